@@ -1,0 +1,29 @@
+project('topprof', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=0.61',
+  default_options: ['c_std=c17', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', language: 'c')
+add_project_arguments(
+  cc.get_supported_arguments(
+    '-Wconversion', '-Wsign-conversion', '-Wshadow', '-Wformat=2', '-Wstrict-prototypes', '-Wmissing-prototypes',
+    '-Wundef', '-Wvla', '-Wwrite-strings', '-Wpointer-arith', '-Wimplicit-fallthrough'),
+  language: 'c')
+
+libraries = [
+  dependency('threads'),
+  dependency('libcjson', include_type: 'system'),
+  dependency('libdw', include_type: 'system'),
+  dependency('libelf', include_type: 'system'),
+  dependency('liblzma'),
+  dependency('libprotobuf-c'),
+  dependency('libzstd'),
+  dependency('zlib'),
+  cc.find_library('deflate', has_headers: 'libdeflate.h'),
+  cc.find_library('iberty'),
+  cc.find_library('m'),
+]
+
+subdir('src')

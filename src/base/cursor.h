@@ -1,0 +1,145 @@
+/*
+ * Bounds-checked reading of untrusted bytes. A cursor stays failed after its first short read, and then gives zeros.
+ * Read a record's fields, then test `failed` once before using any. A loop over a count from the file tests it on
+ * every pass.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct cursor {
+	const uint8_t *data;
+	size_t size, pos;
+	bool failed;
+	bool big_endian;
+};
+
+static inline struct cursor cursor_over(const void *data, size_t size)
+{
+	return (struct cursor){.data = data ? data : (const void *)"", .size = data ? size : 0};
+}
+
+static inline size_t cursor_left(const struct cursor *c)
+{
+	return c->failed ? 0 : c->size - c->pos;
+}
+
+/* The next `n` bytes, or NULL. */
+static inline const uint8_t *cursor_take(struct cursor *c, uint64_t n)
+{
+	if (c->failed || n > c->size - c->pos) {
+		c->failed = true;
+		return NULL;
+	}
+	const uint8_t *start = c->data + c->pos;
+	c->pos += (size_t)n;
+	return start;
+}
+
+static inline void cursor_skip(struct cursor *c, uint64_t n)
+{
+	(void)cursor_take(c, n);
+}
+
+static inline void cursor_seek(struct cursor *c, uint64_t pos)
+{
+	if (c->failed || pos > c->size)
+		c->failed = true;
+	else
+		c->pos = (size_t)pos;
+}
+
+/* Takes the next `n` bytes as a cursor of their own. If they are not there, both cursors fail. */
+static inline struct cursor cursor_split(struct cursor *c, uint64_t n)
+{
+	const uint8_t *start = cursor_take(c, n);
+	struct cursor part = cursor_over(start, (size_t)n);
+	part.failed = c->failed;
+	part.big_endian = c->big_endian;
+	return part;
+}
+
+/* As cursor_split, for `count` items whose total size might overflow. */
+static inline struct cursor cursor_split_array(struct cursor *c, uint64_t count, uint64_t item_size)
+{
+	uint64_t size;
+	return cursor_split(c, __builtin_mul_overflow(count, item_size, &size) ? UINT64_MAX : size);
+}
+
+/* A copy of the cursor, placed at `pos`. */
+static inline struct cursor cursor_at(struct cursor c, uint64_t pos)
+{
+	cursor_seek(&c, pos);
+	return c;
+}
+
+/* The `size` bytes at `pos`, as a cursor of their own. */
+static inline struct cursor cursor_range(struct cursor c, uint64_t pos, uint64_t size)
+{
+	cursor_seek(&c, pos);
+	return cursor_split(&c, size);
+}
+
+static inline bool cursor_starts_with(struct cursor c, const void *bytes, size_t size)
+{
+	const uint8_t *start = cursor_take(&c, size);
+	return start && memcmp(start, bytes, size) == 0;
+}
+
+static inline bool cursor_swaps(const struct cursor *c)
+{
+	return c->big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+}
+
+static inline uint8_t cursor_u8(struct cursor *c)
+{
+	const uint8_t *p = cursor_take(c, 1);
+	return p ? *p : 0;
+}
+
+#define DEFINE_CURSOR_READ(bits)                                               \
+	static inline uint##bits##_t cursor_u##bits(struct cursor *c)          \
+	{                                                                      \
+		uint##bits##_t value = 0;                                      \
+		const uint8_t *p = cursor_take(c, sizeof value);               \
+		if (p)                                                         \
+			memcpy(&value, p, sizeof value);                       \
+		return cursor_swaps(c) ? __builtin_bswap##bits(value) : value; \
+	}
+/* cursor_u16, cursor_u32 and cursor_u64, in the cursor's byte order. */
+DEFINE_CURSOR_READ(16)
+DEFINE_CURSOR_READ(32)
+DEFINE_CURSOR_READ(64)
+#undef DEFINE_CURSOR_READ
+
+/* A pointer-sized word of 4 or 8 bytes. */
+static inline uint64_t cursor_word(struct cursor *c, unsigned size)
+{
+	return size == 8 ? cursor_u64(c) : cursor_u32(c);
+}
+
+/* Unsigned LEB128, which is also protobuf's varint. */
+static inline uint64_t cursor_uleb(struct cursor *c)
+{
+	uint64_t value = 0;
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		uint8_t byte = cursor_u8(c);
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+	c->failed = true;
+	return 0;
+}
+
+/* A NUL-terminated string, in place. Without a NUL the cursor fails and gives "". */
+static inline const char *cursor_string(struct cursor *c)
+{
+	const uint8_t *start = c->data + c->pos;
+	const uint8_t *end = cursor_left(c) ? memchr(start, 0, cursor_left(c)) : NULL;
+	cursor_skip(c, end ? (uint64_t)(end - start) + 1 : UINT64_MAX);
+	return end ? (const char *)start : "";
+}

@@ -1,0 +1,39 @@
+/* Paths, and files that are read whole. Only regular files are opened: a path from a recording may name a device. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/text.h"
+
+enum file_kind { FILE_MISSING, FILE_REGULAR, FILE_DIRECTORY, FILE_OTHER };
+
+struct file_status {
+	enum file_kind kind;
+	uint64_t size, device, inode;
+	int64_t modified_nanos; /* since 1970 */
+};
+
+/* Follows symbolic links. */
+struct file_status file_status_of(const char *path);
+struct file_status file_status_of_descriptor(int descriptor);
+
+struct mapped_file {
+	const uint8_t *data; /* read-only */
+	size_t size;
+	struct file_status status;
+};
+
+/* A missing file is ERR_NOT_FOUND. Unmapping a zeroed mapped_file does nothing. */
+bool file_map(const char *path, struct mapped_file *file, struct error *err);
+void file_unmap(struct mapped_file *file);
+
+/* Appends the content and an uncounted NUL. Unlike mapping, this works in /proc and /sys. */
+bool file_read_all(const char *path, size_t max_size, byte_vec *content, struct error *err);
+/* Appends the entries' names in sorted order, without "." and "..". */
+bool directory_list(const char *path, string_list *names, struct error *err);
+
+/* What follows the last slash or backslash, as paths may come from Windows. */
+const char *path_base_name(const char *path);
+/* These return memory for the caller to free. path_resolve follows links, and gives NULL for a missing file. */
+char *path_directory(const char *path);
+char *path_join(const char *directory, const char *name);
+char *path_resolve(const char *path);

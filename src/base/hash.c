@@ -1,0 +1,93 @@
+#include "base/hash.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+enum { FIRST_CAPACITY = 16 };
+
+static uint64_t load64(const char *bytes)
+{
+	uint64_t word;
+	memcpy(&word, bytes, sizeof word);
+	return word;
+}
+
+static uint64_t absorb(uint64_t state, uint64_t word)
+{
+	state = (state ^ word) * 0x9e3779b97f4a7c15U;
+	return state ^ (state >> 29);
+}
+
+uint64_t hash_bytes(const void *data, size_t size, uint64_t seed)
+{
+	const char *bytes = data;
+	/* Two lanes, so that the multiplications overlap. */
+	uint64_t even = absorb(0x2545f4914f6cdd1dU, seed), odd = absorb(0xd6e8feb86659fd93U, size);
+	for (; size >= 16; bytes += 16, size -= 16) {
+		even = absorb(even, load64(bytes));
+		odd = absorb(odd, load64(bytes + 8));
+	}
+	if (size >= 8) {
+		even = absorb(even, load64(bytes));
+		bytes += 8;
+		size -= 8;
+	}
+	uint64_t tail = 0;
+	for (size_t i = 0; i < size; i++)
+		tail = tail << 8 | (uint8_t)bytes[i];
+	return hash_pair(even, absorb(odd, tail));
+}
+
+void hash_index_grow(struct hash_index *index)
+{
+	size_t capacity = index->capacity ? index->capacity * 2 : FIRST_CAPACITY;
+	if (index->count >= NO_ID / 2)
+		require_memory(NULL);
+	struct hash_slot *slots = xcalloc(capacity, sizeof *slots);
+	for (size_t i = 0; i < index->capacity; i++) {
+		if (!index->slots[i].id_plus_one)
+			continue;
+		size_t position = index->slots[i].hash & (capacity - 1);
+		while (slots[position].id_plus_one)
+			position = (position + 1) & (capacity - 1);
+		slots[position] = index->slots[i];
+	}
+	free(index->slots);
+	index->slots = slots;
+	index->capacity = capacity;
+}
+
+void hash_index_deinit(struct hash_index *index)
+{
+	free(index->slots);
+	*index = (struct hash_index){0};
+}
+
+static void pair_map_grow(struct pair_map *map)
+{
+	struct pair_map grown = {.count = map->count, .capacity = map->capacity ? map->capacity * 2 : FIRST_CAPACITY};
+	grown.entries = xcalloc(grown.capacity, sizeof *grown.entries);
+	for (size_t i = 0; i < map->capacity; i++) {
+		const struct pair_entry *entry = &map->entries[i];
+		if (entry->value_plus_one)
+			*pair_map_slot(&grown, entry->group, entry->key) = *entry;
+	}
+	free(map->entries);
+	*map = grown;
+}
+
+void pair_map_put(struct pair_map *map, uint32_t group, uint64_t key, size_t value)
+{
+	if (map->count * 2 >= map->capacity)
+		pair_map_grow(map);
+	struct pair_entry *entry = pair_map_slot(map, group, key);
+	map->count += !entry->value_plus_one;
+	*entry = (struct pair_entry){key, group, (uint32_t)value + 1};
+}
+
+void pair_map_deinit(struct pair_map *map)
+{
+	free(map->entries);
+	*map = (struct pair_map){0};
+}

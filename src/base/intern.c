@@ -1,0 +1,40 @@
+#include "base/intern.h"
+
+static uint32_t search(const struct intern_table *table, struct hash_probe *probe, const void *data, size_t size)
+{
+	for (uint32_t id; (id = hash_probe_next(probe)) != NO_ID;) {
+		const struct interned *entry = &table->entries.items[id];
+		if (entry->size == size && (!size || memcmp(entry->data, data, size) == 0))
+			return id;
+	}
+	return NO_ID;
+}
+
+uint32_t intern(struct intern_table *table, const void *data, size_t size)
+{
+	struct hash_probe probe = hash_index_probe(&table->index, hash_bytes(data, size, 0));
+	uint32_t id = search(table, &probe, data, size);
+	if (id != NO_ID)
+		return id;
+	hash_probe_insert(&probe, table->entries.count);
+	vec_push(&table->entries, (struct interned){arena_strndup(&table->storage, data, size), size});
+	return (uint32_t)table->entries.count - 1;
+}
+
+uint32_t intern_text(struct intern_table *table, const char *text)
+{
+	return intern(table, text, strlen(text));
+}
+
+uint32_t intern_find(struct intern_table *table, const void *data, size_t size)
+{
+	struct hash_probe probe = hash_index_probe(&table->index, hash_bytes(data, size, 0));
+	return search(table, &probe, data, size);
+}
+
+void intern_table_deinit(struct intern_table *table)
+{
+	vec_free(&table->entries);
+	hash_index_deinit(&table->index);
+	arena_deinit(&table->storage);
+}

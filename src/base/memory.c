@@ -1,0 +1,41 @@
+#include "base/memory.h"
+
+#include <string.h>
+
+#include "base/process.h"
+
+void *require_memory(void *allocated)
+{
+	if (!allocated)
+		process_abort("out of memory");
+	return allocated;
+}
+
+void *xmalloc(size_t size)
+{
+	return require_memory(malloc(size ? size : 1));
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return require_memory(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *xreallocarray(void *old, size_t count, size_t size)
+{
+	return require_memory(reallocarray(old, count ? count : 1, size ? size : 1));
+}
+
+char *xstrdup(const char *text)
+{
+	return xstrndup(text, strlen(text));
+}
+
+char *xstrndup(const char *text, size_t length)
+{
+	char *copy = xmalloc(length + 1);
+	if (length)
+		memcpy(copy, text, length);
+	copy[length] = '\0';
+	return copy;
+}

@@ -1,0 +1,33 @@
+/*
+ * Allocation. None of these return NULL: running out of memory ends the process cleanly (see process_abort), so
+ * parsers must bound what they ask for.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#ifndef MIN
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
+/* -1, 0 or 1, for qsort. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+__attribute__((returns_nonnull)) void *xmalloc(size_t size);
+__attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
+__attribute__((returns_nonnull)) void *xreallocarray(void *old, size_t count, size_t size);
+__attribute__((returns_nonnull)) char *xstrdup(const char *text);
+/* Copies exactly `length` bytes and adds a NUL. */
+__attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t length);
+/* For the result of a library's allocating call. */
+__attribute__((returns_nonnull)) void *require_memory(void *allocated);
+
+static inline void free_indirect(void *variable)
+{
+	free(*(void **)variable);
+}
+
+/* Frees a pointer variable when it leaves its scope. */
+#define AUTO_FREE __attribute__((cleanup(free_indirect), unused))

@@ -1,0 +1,13 @@
+sources += files(
+  'arena.c',
+  'error.c',
+  'file.c',
+  'hash.c',
+  'intern.c',
+  'memory.c',
+  'parallel.c',
+  'process.c',
+  'text.c',
+  'vec.c',
+  'warnings.c',
+)

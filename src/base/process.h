@@ -1,0 +1,19 @@
+/* This process: how it ends when it cannot go on, its clock and its terminal. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Sets the name that opens fatal messages, and makes fatal signals remove the temporary files. */
+void process_init(const char *name);
+/* Removes the temporary files, prints the cause and exits with status 1. Safe in any thread and in a signal handler. */
+_Noreturn void process_abort(const char *cause);
+
+/* Has `path`, which must stay valid until it is forgotten, removed if the process is cut short. */
+void process_track_temporary(const char *path);
+void process_forget_temporary(const char *path);
+
+/* Since an arbitrary moment. */
+double process_seconds(void);
+bool process_is_terminal(int descriptor);
+/* NULL if the variable is unset or empty. */
+const char *process_environment(const char *name);

@@ -1,0 +1,143 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+
+void string_list_deinit(string_list *list)
+{
+	vec_each (item, list)
+		free(*item);
+	vec_free(list);
+}
+
+void string_list_split(string_list *list, const char *text, const char *separators)
+{
+	for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
+		size_t length = strcspn(text, separators);
+		vec_push(list, xstrndup(text, length));
+		text += length;
+	}
+}
+
+void text_append_bytes(text_buffer *buffer, const char *bytes, size_t size)
+{
+	vec_reserve(buffer, buffer->count + size + 1);
+	vec_append(buffer, bytes, size);
+	buffer->items[buffer->count] = '\0';
+}
+
+void text_append(text_buffer *buffer, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	AUTO_FREE char *text = text_vformat(format, args);
+	va_end(args);
+	text_append_bytes(buffer, text, strlen(text));
+}
+
+char *text_vformat(const char *format, va_list args)
+{
+	char *text = NULL;
+	return require_memory(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *text_format(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	char *text = text_vformat(format, args);
+	va_end(args);
+	return text;
+}
+
+/* The length of the valid UTF-8 sequence at `bytes`, or 0. */
+static size_t sequence_length(const uint8_t *bytes, size_t size)
+{
+	static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+	if (bytes[0] < 0x80)
+		return 1;
+	size_t length = 2 + (size_t)(bytes[0] >= 0xe0) + (size_t)(bytes[0] >= 0xf0);
+	if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || length > size)
+		return 0;
+	uint32_t code = bytes[0] & (0x7fU >> length);
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (bytes[i] & 0x3fU);
+	}
+	bool surrogate = code >= 0xd800 && code < 0xe000;
+	return code < smallest[length] || code > 0x10ffff || surrogate ? 0 : length;
+}
+
+static size_t valid_prefix(const char *bytes, size_t size)
+{
+	size_t valid = 0;
+	for (size_t step = 1; valid < size && step; valid += step)
+		step = sequence_length((const uint8_t *)bytes + valid, size - valid);
+	return valid;
+}
+
+bool text_is_utf8(const char *bytes, size_t size)
+{
+	return valid_prefix(bytes, size) == size;
+}
+
+void text_append_utf8(text_buffer *buffer, const char *bytes, size_t size)
+{
+	for (;;) {
+		size_t valid = valid_prefix(bytes, size);
+		text_append_bytes(buffer, bytes, valid);
+		if (valid == size)
+			return;
+		text_append_bytes(buffer, "\xef\xbf\xbd", 3);
+		bytes += valid + 1;
+		size -= valid + 1;
+	}
+}
+
+char *text_printable(const char *text)
+{
+	text_buffer buffer = {0};
+	text_append_utf8(&buffer, text, strlen(text));
+	for (uint8_t *byte = (uint8_t *)buffer.items; *byte; byte++) {
+		if (byte[0] == 0xc2 && byte[1] < 0xa0) /* U+0080 to U+009F */
+			byte[0] = byte[1] = '?';
+		else if (*byte < 0x20 || *byte == 0x7f)
+			*byte = '?';
+	}
+	return buffer.items;
+}
+
+char *text_hex(const uint8_t *bytes, size_t size)
+{
+	static const char digits[] = "0123456789abcdef";
+	char *text = xcalloc(size + 1, 2);
+	for (size_t i = 0; i < size; i++) {
+		text[2 * i] = digits[bytes[i] >> 4];
+		text[2 * i + 1] = digits[bytes[i] & 15];
+	}
+	return text;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), suffix_length = strlen(suffix);
+	return length >= suffix_length && text_equal(text + length - suffix_length, suffix);
+}
+
+bool text_to_u64(const char *text, uint64_t *value)
+{
+	char *end;
+	errno = 0;
+	*value = strtoull(text, &end, 10);
+	return isdigit((unsigned char)*text) && !*end && !errno;
+}
+
+bool text_to_double(const char *text, double *value)
+{
+	char *end;
+	*value = strtod(text, &end);
+	return (isdigit((unsigned char)*text) || *text == '.') && !*end && isfinite(*value);
+}

@@ -1,0 +1,8 @@
+sources = []
+subdir('base')
+subdir('profile')
+subdir('symbolize')
+
+includes = include_directories('.')
+topprof_lib = static_library('topprof', sources, include_directories: includes, dependencies: libraries)
+topprof_dep = declare_dependency(link_with: topprof_lib, include_directories: includes, dependencies: libraries)

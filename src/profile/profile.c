@@ -1,0 +1,167 @@
+#include "profile/profile.h"
+
+#include "base/file.h"
+
+struct profile *profile_create(void)
+{
+	struct profile *profile = xcalloc(1, sizeof *profile);
+	intern(&profile->strings, "", 0);
+	intern(&profile->line_runs, "", 0);
+	intern(&profile->label_sets, "", 0);
+	vec_reserve(&profile->values, 1);
+	return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+	if (!profile)
+		return;
+	intern_table_deinit(&profile->strings);
+	intern_table_deinit(&profile->line_runs);
+	intern_table_deinit(&profile->label_sets);
+	vec_free(&profile->modules);
+	vec_free(&profile->functions);
+	vec_free(&profile->locations);
+	vec_free(&profile->columns);
+	vec_free(&profile->samples);
+	vec_free(&profile->values);
+	vec_free(&profile->comments);
+	hash_index_deinit(&profile->module_index);
+	hash_index_deinit(&profile->function_index);
+	hash_index_deinit(&profile->location_index);
+	hash_index_deinit(&profile->sample_index);
+	arena_deinit(&profile->frame_storage);
+	free(profile);
+}
+
+string_id profile_intern(struct profile *profile, const char *text)
+{
+	return text ? intern_text(&profile->strings, text) : 0;
+}
+
+uint32_t profile_add_function(struct profile *profile, struct function function)
+{
+	uint64_t hash = hash_pair((uint64_t)function.name << 32 | function.system_name,
+				  (uint64_t)function.start_line << 32 ^ function.filename);
+	struct hash_probe probe = hash_index_probe(&profile->function_index, hash);
+	for (uint32_t id; (id = hash_probe_next(&probe)) != NO_ID;) {
+		const struct function *known = &profile->functions.items[id];
+		if (known->name == function.name && known->system_name == function.system_name &&
+		    known->filename == function.filename && known->start_line == function.start_line)
+			return id;
+	}
+	hash_probe_insert(&probe, profile->functions.count);
+	vec_push(&profile->functions, function);
+	return (uint32_t)profile->functions.count - 1;
+}
+
+uint32_t profile_add_lines(struct profile *profile, const struct line *lines, size_t count)
+{
+	return intern(&profile->line_runs, lines, count * sizeof *lines);
+}
+
+void profile_set_lines(struct profile *profile, uint32_t location, const struct line *lines, size_t count)
+{
+	profile->locations.items[location].lines = profile_add_lines(profile, lines, count);
+}
+
+uint32_t profile_add_location(struct profile *profile, struct location location)
+{
+	uint64_t hash = hash_pair((uint64_t)location.module << 32 | location.lines, location.offset);
+	struct hash_probe probe = hash_index_probe(&profile->location_index, hash);
+	for (uint32_t id; (id = hash_probe_next(&probe)) != NO_ID;) {
+		const struct location *known = &profile->locations.items[id];
+		if (known->offset == location.offset && known->module == location.module &&
+		    known->lines == location.lines && known->is_folded == location.is_folded)
+			return id;
+	}
+	hash_probe_insert(&probe, profile->locations.count);
+	vec_push(&profile->locations, location);
+	return (uint32_t)profile->locations.count - 1;
+}
+
+uint32_t profile_add_named_location(struct profile *profile, const char *name)
+{
+	string_id text = profile_intern(profile, name);
+	struct line line = {.function = profile_add_function(profile, (struct function){.name = text})};
+	return profile_add_location(profile,
+				    (struct location){.module = NO_ID, .lines = profile_add_lines(profile, &line, 1)});
+}
+
+static int compare_labels(const void *a, const void *b, void *profile)
+{
+	const struct label *left = a, *right = b;
+	int order = strcmp(profile_text(profile, left->key), profile_text(profile, right->key));
+	return order ? order : COMPARE(left->reserved, right->reserved);
+}
+
+uint32_t profile_add_labels(struct profile *profile, struct label *labels, size_t count)
+{
+	if (count > 1) {
+		for (size_t i = 0; i < count; i++)
+			labels[i].reserved = (uint32_t)i;
+		qsort_r(labels, count, sizeof *labels, compare_labels, profile);
+		for (size_t i = 0; i < count; i++)
+			labels[i].reserved = 0;
+	}
+	return intern(&profile->label_sets, labels, count * sizeof *labels);
+}
+
+static const char *identifying_name(const struct profile *profile, const struct module *module)
+{
+	const char *path = profile_text(profile, module->path);
+	return module->build_id ? path_base_name(path) : path;
+}
+
+static bool same_module(const struct profile *profile, const struct module *a, const struct module *b)
+{
+	return a->kind == b->kind && a->in_kernel == b->in_kernel && a->build_id == b->build_id &&
+	       a->anchor == b->anchor && text_equal(identifying_name(profile, a), identifying_name(profile, b)) &&
+	       (a->build_id ||
+		(a->inode == b->inode && a->generation == b->generation && a->kernel_release == b->kernel_release));
+}
+
+/* Every choice here is the same whichever module came first. */
+static void widen_module(const struct profile *profile, struct module *known, const struct module *other)
+{
+	if (other->path != known->path) {
+		bool earlier = strcmp(profile_text(profile, other->path), profile_text(profile, known->path)) < 0;
+		known->other_path = earlier ? known->path : other->path;
+		known->path = earlier ? other->path : known->path;
+	} else if (!known->other_path) {
+		known->other_path = other->other_path;
+	}
+	known->is_program |= other->is_program;
+	/* Signed, since a mapping may start below its own file offset. */
+	if ((int64_t)other->bias < (int64_t)known->bias)
+		known->bias = other->bias;
+	known->first_offset = MIN(known->first_offset, other->first_offset);
+	known->end_offset = MAX(known->end_offset, other->end_offset);
+	known->has_functions &= other->has_functions;
+	known->has_filenames &= other->has_filenames;
+	known->has_line_numbers &= other->has_line_numbers;
+	known->has_inline_frames &= other->has_inline_frames;
+	known->machine = MAX(known->machine, other->machine);
+	if (strcmp(profile_text(profile, other->kernel_release), profile_text(profile, known->kernel_release)) > 0)
+		known->kernel_release = other->kernel_release;
+	if (other->segment_count > known->segment_count) {
+		memcpy(known->segments, other->segments, sizeof known->segments);
+		known->segment_count = other->segment_count;
+	}
+}
+
+uint32_t profile_add_module(struct profile *profile, const struct module *module)
+{
+	const char *name = identifying_name(profile, module);
+	uint64_t hash = hash_bytes(name, strlen(name), module->build_id ? module->build_id : module->inode);
+	struct hash_probe probe = hash_index_probe(&profile->module_index, hash);
+	for (uint32_t id; (id = hash_probe_next(&probe)) != NO_ID;) {
+		if (same_module(profile, &profile->modules.items[id], module)) {
+			widen_module(profile, &profile->modules.items[id], module);
+			return id;
+		}
+	}
+	hash_probe_insert(&probe, profile->modules.count);
+	vec_push(&profile->modules, *module);
+	return (uint32_t)profile->modules.count - 1;
+}

@@ -1,0 +1,176 @@
+/*
+ * The model that every stage works on. Things refer to each other by index, and each distinct thing is stored once.
+ * Strings are raw bytes, so that paths still open; writers make them UTF-8. For one thread at a time, or for any
+ * number that only read.
+ */
+#pragma once
+
+#include "base/intern.h"
+
+/* An index into profile.strings; 0 is "". */
+typedef uint32_t string_id;
+
+enum module_kind {
+	MODULE_FILE,          /* offsets are file offsets */
+	MODULE_VDSO,          /* likewise, in an image that the kernel supplies */
+	MODULE_KERNEL,        /* offsets count from the symbol `anchor`; without one they are addresses */
+	MODULE_KERNEL_MODULE, /* offsets count from its load address */
+	MODULE_MEMORY,        /* no file behind it; offsets are addresses */
+};
+
+/* Part of a binary's code, which ties file offsets to link addresses. */
+struct segment {
+	uint64_t offset, size, address;
+};
+
+enum { MAX_SEGMENTS = 4 };
+
+enum module_match {
+	MATCH_NONE,       /* no file was found, or none was needed */
+	MATCH_VERIFIED,   /* by build id */
+	MATCH_UNVERIFIED, /* names come from a file whose identity could not be checked */
+	MATCH_MISMATCHED, /* the only files found are of another build, and were not used */
+};
+
+/* One binary, however many processes mapped it and wherever. It becomes one pprof Mapping. */
+struct module {
+	enum module_kind kind;
+	bool in_kernel;
+	bool is_program; /* a process's main executable */
+	string_id path;
+	string_id other_path; /* where else the same build was seen, or 0 */
+	string_id build_id;   /* lower-case hex from a recording, which may have cut or zero-padded it to 20 bytes */
+	/* Address = bias + offset, modulo 2^64. Of several loads, the one at the lowest address is kept. */
+	uint64_t bias;
+	uint64_t first_offset, end_offset; /* the part that was mapped as code */
+	bool has_functions, has_filenames, has_line_numbers, has_inline_frames;
+
+	/* Known from the recording or the binary, or else 0. Stored in the module's comment. */
+	uint16_t machine;         /* ELF's e_machine */
+	string_id anchor;         /* the kernel's "_text" or "_stext" */
+	string_id kernel_release; /* `uname -r` of the recording host, for kernel code and the vdso */
+	struct segment segments[MAX_SEGMENTS];
+	uint32_t segment_count;
+
+	/* Tells apart files of one path in a recording. Not stored. */
+	uint64_t inode, generation;
+
+	/* The symbolizer's outcome, for the summary and the report. */
+	const char *symbols; /* the best source used, such as "dwarf" or "symtab": a static string, or NULL */
+	string_id symbol_file;
+	string_id problem; /* why names are missing or doubtful, and what to do */
+	enum module_match match;
+};
+
+struct function {
+	string_id name, system_name;
+	string_id filename; /* of the lines that refer to it: pprof's Line has no file of its own */
+	int64_t start_line;
+};
+
+/* Has no padding, since runs of lines are compared as bytes. */
+struct line {
+	uint32_t function;
+	uint32_t discriminator;
+	int64_t line, column;
+};
+
+/* One physical frame. A caller's offset is its return address minus one. */
+struct location {
+	uint64_t offset; /* without a module, the address */
+	uint32_t module; /* or NO_ID */
+	uint32_t lines;  /* index into profile.line_runs; 0 is none */
+	bool is_folded;
+};
+
+/* Has no padding. A label holds either `text`, or `number` with an optional `unit`. */
+struct label {
+	string_id key, text, unit;
+	uint32_t reserved;
+	int64_t number;
+};
+
+struct value_type {
+	string_id type, unit;
+};
+
+/* All samples that share a stack, labels and event. */
+struct sample {
+	uint32_t *frames; /* locations, leaf first */
+	uint32_t depth;
+	uint32_t labels; /* index into profile.label_sets; 0 is none */
+	string_id event; /* 0, or the name of a further event: dropping its columns then drops exactly its samples */
+	uint64_t count;  /* recorded samples, before any weighting */
+};
+
+struct profile {
+	struct intern_table strings, line_runs, label_sets;
+	VEC(struct module) modules;
+	VEC(struct function) functions;
+	VEC(struct location) locations;
+	VEC(struct value_type) columns;
+	VEC(struct sample) samples;
+	VEC(int64_t) values; /* a row for each sample, with one value for each column */
+
+	string_id default_column;
+	struct value_type period_type;
+	int64_t period, time_nanos, duration_nanos;
+	VEC(string_id) comments;
+	string_id drop_frames, keep_frames, doc_url;
+
+	struct hash_index module_index, function_index, location_index, sample_index;
+	struct arena frame_storage;
+};
+
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+
+/* NULL counts as "". */
+string_id profile_intern(struct profile *profile, const char *text);
+
+/* Valid as long as the profile. */
+static inline const char *profile_text(const struct profile *profile, string_id id)
+{
+	return interned_text(&profile->strings, id);
+}
+
+/* Each of these returns the index of the equal thing, adding it if it is new. */
+uint32_t profile_add_function(struct profile *profile, struct function function);
+uint32_t profile_add_lines(struct profile *profile, const struct line *lines, size_t count);
+uint32_t profile_add_location(struct profile *profile, struct location location);
+/* Sorts `labels` by key, keeping the order within a key. */
+uint32_t profile_add_labels(struct profile *profile, struct label *labels, size_t count);
+/* A location with a name but no code, such as a process at the root of a stack. */
+uint32_t profile_add_named_location(struct profile *profile, const char *name);
+/* Modules are equal by build id and base name, or without an id by path; an equal one is widened to cover both. */
+uint32_t profile_add_module(struct profile *profile, const struct module *module);
+
+/* Gives a location its names, innermost first. profile_add_location may then add an equal one; merging joins them. */
+void profile_set_lines(struct profile *profile, uint32_t location, const struct line *lines, size_t count);
+
+static inline const struct line *profile_lines(const struct profile *profile, const struct location *location,
+					       size_t *count)
+{
+	const struct interned *run = &profile->line_runs.entries.items[location->lines];
+	*count = run->size / sizeof(struct line);
+	return run->data;
+}
+
+static inline const struct label *profile_labels(const struct profile *profile, uint32_t set, size_t *count)
+{
+	const struct interned *run = &profile->label_sets.entries.items[set];
+	*count = run->size / sizeof(struct label);
+	return run->data;
+}
+
+static inline int64_t *profile_values(const struct profile *profile, size_t sample)
+{
+	return profile->values.items + sample * profile->columns.count;
+}
+
+/* NULL for a location that has none. */
+static inline struct module *profile_module_of(const struct profile *profile, uint32_t location)
+{
+	uint32_t module = profile->locations.items[location].module;
+	return module == NO_ID ? NULL : &profile->modules.items[module];
+}

@@ -1,0 +1,36 @@
+/* What a source of symbols answers: the frames at each address of a sorted batch. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vec.h"
+
+/* Deeper inline chains are taken for damage. */
+enum { MAX_INLINE_DEPTH = 1024 };
+
+/* Strings are NULL and numbers 0 where unknown. They live in the batch's arena or as long as their source is open. */
+struct source_frame {
+	const char *linkage_name; /* as the linker knows it, still mangled */
+	const char *name;         /* for people; needed only where demangling `linkage_name` cannot give it */
+	const char *file;         /* of `line` */
+	uint32_t line, column, discriminator;
+	uint32_t start_line;
+};
+
+struct frame_span {
+	uint32_t first, count;
+};
+
+/* One thread's share of a binary's addresses. Sources are asked in turn, best first, each filling what is missing. */
+struct frame_batch {
+	const uint64_t *addresses; /* link addresses, rising */
+	size_t count;
+	struct frame_span *spans; /* for each address, its part of `frames`, innermost first; empty if unknown */
+	VEC(struct source_frame) frames;
+	struct arena strings;
+};
+
+/* Makes the frames pushed since `frames.count` was `first` the answer for address number `index`. */
+static inline void frame_batch_answer(struct frame_batch *batch, size_t index, size_t first)
+{
+	batch->spans[index] = (struct frame_span){(uint32_t)first, (uint32_t)(batch->frames.count - first)};
+}
