@@ -38,3 +38,9 @@ void elf_file_close(struct elf_file *file);
 
 /* The first section of that name that has content, or NULL. */
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
+const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
+/* True of a separate debug file: it has the binary's addresses, but neither its code nor its file offsets. */
+bool elf_file_is_debug_only(const struct elf_file *file);
+
+/* The build id in a run of notes, as hex for the caller to free, or NULL. */
+char *elf_notes_build_id(struct cursor notes);

@@ -1,2 +1,3 @@
 sources += files(
+  'elf_file.c',
 )
