@@ -42,7 +42,7 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, s
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))
 /* Declares `item` as a pointer to each element. The array must not grow meanwhile. */
 #define vec_each(item, vec) \
-	for (__typeof__((vec)->items) item = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)
+	for (__typeof__(*(vec)->items) *item = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 typedef VEC(uint8_t) byte_vec;
 typedef VEC(uint32_t) u32_vec;
