@@ -1,0 +1,67 @@
+"""Runs our commands as a user would, from the build folder that TOPPROF_BUILD names."""
+import json
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Optional
+
+from .perf_data import Recording
+from .pprof import Profile
+from .tools import BUILD, HANG_SECONDS, environment
+
+_SANITIZER_REPORT = re.compile(r"(Address|Leak|Thread|UndefinedBehavior)Sanitizer|runtime error:")
+
+
+@dataclass
+class Result:
+    status: int
+    stdout: bytes
+    stderr: str
+    output: Optional[bytes] = None
+    report: Optional[dict] = None
+
+    @cached_property
+    def profile(self):
+        return Profile(self.stdout if self.output is None else self.output)
+
+    def module(self, name):
+        """The report's one entry for the module with this path or base name."""
+        found = [entry for entry in self.report["modules"] if str(name) in (entry["path"], Path(entry["path"]).name)]
+        assert len(found) == 1, (name, self.report["modules"])
+        return found[0]
+
+
+def run(*args, command="perf2pprof", status=0, stdin=b"", env=None, cwd=None, **streams):
+    """
+    Runs a command with just these arguments. It must end with `status` (one, or a tuple of them) and without a
+    sanitizer report. `stdin` is bytes, sent through a pipe; `stdout` and `stderr` may name descriptors.
+    """
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **streams}
+    done = subprocess.run([BUILD / command, *map(str, args)], input=stdin, env=environment(env), cwd=cwd,
+                          timeout=HANG_SECONDS, **streams)
+    stderr = (done.stderr or b"").decode(errors="replace")
+    assert not _SANITIZER_REPORT.search(stderr), stderr
+    assert done.returncode in (status if isinstance(status, tuple) else (status,)), stderr
+    return Result(done.returncode, done.stdout, stderr)
+
+
+def convert(*args, **options):
+    """As run(), adding -o and --report and checking what every run promises. An argument may be a Recording."""
+    with tempfile.TemporaryDirectory(prefix="topprof-run-") as folder:
+        output, report = Path(folder, "output"), Path(folder, "report.json")
+        words = [arg.write(Path(folder, f"input{index}.data")) if isinstance(arg, Recording) else arg
+                 for index, arg in enumerate(args)]
+        result = run("-o", output, "--report", report, *words, **options)
+        assert output.exists() == (result.status == 0), "only status 0 writes a profile"
+        if result.status == 0:
+            result.output = output.read_bytes()
+        if result.status != 2:
+            result.report = json.loads(report.read_bytes())
+            assert (result.report["error"] is None) == (result.status == 0), result.report["error"]
+    if result.status in (0, 3):
+        samples = result.report["samples"]
+        assert samples["read"] == samples["written"] + sum(samples["dropped"].values()), "samples vanished"
+    return result
