@@ -1,6 +1,7 @@
 sources += files(
   'arena.c',
   'error.c',
+  'expand.c',
   'file.c',
   'hash.c',
   'intern.c',

@@ -1,0 +1,16 @@
+/* Decompression of data that is in memory as a whole. Damaged or cut data is ERR_CORRUPT. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+/*
+ * For formats that state the expanded size. These append exactly `size` bytes to `out` or fail, and refuse a size
+ * that `in` is too short to expand to before they allocate it.
+ */
+bool expand_zlib(struct cursor in, uint64_t size, byte_vec *out, struct error *err);
+bool expand_zstd(struct cursor in, uint64_t size, byte_vec *out, struct error *err);
+
+/* Appends one xz stream's content, which may be up to `max_size` bytes. On failure `out` may hold a part of it. */
+bool expand_xz(struct cursor in, size_t max_size, byte_vec *out, struct error *err);
