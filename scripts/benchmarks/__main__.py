@@ -1,0 +1,45 @@
+"""Prints topprof's wall time and peak memory beside those of other tools."""
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Callable
+
+from . import convert
+from .measure import Setting
+
+SECTIONS: dict[str, Callable[[Setting], None]] = {
+    "convert": convert.compare,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of: {', '.join(SECTIONS)} (default: all)")
+    parser.add_argument("--inputs", type=Path, metavar="DIR", default=Path(os.environ["TOPPROF_CACHE"], "bench"),
+                        help="where the recordings are kept, and made if missing (default: %(default)s)")
+    parser.add_argument("--workloads", type=Path, metavar="DIR",
+                        default=Path(__file__).resolve().parents[3] / "shared" / "bench",
+                        help="the folder with record-workloads and floor.c (default: %(default)s)")
+    options = parser.parse_args()
+    for name in options.sections:
+        if name not in SECTIONS:
+            parser.error(f"there is no section {name}")
+    if not (options.workloads / "record-workloads").exists():
+        parser.error(f"{options.workloads} has no record-workloads; name its folder with --workloads")
+
+    print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}; one run each, inputs in memory")
+    with tempfile.TemporaryDirectory(prefix="topprof-bench-") as scratch:
+        setting = Setting(Path(os.environ["TOPPROF_BUILD"]), options.inputs.resolve(), options.workloads.resolve(),
+                          Path(scratch))
+        for name in options.sections or SECTIONS:
+            SECTIONS[name](setting)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"bench: {error}")

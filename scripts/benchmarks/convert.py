@@ -1,0 +1,28 @@
+"""Converting recordings that have frame-pointer stacks. Only perf2pprof finds lines and inlined calls here."""
+import json
+import shutil
+import subprocess
+
+from .measure import Command, Setting, print_comparison
+
+RECORDINGS = ("go-compile.data", "cxx.data", "cxx-tenth.data")
+
+
+def compare(setting: Setting) -> None:
+    floor, report = setting.scratch / "floor", setting.scratch / "report.json"
+    subprocess.run(["gcc", "-O2", "-o", floor, setting.workloads / "floor.c"], check=True)
+    for name in RECORDINGS:
+        data = setting.recording(name)
+        commands: dict[str, Command] = {
+            "perf2pprof": [setting.build / "perf2pprof", "-q", "-o", "out.pprof", "--report", report, data],
+            "floor.c (only hashes the samples)": [floor, data],
+            "perf report (no stacks)": ["perf", "report", "--stdio", "--no-children", "--no-inline", "-g", "none",
+                                        "-i", data],
+            "perf script (names only)": ["perf", "script", "--no-inline", "-F", "comm,ip,sym,dso", "-i", data],
+        }
+        if shutil.which("samply"):
+            commands["samply import (no names)"] = ["samply", "import", "--save-only", "-o", "out.json.gz", data]
+        print_comparison(f"{name} ({data.stat().st_size / 1e6:.0f} MB)", commands, setting.scratch)
+        facts = json.loads(report.read_text())
+        print(f"  We wrote {facts['samples']['written']} samples: {facts['symbolized']['function']:.1%} with a name, "
+              f"{facts['symbolized']['line']:.1%} with a line.")

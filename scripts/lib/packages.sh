@@ -1,0 +1,21 @@
+# shellcheck shell=bash disable=SC2034
+# Packages of Debian 12 and Ubuntu 22.04 or later. "a|b" means a where the distribution has it, or else b.
+
+build_packages=(
+	gcc libc6-dev meson ninja-build pkg-config protobuf-c-compiler
+	libcjson-dev libdeflate-dev libdw-dev libelf-dev libiberty-dev liblzma-dev libprotobuf-c-dev libzstd-dev
+	zlib1g-dev
+)
+
+lint_packages=(
+	'clang-format-14|clang-format' 'clang-tidy-14|clang-tidy' flake8 git libcmocka-dev mypy shellcheck
+)
+
+perf_packages=('linux-perf|linux-tools-generic')
+
+test_packages=(
+	"${perf_packages[@]}" python3-pytest python3-pytest-xdist
+	binutils clang 'clang-19|clang' dwz elfutils g++ libc6-dbg lld 'llvm-19|llvm' mold xz-utils zstd
+)
+
+bench_packages=("${perf_packages[@]}" g++ python3 'python3.11-dbg|python3-dbg' time)

@@ -1,0 +1,26 @@
+# Each name is tests/unit/test_<name>.c.
+unit_tests = [
+  'base',
+]
+
+cmocka = dependency('cmocka', required: get_option('unit_tests'))
+if cmocka.found()
+  foreach name : unit_tests
+    program = executable('test_' + name, 'unit/test_' + name + '.c',
+      dependencies: [topprof_dep, cmocka], build_by_default: get_option('unit_tests').enabled())
+    test(name, program, suite: 'unit', timeout: 300)
+  endforeach
+endif
+
+# The distribution's Python comes first, as that is the one its pytest package serves.
+python = find_program('/usr/bin/python3', 'python3', required: false)
+if python.found() and run_command(python, '-c', 'import pytest', check: false).returncode() == 0
+  test('e2e', python,
+    args: ['-m', 'pytest', '-q', meson.current_source_dir() / 'e2e'],
+    env: {'TOPPROF_BUILD': meson.project_build_root()},
+    depends: get_variable('commands', []),
+    suite: 'e2e',
+    timeout: 1800)
+else
+  warning('pytest is missing, so `meson test` leaves out the end-to-end tests')
+endif
