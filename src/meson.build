@@ -2,6 +2,7 @@ sources = []
 subdir('base')
 subdir('profile')
 subdir('symbolize')
+subdir('collect')
 
 includes = include_directories('.')
 topprof_lib = static_library('topprof', sources, include_directories: includes, dependencies: libraries)

@@ -58,6 +58,13 @@ void hash_index_grow(struct hash_index *index)
 	index->capacity = capacity;
 }
 
+void hash_index_clear(struct hash_index *index)
+{
+	if (index->count)
+		memset(index->slots, 0, index->capacity * sizeof *index->slots);
+	index->count = 0;
+}
+
 void hash_index_deinit(struct hash_index *index)
 {
 	free(index->slots);

@@ -39,6 +39,8 @@ struct hash_probe {
 };
 
 void hash_index_grow(struct hash_index *index);
+/* Empties it but keeps its room. */
+void hash_index_clear(struct hash_index *index);
 void hash_index_deinit(struct hash_index *index);
 
 static inline struct hash_probe hash_index_probe(struct hash_index *index, uint64_t hash)

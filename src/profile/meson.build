@@ -1,3 +1,17 @@
 sources += files(
+  'event_name.c',
+  'merge.c',
+  'module_comment.c',
   'profile.c',
+  'samples.c',
 )
+
+pprof_schema = custom_target('pprof schema',
+  input: 'pprof.proto',
+  output: ['pprof.pb-c.c', 'pprof.pb-c.h'],
+  command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'])
+# Generated code is not held to our warnings.
+libraries += declare_dependency(
+  sources: pprof_schema[1],
+  include_directories: include_directories('.', is_system: true),
+  link_with: static_library('pprof_schema', pprof_schema, c_args: '-w', dependencies: libraries))

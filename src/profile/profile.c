@@ -30,6 +30,7 @@ void profile_destroy(struct profile *profile)
 	hash_index_deinit(&profile->function_index);
 	hash_index_deinit(&profile->location_index);
 	hash_index_deinit(&profile->sample_index);
+	pair_map_deinit(&profile->known_comments);
 	arena_deinit(&profile->frame_storage);
 	free(profile);
 }
@@ -37,6 +38,14 @@ void profile_destroy(struct profile *profile)
 string_id profile_intern(struct profile *profile, const char *text)
 {
 	return text ? intern_text(&profile->strings, text) : 0;
+}
+
+void profile_add_comment(struct profile *profile, string_id comment)
+{
+	if (pair_map_get(&profile->known_comments, 0, comment) != NO_ID)
+		return;
+	pair_map_put(&profile->known_comments, 0, comment, 0);
+	vec_push(&profile->comments, comment);
 }
 
 uint32_t profile_add_function(struct profile *profile, struct function function)
@@ -65,10 +74,26 @@ void profile_set_lines(struct profile *profile, uint32_t location, const struct 
 	profile->locations.items[location].lines = profile_add_lines(profile, lines, count);
 }
 
+static struct hash_probe probe_location(struct profile *profile, const struct location *location)
+{
+	uint64_t hash = hash_pair((uint64_t)location->module << 32 | location->lines, location->offset);
+	return hash_index_probe(&profile->location_index, hash);
+}
+
+void profile_reindex_locations(struct profile *profile)
+{
+	hash_index_clear(&profile->location_index);
+	for (size_t i = 0; i < profile->locations.count; i++) {
+		struct hash_probe probe = probe_location(profile, &profile->locations.items[i]);
+		while (hash_probe_next(&probe) != NO_ID)
+			continue;
+		hash_probe_insert(&probe, i);
+	}
+}
+
 uint32_t profile_add_location(struct profile *profile, struct location location)
 {
-	uint64_t hash = hash_pair((uint64_t)location.module << 32 | location.lines, location.offset);
-	struct hash_probe probe = hash_index_probe(&profile->location_index, hash);
+	struct hash_probe probe = probe_location(profile, &location);
 	for (uint32_t id; (id = hash_probe_next(&probe)) != NO_ID;) {
 		const struct location *known = &profile->locations.items[id];
 		if (known->offset == location.offset && known->module == location.module &&
@@ -121,6 +146,15 @@ static bool same_module(const struct profile *profile, const struct module *a, c
 		(a->inode == b->inode && a->generation == b->generation && a->kernel_release == b->kernel_release));
 }
 
+void module_widen_range(struct module *module, const struct module *other)
+{
+	/* Signed, since a mapping may start below its own file offset. */
+	if ((int64_t)other->bias < (int64_t)module->bias)
+		module->bias = other->bias;
+	module->first_offset = MIN(module->first_offset, other->first_offset);
+	module->end_offset = MAX(module->end_offset, other->end_offset);
+}
+
 /* Every choice here is the same whichever module came first. */
 static void widen_module(const struct profile *profile, struct module *known, const struct module *other)
 {
@@ -132,11 +166,8 @@ static void widen_module(const struct profile *profile, struct module *known, co
 		known->other_path = other->other_path;
 	}
 	known->is_program |= other->is_program;
-	/* Signed, since a mapping may start below its own file offset. */
-	if ((int64_t)other->bias < (int64_t)known->bias)
-		known->bias = other->bias;
-	known->first_offset = MIN(known->first_offset, other->first_offset);
-	known->end_offset = MAX(known->end_offset, other->end_offset);
+	known->from_recording |= other->from_recording;
+	module_widen_range(known, other);
 	known->has_functions &= other->has_functions;
 	known->has_filenames &= other->has_filenames;
 	known->has_line_numbers &= other->has_line_numbers;

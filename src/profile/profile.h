@@ -25,6 +25,8 @@ struct segment {
 
 enum { MAX_SEGMENTS = 4 };
 
+#define UNKNOWN_MODULE_NAME "[unknown]"
+
 enum module_match {
 	MATCH_NONE,       /* no file was found, or none was needed */
 	MATCH_VERIFIED,   /* by build id */
@@ -36,7 +38,8 @@ enum module_match {
 struct module {
 	enum module_kind kind;
 	bool in_kernel;
-	bool is_program; /* a process's main executable */
+	bool from_recording; /* as against a profile of another tool, to which no module comment is added */
+	bool is_program;     /* a process's main executable */
 	string_id path;
 	string_id other_path; /* where else the same build was seen, or 0 */
 	string_id build_id;   /* lower-case hex from a recording, which may have cut or zero-padded it to 20 bytes */
@@ -117,8 +120,10 @@ struct profile {
 	int64_t period, time_nanos, duration_nanos;
 	VEC(string_id) comments;
 	string_id drop_frames, keep_frames, doc_url;
+	bool overflowed; /* a sum passed 64 bits, so the profile must not be written */
 
 	struct hash_index module_index, function_index, location_index, sample_index;
+	struct pair_map known_comments;
 	struct arena frame_storage;
 };
 
@@ -144,6 +149,13 @@ uint32_t profile_add_labels(struct profile *profile, struct label *labels, size_
 uint32_t profile_add_named_location(struct profile *profile, const char *name);
 /* Modules are equal by build id and base name, or without an id by path; an equal one is widened to cover both. */
 uint32_t profile_add_module(struct profile *profile, const struct module *module);
+
+/* Takes in the mapped range and the load address of another copy of the module. */
+void module_widen_range(struct module *module, const struct module *other);
+/* After locations were changed in place. */
+void profile_reindex_locations(struct profile *profile);
+/* Unless the profile has it already. */
+void profile_add_comment(struct profile *profile, string_id comment);
 
 /* Gives a location its names, innermost first. profile_add_location may then add an equal one; merging joins them. */
 void profile_set_lines(struct profile *profile, uint32_t location, const struct line *lines, size_t count);

@@ -1,0 +1,32 @@
+#include "base/machine.h"
+
+#include <elf.h>
+
+#include "base/text.h"
+
+/* Names match by prefix, so longer ones come first. A machine's first name is its usual one. */
+static const struct {
+	const char *name;
+	uint16_t machine;
+} machines[] = {
+	{"x86_64", EM_X86_64}, {"i386", EM_386},    {"i486", EM_386},        {"i586", EM_386},
+	{"i686", EM_386},      {"x86", EM_386},     {"aarch64", EM_AARCH64}, {"arm64", EM_AARCH64},
+	{"arm", EM_ARM},       {"ppc64", EM_PPC64}, {"ppc", EM_PPC},         {"s390", EM_S390},
+	{"riscv", EM_RISCV},   {"mips", EM_MIPS},   {"sparc64", EM_SPARCV9},
+};
+
+uint16_t machine_from_name(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(machines); i++)
+		if (text_starts_with(name, machines[i].name))
+			return machines[i].machine;
+	return EM_NONE;
+}
+
+const char *machine_name(uint16_t machine)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(machines); i++)
+		if (machines[i].machine == machine)
+			return machines[i].name;
+	return NULL;
+}

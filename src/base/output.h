@@ -1,0 +1,25 @@
+/* A file being written. A regular file is replaced atomically, so a failure leaves the old one whole. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+struct output {
+	char *name; /* for messages */
+	char *final_path, *temporary_path;
+	int descriptor;
+};
+
+/* "-" is standard output. With `in_place`, a regular file too is truncated and written where it is. */
+bool output_open(struct output *output, const char *path, bool in_place, struct error *err);
+bool output_write(struct output *output, const void *data, size_t size, struct error *err);
+/* One of these two must follow a successful output_open. */
+bool output_commit(struct output *output, struct error *err);
+void output_discard(struct output *output);
+
+/* All of the above for content that is at hand. */
+bool output_write_file(const char *path, const void *data, size_t size, struct error *err);
+
+/* On failure errno says why. */
+bool write_all(int descriptor, const void *data, size_t size);

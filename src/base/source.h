@@ -1,0 +1,53 @@
+/*
+ * The bytes of one input: a file, a pipe, memory, or something that is expanded on the way. Gzip is undone without
+ * being asked. Readers copy windows out of it, so memory does not grow with its length. For one thread at a time,
+ * except that any number may read a seekable source.
+ */
+#pragma once
+
+#include "base/file.h"
+
+/* Bytes that can be read only once, in order. */
+struct stream {
+	/* Sets `got` to 0 only at the end. An ERR_CORRUPT failure ends the source early; any other fails the read. */
+	bool (*read)(void *context, void *buffer, size_t size, size_t *got, struct error *err);
+	void (*close)(void *context);
+	void *context;
+};
+
+struct source {
+	char *name;             /* for messages */
+	char *path;             /* NULL unless it was opened by one */
+	int64_t modified_nanos; /* 0 unless it is a regular file */
+	bool seekable;
+	uint64_t size; /* if seekable */
+	char *damage;  /* why a stream ended early, or NULL */
+
+	const uint8_t *memory;
+	int descriptor;
+	struct stream stream;
+	uint64_t position; /* of the stream */
+	uint8_t head[4096];
+	size_t head_size;
+};
+
+/* "-" is standard input. These give NULL on failure. */
+struct source *source_open(const char *path, struct error *err);
+/* `data` must outlive the source. */
+struct source *source_from_memory(const char *name, const void *data, size_t size, struct error *err);
+/* Takes over the stream, also on failure. */
+struct source *source_from_stream(const char *name, struct stream stream, struct error *err);
+void source_close(struct source *source);
+
+/* The leading bytes, to tell the format by. */
+static inline struct cursor source_head(const struct source *source)
+{
+	return cursor_over(source->head, source->head_size);
+}
+
+/* `got` falls short of `size` only at the end. Unless the source is seekable, reads must not go backwards. */
+bool source_read(struct source *source, uint64_t offset, void *buffer, size_t size, size_t *got, struct error *err);
+/* Replaces `bytes` with up to `size` bytes. Allocates only as much as is really there. */
+bool source_read_range(struct source *source, uint64_t offset, uint64_t size, byte_vec *bytes, struct error *err);
+/* Spools a stream that has not been read yet to a nameless temporary file. */
+bool source_make_seekable(struct source *source, struct error *err);

@@ -1,0 +1,284 @@
+#include "collect/collector.h"
+
+#include "base/file.h"
+#include "collect/event_columns.h"
+#include "collect/images.h"
+#include "collect/tasks.h"
+#include "profile/labels.h"
+#include "profile/samples.h"
+
+struct collector {
+	const struct selection *selection;
+	bool keep_idle;
+	struct profile *profile;
+	recorded_event_vec events;
+	struct tasks tasks;
+	struct images images;
+	/* Apart, because the recorded range of the kernel proper may cover its modules. */
+	struct address_space *kernel_proper, *kernel_modules;
+	uint32_t unknown_kernel_image;
+	struct pair_map location_by_offset;
+	string_id label_keys[LABEL_KEY_COUNT];
+	u32_vec stack;
+	uint64_t first_time, last_time;
+	uint64_t read, idle, filtered;
+};
+
+struct collector *collector_create(const struct selection *selection, bool keep_idle)
+{
+	struct collector *c = xcalloc(1, sizeof *c);
+	c->selection = selection;
+	c->keep_idle = selection->idle == IDLE_BY_FORMAT ? keep_idle : selection->idle == IDLE_KEEP;
+	c->profile = c->images.profile = profile_create();
+	c->first_time = UINT64_MAX;
+	for (int i = 0; i < 2; i++) /* count and period, until event_columns_build */
+		vec_push(&c->profile->columns, (struct value_type){0});
+	for (enum label_key key = 0; key < LABEL_KEY_COUNT; key++)
+		c->label_keys[key] = profile_intern(c->profile, label_key_name(key));
+	struct mapping_event unknown = {.kind = MODULE_MEMORY, .in_kernel = true, .path = UNKNOWN_MODULE_NAME};
+	c->unknown_kernel_image = images_add(&c->images, &unknown);
+	return c;
+}
+
+void collector_destroy(struct collector *c)
+{
+	profile_destroy(c->profile);
+	recorded_events_deinit(&c->events);
+	tasks_deinit(&c->tasks);
+	images_deinit(&c->images);
+	address_space_release(c->kernel_proper);
+	address_space_release(c->kernel_modules);
+	pair_map_deinit(&c->location_by_offset);
+	vec_free(&c->stack);
+	free(c);
+}
+
+uint32_t collector_add_event(struct collector *c, const char *name, enum event_kind kind)
+{
+	return recorded_events_add(&c->events, c->selection, name, kind);
+}
+
+void collector_start_process(struct collector *c, int32_t pid, int32_t parent_pid, bool copy_mappings)
+{
+	tasks_fork(&c->tasks, pid, parent_pid, copy_mappings);
+}
+
+void collector_start_thread(struct collector *c, int32_t tid, int32_t creator_tid)
+{
+	tasks_name_thread(&c->tasks, tid, tasks_thread_name(&c->tasks, creator_tid));
+}
+
+void collector_exec(struct collector *c, int32_t pid)
+{
+	tasks_exec(&c->tasks, pid);
+}
+
+void collector_name_process(struct collector *c, int32_t pid, const char *name)
+{
+	tasks_process(&c->tasks, pid)->name = profile_intern(c->profile, name);
+}
+
+void collector_name_thread(struct collector *c, int32_t tid, const char *name)
+{
+	tasks_name_thread(&c->tasks, tid, profile_intern(c->profile, name));
+}
+
+static bool is_library_name(const char *path)
+{
+	const char *name = path_base_name(path);
+	return text_ends_with(name, ".so") || strstr(name, ".so.");
+}
+
+void collector_map(struct collector *c, const struct mapping_event *event)
+{
+	struct mapping mapping = {
+		.start = event->start,
+		.end = add_saturating(event->start, event->size),
+		.offset = event->offset,
+		.image = images_add(&c->images, event),
+		.executable = event->executable,
+	};
+	if (event->in_kernel) {
+		address_space_map(event->kind == MODULE_KERNEL ? &c->kernel_proper : &c->kernel_modules, mapping);
+		return;
+	}
+	struct process *process = tasks_process(&c->tasks, event->pid);
+	address_space_map(&process->space, mapping);
+	if (event->kind == MODULE_VDSO) {
+		process->has_vdso = true;
+		process->is_loading = false;
+	} else if (process->program == NO_ID && event->kind == MODULE_FILE && event->executable &&
+		   !is_library_name(event->path)) {
+		process->program = mapping.image;
+		c->images.list.items[mapping.image].module.is_program = true;
+	}
+}
+
+void collector_set_build_id(struct collector *c, const char *path, const char *build_id)
+{
+	images_set_build_id(&c->images, path, build_id);
+}
+
+void collector_note_time(struct collector *c, uint64_t time)
+{
+	c->first_time = MIN(c->first_time, time);
+	c->last_time = MAX(c->last_time, time);
+}
+
+static bool takes_process(const struct collector *c, const struct process *process)
+{
+	if (selection_takes_process(c->selection, profile_text(c->profile, process->name)))
+		return true;
+	if (process->program == NO_ID)
+		return false;
+	const char *path = profile_text(c->profile, c->images.list.items[process->program].module.path);
+	return selection_takes_process(c->selection, path_base_name(path));
+}
+
+static bool is_selected(const struct collector *c, const struct sample_event *sample, const struct process *process)
+{
+	const struct selection *selection = c->selection;
+	uint64_t elapsed = sample->time - c->first_time;
+	return c->events.items[sample->event].selected &&
+	       (!selection->has_time_start || elapsed >= selection->time_start) &&
+	       (!selection->has_time_end || elapsed < selection->time_end) &&
+	       selection_takes_id(&selection->pids, sample->pid) && selection_takes_id(&selection->tids, sample->tid) &&
+	       (!selection->processes.count || takes_process(c, process));
+}
+
+static uint32_t labels_of(struct collector *c, const struct sample_event *sample, const struct process *process)
+{
+	const int32_t numbers[LABEL_KEY_COUNT] = {sample->cpu, sample->pid, UNKNOWN_TASK, UNKNOWN_TASK, sample->tid};
+	const string_id texts[LABEL_KEY_COUNT] = {
+		[LABEL_PROCESS] = process->name, [LABEL_THREAD] = tasks_thread_name(&c->tasks, sample->tid)};
+	struct label labels[LABEL_KEY_COUNT];
+	size_t count = 0;
+	for (enum label_key key = 0; key < LABEL_KEY_COUNT; key++) {
+		string_id name = c->label_keys[key];
+		if (!(c->selection->labels & LABEL_BIT(key)))
+			continue;
+		if (texts[key])
+			labels[count++] = (struct label){.key = name, .text = texts[key]};
+		else if (numbers[key] != UNKNOWN_TASK)
+			labels[count++] = (struct label){.key = name, .number = numbers[key], .unit = name};
+	}
+	return profile_add_labels(c->profile, labels, count);
+}
+
+static uint32_t location_at(struct collector *c, uint32_t image, uint64_t offset, uint64_t address)
+{
+	uint32_t location = pair_map_get(&c->location_by_offset, image, offset);
+	if (location == NO_ID) {
+		location = images_add_location(&c->images, image, offset, address);
+		pair_map_put(&c->location_by_offset, image, offset, location);
+	}
+	return location;
+}
+
+static const struct mapping *find_mapping(const struct collector *c, const struct address_space *user_space,
+					  const struct raw_frame *frame)
+{
+	if (frame->space == SPACE_USER)
+		return address_space_find(user_space, frame->address);
+	if (frame->space != SPACE_KERNEL)
+		return NULL;
+	const struct mapping *module = address_space_find(c->kernel_modules, frame->address);
+	return module ? module : address_space_find(c->kernel_proper, frame->address);
+}
+
+static const struct address_space *user_space_of(struct process *process, const struct sample_event *sample)
+{
+	for (size_t i = 0; process->space_before_exec && i < sample->depth; i++)
+		if (sample->frames[i].space == SPACE_USER)
+			return process_space_for(process, sample->frames[i].address, i > 0);
+	return process->space;
+}
+
+/* Unmapped frames stay, since closing the gap would invent a call between their neighbours. */
+static void locate_frames(struct collector *c, const struct sample_event *sample, struct process *process)
+{
+	const struct address_space *user_space = user_space_of(process, sample);
+	const struct mapping *mapping = NULL;
+	size_t depth = MIN(sample->depth, MAX_STACK_DEPTH);
+	vec_reserve(&c->stack, depth + 1);
+	for (size_t i = 0; i < depth; i++) {
+		const struct raw_frame *frame = &sample->frames[i];
+		uint64_t address = frame->address;
+		if (!mapping || frame->space != SPACE_USER || frame[-1].space != SPACE_USER ||
+		    address < mapping->start || address >= mapping->end)
+			mapping = find_mapping(c, user_space, frame);
+		/* A caller in a data mapping is junk from a walk without frame pointers. */
+		if (mapping && (mapping->executable || i == 0)) {
+			c->stack.items[i] =
+				location_at(c, mapping->image, address - mapping->start + mapping->offset, address);
+		} else {
+			bool in_kernel = frame->space == SPACE_KERNEL || frame->space == SPACE_GUEST_KERNEL;
+			c->stack.items[i] =
+				location_at(c, in_kernel ? c->unknown_kernel_image : NO_ID, address, address);
+		}
+	}
+	if (!depth)
+		c->stack.items[depth++] = location_at(c, NO_ID, 0, 0);
+	c->stack.count = depth;
+}
+
+void collector_add_sample(struct collector *c, const struct sample_event *sample)
+{
+	struct recorded_event *event = &c->events.items[sample->event];
+	event->samples++;
+	event->period = add_saturating(event->period, sample->period);
+	c->read++;
+	collector_note_time(c, sample->time);
+	if (sample->idle && !c->keep_idle) {
+		c->idle++;
+		return;
+	}
+	struct process *process = tasks_process(&c->tasks, sample->pid);
+	if (!is_selected(c, sample, process)) {
+		c->filtered++;
+		return;
+	}
+	locate_frames(c, sample, process);
+	struct sample located = {
+		.frames = c->stack.items,
+		.depth = (uint32_t)c->stack.count,
+		.labels = c->selection->labels ? labels_of(c, sample, process) : 0,
+		.event = event->leader,
+		.count = 1,
+	};
+	c->profile->overflowed |= sample->period > INT64_MAX;
+	profile_add_sample(c->profile, &located, (const int64_t[]){1, (int64_t)sample->period});
+}
+
+void collector_tally(const struct collector *c, struct tally *tally)
+{
+	vec_each (event, &c->events)
+		vec_push(&tally->events, (struct event_tally){xstrdup(event->name), event->samples, event->period});
+	tally->read = c->read;
+	tally->idle = c->idle;
+	tally->filtered = c->filtered;
+}
+
+static void set_times(struct collector *c, const struct recording_facts *facts)
+{
+	const struct selection *selection = c->selection;
+	uint64_t span = MIN(c->last_time - c->first_time, INT64_MAX);
+	uint64_t from = selection->has_time_start ? MIN(selection->time_start, span) : 0;
+	uint64_t to = selection->has_time_end ? MIN(selection->time_end, span) : span;
+	c->profile->duration_nanos = (int64_t)(to - from);
+	if (facts->has_clock_offset)
+		c->profile->time_nanos = (int64_t)(c->first_time + from + (uint64_t)facts->clock_offset);
+	else if (facts->end_wall_nanos > (int64_t)span)
+		c->profile->time_nanos = facts->end_wall_nanos - (int64_t)(span - from);
+}
+
+struct profile *collector_finish(struct collector *c, const struct recording_facts *facts, struct error *err)
+{
+	struct profile *profile = c->profile;
+	if (!event_columns_build(profile, &c->events, c->selection, err))
+		return NULL;
+	images_finish(&c->images, facts);
+	set_times(c, facts);
+	c->profile = NULL;
+	return profile;
+}

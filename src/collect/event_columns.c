@@ -1,0 +1,173 @@
+#include "collect/event_columns.h"
+
+#include "collect/tally.h"
+#include "profile/event_name.h"
+#include "profile/samples.h"
+
+uint32_t recorded_events_add(recorded_event_vec *events, const struct selection *selection, const char *name,
+			     enum event_kind kind)
+{
+	uint32_t index = (uint32_t)events->count;
+	struct recorded_event event = {
+		.name = xstrdup(name),
+		.common_name = event_name_without_core_type(name),
+		.kind = kind == EVENT_OTHER && event_name_is_cpu_time(name) && !event_name_is_clock(name) ? EVENT_CYCLES
+													  : kind,
+		.selected = selection_takes_event(selection, name),
+		.leader = index,
+	};
+	if (!text_equal(event.name, event.common_name))
+		vec_each (other, events)
+			if (text_equal(other->common_name, event.common_name) && !text_equal(other->name, name) &&
+			    !text_equal(other->name, other->common_name) && other->selected == event.selected)
+				event.leader = other->leader;
+	vec_push(events, event);
+	return index;
+}
+
+void recorded_events_deinit(recorded_event_vec *events)
+{
+	vec_each (event, events) {
+		free(event->name);
+		free(event->common_name);
+	}
+	vec_free(events);
+}
+
+/* One event with its copies. */
+struct column_pair {
+	const struct recorded_event *event;
+	uint64_t samples, period;
+	char *plain_name;
+	string_id name;
+};
+
+typedef VEC(struct column_pair) column_pair_vec;
+
+static bool is_cpu_time(const struct column_pair *pair)
+{
+	return pair->event->kind == EVENT_CLOCK || pair->event->kind == EVENT_CYCLES;
+}
+
+static void gather_pairs(const recorded_event_vec *events, column_pair_vec *pairs)
+{
+	AUTO_FREE struct column_pair *sums = xcalloc(events->count, sizeof *sums);
+	vec_each (event, events) {
+		struct column_pair *sum = &sums[event->leader];
+		sum->event = &events->items[event->leader];
+		sum->samples += event->samples;
+		sum->period = add_saturating(sum->period, event->period);
+	}
+	/* An event that happened not to fire keeps its columns, so that runs of one command merge, if there is room. */
+	bool keep_empty = events->count * 2 <= MAX_COLUMNS;
+	for (struct column_pair *sum = sums; sum < sums + events->count; sum++) {
+		if (sum->event && sum->event->selected &&
+		    (sum->samples || (keep_empty && sum->event->kind != EVENT_CARRIER))) {
+			sum->plain_name = event_name_plain(sum->event->name);
+			vec_push(pairs, *sum);
+		}
+	}
+}
+
+/* False if no event has samples. */
+static bool move_primary_first(column_pair_vec *pairs)
+{
+	struct column_pair *primary = NULL;
+	vec_each (pair, pairs)
+		if (pair->samples && (!primary || (is_cpu_time(pair) && !is_cpu_time(primary))))
+			primary = pair;
+	if (!primary)
+		return false;
+	struct column_pair moved = *primary;
+	memmove(pairs->items + 1, pairs->items, (size_t)(primary - pairs->items) * sizeof moved);
+	pairs->items[0] = moved;
+	return true;
+}
+
+static void name_pairs(struct profile *profile, column_pair_vec *pairs)
+{
+	vec_each (pair, pairs) {
+		bool clashes = false;
+		unsigned twins_before = 0;
+		vec_each (other, pairs) {
+			clashes |= other != pair && text_equal(other->plain_name, pair->plain_name);
+			twins_before += other < pair && text_equal(other->event->common_name, pair->event->common_name);
+		}
+		const char *name = clashes ? pair->event->common_name : pair->plain_name;
+		AUTO_FREE char *numbered = twins_before ? text_format("%s#%u", name, twins_before + 1) : NULL;
+		pair->name = profile_intern(profile, numbered ? numbered : name);
+	}
+}
+
+static void spread_values(struct profile *profile, const recorded_event_vec *events, const column_pair_vec *pairs)
+{
+	AUTO_FREE uint32_t *pair_of = xcalloc(events->count, sizeof *pair_of);
+	for (uint32_t i = 0; i < pairs->count; i++)
+		pair_of[pairs->items[i].event - events->items] = i;
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		struct sample *sample = &profile->samples.items[i];
+		size_t pair = pair_of[sample->event];
+		sample->event = pair ? pairs->items[pair].name : 0;
+		if (pair) {
+			int64_t *values = profile_values(profile, i);
+			values[2 * pair] = values[0];
+			values[2 * pair + 1] = values[1];
+			values[0] = values[1] = 0;
+		}
+	}
+}
+
+static void set_columns(struct profile *profile, const column_pair_vec *pairs)
+{
+	string_id count = profile_intern(profile, "count");
+	const struct column_pair *primary = &pairs->items[0];
+	AUTO_FREE struct value_type *columns = xcalloc(pairs->count, 2 * sizeof *columns);
+	AUTO_FREE uint32_t *origins = xcalloc(pairs->count, 2 * sizeof *origins);
+	for (size_t i = 0; i < pairs->count; i++) {
+		AUTO_FREE char *samples = text_format("%s_samples", profile_text(profile, pairs->items[i].name));
+		columns[2 * i] = (struct value_type){profile_intern(profile, i ? samples : "samples"), count};
+		columns[2 * i + 1] = (struct value_type){pairs->items[i].name, count};
+		origins[2 * i] = i ? NO_ID : 0;
+		origins[2 * i + 1] = i ? NO_ID : 1;
+	}
+	if (primary->event->kind == EVENT_CLOCK)
+		columns[1] =
+			(struct value_type){profile_intern(profile, "cpu"), profile_intern(profile, "nanoseconds")};
+	profile_set_columns(profile, columns, origins, 2 * pairs->count);
+	profile->default_column = columns[1].type;
+	profile->period_type = columns[1];
+	profile->period =
+		(int64_t)MIN(add_saturating(primary->period, primary->samples / 2) / primary->samples, INT64_MAX);
+}
+
+static bool explain_no_event(const recorded_event_vec *events, const struct selection *selection, struct error *err)
+{
+	text_buffer names = {0};
+	vec_each (event, events)
+		if (event->samples)
+			text_append(&names, "%s%s", names.count ? ", " : "", event->name);
+	error_set(err, ERR_NOT_FOUND, "no samples of the event %s; it has samples of %s",
+		  selection->event ? selection->event : "asked for", names.items ? names.items : "none");
+	vec_free(&names);
+	return false;
+}
+
+bool event_columns_build(struct profile *profile, const recorded_event_vec *events, const struct selection *selection,
+			 struct error *err)
+{
+	column_pair_vec pairs = {0};
+	gather_pairs(events, &pairs);
+	bool ok = move_primary_first(&pairs) || explain_no_event(events, selection, err);
+	if (ok && pairs.count * 2 > MAX_COLUMNS)
+		ok = error_set(err, ERR_UNSUPPORTED, "more than %d events have samples; choose one with --event",
+			       MAX_COLUMNS / 2);
+	if (ok) {
+		name_pairs(profile, &pairs);
+		set_columns(profile, &pairs);
+		spread_values(profile, events, &pairs);
+	}
+	vec_each (pair, &pairs)
+		free(pair->plain_name);
+	vec_free(&pairs);
+	return ok;
+}

@@ -1,0 +1,57 @@
+/* What a reader tells the collector, in time order. Times are nanoseconds on the recording's own clock. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Stands for a pid, tid or cpu that was not recorded. */
+#define UNKNOWN_TASK (-1)
+
+enum event_kind {
+	EVENT_CLOCK, /* its period is in nanoseconds */
+	EVENT_CYCLES,
+	EVENT_OTHER,
+	EVENT_CARRIER, /* exists for its side effects, so it gets no columns unless it has samples */
+};
+
+struct mapping_event {
+	int32_t pid; /* ignored in the kernel */
+	enum module_kind kind;
+	bool in_kernel, executable;
+	uint64_t start, size;
+	uint64_t offset; /* in the module, of `start` */
+	const char *path;
+	const char *build_id, *anchor; /* or NULL */
+	uint64_t inode, generation;
+};
+
+enum frame_space {
+	SPACE_USER,
+	SPACE_KERNEL,
+	SPACE_GUEST_USER,   /* a guest's mappings are not recorded */
+	SPACE_GUEST_KERNEL, /* or the hypervisor */
+};
+
+struct raw_frame {
+	uint64_t address; /* an interrupted instruction, or for a caller a byte inside its call */
+	enum frame_space space;
+};
+
+typedef VEC(struct raw_frame) raw_frame_vec;
+
+struct sample_event {
+	uint32_t event; /* from collector_add_event */
+	int32_t pid, tid, cpu;
+	bool idle;
+	uint64_t time, period;
+	const struct raw_frame *frames; /* leaf first */
+	size_t depth;
+};
+
+/* Strings are NULL, and numbers 0, where unknown. */
+struct recording_facts {
+	uint16_t machine;
+	const char *kernel_release;
+	bool has_clock_offset;
+	int64_t clock_offset;   /* from the recording's clock to nanoseconds since 1970 */
+	int64_t end_wall_nanos; /* the next best thing: about when the recording ended */
+};

@@ -1,0 +1,99 @@
+#include "collect/images.h"
+
+uint32_t images_add(struct images *images, const struct mapping_event *mapping)
+{
+	struct profile *profile = images->profile;
+	struct module module = {
+		.kind = mapping->kind,
+		.in_kernel = mapping->in_kernel,
+		.path = profile_intern(profile, mapping->path),
+		.build_id = profile_intern(profile, mapping->build_id),
+		.anchor = profile_intern(profile, mapping->anchor),
+		.inode = mapping->inode,
+		.generation = mapping->generation,
+	};
+	const uint64_t identity[] = {module.kind,   module.in_kernel, module.path,      module.build_id,
+				     module.anchor, module.inode,     module.generation};
+	uint32_t index = intern(&images->identities, identity, sizeof identity);
+	if (index == images->list.count)
+		vec_push(&images->list, (struct image){.module = module});
+
+	struct image *image = &images->list.items[index];
+	if (mapping->executable && mapping->size) {
+		uint64_t size = MIN(mapping->size, UINT64_MAX - MAX(mapping->start, mapping->offset));
+		module.bias = mapping->start - mapping->offset;
+		module.first_offset = mapping->offset;
+		module.end_offset = mapping->offset + size;
+		if (image->has_code_range)
+			module_widen_range(&image->module, &module);
+		else
+			image->module = module;
+		image->has_code_range = true;
+	}
+	return index;
+}
+
+void images_set_build_id(struct images *images, const char *path, const char *build_id)
+{
+	string_id id = profile_intern(images->profile, build_id);
+	if (!path) {
+		images->kernel_build_id = id;
+		return;
+	}
+	/* Two builds under one path cannot be told apart, so neither id is vouched for. */
+	string_id key = profile_intern(images->profile, path);
+	uint32_t earlier = pair_map_get(&images->build_id_by_path, 0, key);
+	pair_map_put(&images->build_id_by_path, 0, key, earlier == NO_ID || earlier == id ? id : 0);
+}
+
+uint32_t images_add_location(struct images *images, uint32_t image, uint64_t offset, uint64_t address)
+{
+	if (image != NO_ID) {
+		struct image *owner = &images->list.items[image];
+		if (!owner->has_code_range) {
+			owner->module.bias = address - offset;
+			owner->module.first_offset = offset;
+		}
+		owner->is_used = owner->has_code_range = true;
+		owner->module.first_offset = MIN(owner->module.first_offset, offset);
+		owner->module.end_offset = MAX(owner->module.end_offset, offset + (offset < UINT64_MAX));
+	}
+	return profile_add_location(images->profile, (struct location){.module = image, .offset = offset});
+}
+
+static string_id listed_build_id(const struct images *images, const struct module *module)
+{
+	if (module->kind == MODULE_KERNEL)
+		return images->kernel_build_id;
+	uint32_t id = pair_map_get(&images->build_id_by_path, 0, module->path);
+	return id == NO_ID || module->kind == MODULE_MEMORY ? 0 : id;
+}
+
+void images_finish(struct images *images, const struct recording_facts *facts)
+{
+	struct profile *profile = images->profile;
+	AUTO_FREE uint32_t *module_of = xcalloc(images->list.count, sizeof *module_of);
+	for (size_t i = 0; i < images->list.count; i++) {
+		if (!images->list.items[i].is_used)
+			continue;
+		struct module module = images->list.items[i].module;
+		if (!module.build_id)
+			module.build_id = listed_build_id(images, &module);
+		module.machine = facts->machine;
+		module.from_recording = true;
+		if (module.kind != MODULE_FILE && module.kind != MODULE_MEMORY)
+			module.kernel_release = profile_intern(profile, facts->kernel_release);
+		module_of[i] = profile_add_module(profile, &module);
+	}
+	vec_each (location, &profile->locations)
+		if (location->module != NO_ID)
+			location->module = module_of[location->module];
+	profile_reindex_locations(profile);
+}
+
+void images_deinit(struct images *images)
+{
+	vec_free(&images->list);
+	intern_table_deinit(&images->identities);
+	pair_map_deinit(&images->build_id_by_path);
+}

@@ -1,0 +1,25 @@
+/* Which samples the user wants, and with which labels. A zeroed selection takes all, without labels. */
+#pragma once
+
+#include "base/text.h"
+
+enum idle_choice { IDLE_BY_FORMAT, IDLE_KEEP, IDLE_DROP };
+
+struct selection {
+	const char *event; /* or NULL */
+	string_list processes;
+	u64_vec pids, tids;
+	bool has_time_start, has_time_end;
+	uint64_t time_start, time_end; /* nanoseconds from the first sample; the end is left out */
+	enum idle_choice idle;
+	unsigned labels; /* of LABEL_BIT */
+};
+
+void selection_deinit(struct selection *selection);
+
+/* An empty list takes every id. */
+bool selection_takes_id(const u64_vec *ids, int64_t id);
+/* `name` may have been cut to 15 bytes, as Linux does. */
+bool selection_takes_process(const struct selection *selection, const char *name);
+/* By its name as recorded, or without its core type, or without its modifiers too. */
+bool selection_takes_event(const struct selection *selection, const char *name);

@@ -1,0 +1,35 @@
+#include "collect/tally.h"
+
+#include "base/text.h"
+
+void tally_add(struct tally *total, const struct tally *part)
+{
+	/* One recording can have two events of a name; each is matched once. */
+	size_t earlier = total->events.count;
+	AUTO_FREE bool *matched = xcalloc(earlier, sizeof *matched);
+	vec_each (event, &part->events) {
+		size_t i = 0;
+		while (i < earlier && (matched[i] || !text_equal(total->events.items[i].name, event->name)))
+			i++;
+		if (i == earlier) {
+			vec_push(&total->events,
+				 (struct event_tally){xstrdup(event->name), event->samples, event->period});
+			continue;
+		}
+		matched[i] = true;
+		total->events.items[i].samples += event->samples;
+		total->events.items[i].period = add_saturating(total->events.items[i].period, event->period);
+	}
+	total->read += part->read;
+	total->idle += part->idle;
+	total->filtered += part->filtered;
+	total->trimmed += part->trimmed;
+	total->lost = add_saturating(total->lost, part->lost);
+}
+
+void tally_deinit(struct tally *tally)
+{
+	vec_each (event, &tally->events)
+		free(event->name);
+	vec_free(&tally->events);
+}

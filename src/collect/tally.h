@@ -1,0 +1,25 @@
+/* Accounts for every sample that was read. */
+#pragma once
+
+#include "base/vec.h"
+
+struct event_tally {
+	char *name;
+	uint64_t samples, period;
+};
+
+/* A zeroed tally is empty. */
+struct tally {
+	VEC(struct event_tally) events; /* as recorded, before any selection */
+	uint64_t read, idle, filtered, trimmed;
+	uint64_t lost; /* by the recorder's own account */
+};
+
+/* Events of one name are summed. */
+void tally_add(struct tally *total, const struct tally *part);
+void tally_deinit(struct tally *tally);
+
+static inline uint64_t add_saturating(uint64_t a, uint64_t b)
+{
+	return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}

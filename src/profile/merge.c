@@ -1,0 +1,231 @@
+#include "profile/merge.h"
+
+#include "base/text.h"
+#include "profile/event_name.h"
+#include "profile/samples.h"
+
+/* Copies things on first use, and remembers their new indexes plus one. */
+struct copier {
+	struct profile *into;
+	const struct profile *from;
+	uint32_t *strings, *modules, *functions, *locations, *label_sets;
+	VEC(struct line) lines;
+	VEC(struct label) labels;
+};
+
+static string_id copy_string(struct copier *c, string_id id)
+{
+	if (!c->strings[id]) {
+		const struct interned *text = &c->from->strings.entries.items[id];
+		c->strings[id] = intern(&c->into->strings, text->data, text->size) + 1;
+	}
+	return c->strings[id] - 1;
+}
+
+static uint32_t copy_function(struct copier *c, uint32_t id)
+{
+	if (!c->functions[id]) {
+		struct function function = c->from->functions.items[id];
+		function.name = copy_string(c, function.name);
+		function.system_name = copy_string(c, function.system_name);
+		function.filename = copy_string(c, function.filename);
+		c->functions[id] = profile_add_function(c->into, function) + 1;
+	}
+	return c->functions[id] - 1;
+}
+
+static uint32_t copy_location(struct copier *c, uint32_t id)
+{
+	if (!c->locations[id]) {
+		struct location location = c->from->locations.items[id];
+		size_t count;
+		const struct line *lines = profile_lines(c->from, &location, &count);
+		c->lines.count = 0;
+		vec_append(&c->lines, lines, count);
+		vec_each (line, &c->lines)
+			line->function = copy_function(c, line->function);
+		location.lines = count ? profile_add_lines(c->into, c->lines.items, count) : 0;
+		if (location.module != NO_ID)
+			location.module = c->modules[location.module];
+		c->locations[id] = profile_add_location(c->into, location) + 1;
+	}
+	return c->locations[id] - 1;
+}
+
+static uint32_t copy_labels(struct copier *c, uint32_t id)
+{
+	if (!c->label_sets[id]) {
+		size_t count;
+		const struct label *labels = profile_labels(c->from, id, &count);
+		c->labels.count = 0;
+		vec_append(&c->labels, labels, count);
+		vec_each (label, &c->labels) {
+			label->key = copy_string(c, label->key);
+			label->text = copy_string(c, label->text);
+			label->unit = copy_string(c, label->unit);
+		}
+		c->label_sets[id] = profile_add_labels(c->into, c->labels.items, count) + 1;
+	}
+	return c->label_sets[id] - 1;
+}
+
+static void copy_modules(struct copier *c)
+{
+	for (size_t i = 0; i < c->from->modules.count; i++) {
+		struct module module = c->from->modules.items[i];
+		string_id *texts[] = {&module.path,           &module.other_path,  &module.build_id, &module.anchor,
+				      &module.kernel_release, &module.symbol_file, &module.problem};
+		for (size_t t = 0; t < ARRAY_SIZE(texts); t++)
+			*texts[t] = copy_string(c, *texts[t]);
+		c->modules[i] = profile_add_module(c->into, &module);
+	}
+}
+
+static void copy_samples(struct copier *c)
+{
+	u32_vec frames = {0};
+	for (size_t i = 0; i < c->from->samples.count; i++) {
+		struct sample sample = c->from->samples.items[i];
+		vec_reserve(&frames, sample.depth);
+		for (uint32_t f = 0; f < sample.depth; f++)
+			frames.items[f] = copy_location(c, sample.frames[f]);
+		sample.frames = frames.items;
+		sample.labels = copy_labels(c, sample.labels);
+		sample.event = copy_string(c, sample.event);
+		profile_add_sample(c->into, &sample, profile_values(c->from, i));
+	}
+	vec_free(&frames);
+}
+
+/* Where only one value can stand, the first in sorted order does, so that the order of inputs does not matter. */
+static bool is_preferred(const struct profile *profile, string_id candidate, string_id current)
+{
+	return candidate && (!current || strcmp(profile_text(profile, candidate), profile_text(profile, current)) < 0);
+}
+
+static void merge_text(struct copier *c, string_id *into, string_id from)
+{
+	from = copy_string(c, from);
+	if (is_preferred(c->into, from, *into))
+		*into = from;
+}
+
+static void merge_period(struct copier *c)
+{
+	struct profile *into = c->into;
+	struct value_type type = {copy_string(c, c->from->period_type.type), copy_string(c, c->from->period_type.unit)};
+	if (type.type == into->period_type.type && type.unit == into->period_type.unit) {
+		into->period = MAX(into->period, c->from->period);
+	} else if (type.type == into->period_type.type ? is_preferred(into, type.unit, into->period_type.unit)
+						       : is_preferred(into, type.type, into->period_type.type)) {
+		into->period_type = type;
+		into->period = c->from->period;
+	}
+}
+
+static void merge_header(struct copier *c)
+{
+	struct profile *into = c->into;
+	const struct profile *from = c->from;
+	merge_period(c);
+	if (from->time_nanos && (!into->time_nanos || from->time_nanos < into->time_nanos))
+		into->time_nanos = from->time_nanos;
+	into->overflowed |= from->overflowed;
+	into->overflowed |= __builtin_add_overflow(into->duration_nanos, from->duration_nanos, &into->duration_nanos);
+	merge_text(c, &into->default_column, from->default_column);
+	merge_text(c, &into->drop_frames, from->drop_frames);
+	merge_text(c, &into->keep_frames, from->keep_frames);
+	merge_text(c, &into->doc_url, from->doc_url);
+	vec_each (comment, &from->comments)
+		profile_add_comment(into, copy_string(c, *comment));
+}
+
+static void copy_profile(struct profile *into, const struct profile *from)
+{
+	struct copier c = {
+		.into = into,
+		.from = from,
+		.strings = xcalloc(from->strings.entries.count, sizeof(uint32_t)),
+		.modules = xcalloc(from->modules.count, sizeof(uint32_t)),
+		.functions = xcalloc(from->functions.count, sizeof(uint32_t)),
+		.locations = xcalloc(from->locations.count, sizeof(uint32_t)),
+		.label_sets = xcalloc(from->label_sets.entries.count, sizeof(uint32_t)),
+	};
+	merge_header(&c);
+	copy_modules(&c);
+	copy_samples(&c);
+	free(c.strings);
+	free(c.modules);
+	free(c.functions);
+	free(c.locations);
+	free(c.label_sets);
+	vec_free(&c.lines);
+	vec_free(&c.labels);
+}
+
+/* What a "samples" column counts, for the caller to free; "" if the profile does not say. */
+static char *sampled_kind(const struct profile *profile)
+{
+	const char *event = profile_text(profile, profile->period_type.type);
+	return event_name_is_cpu_time(event) ? xstrdup("CPU time") : event_name_plain(event);
+}
+
+static bool check_kinds(const struct profile *into, const struct profile *from, struct error *err)
+{
+	AUTO_FREE char *into_kind = sampled_kind(into);
+	AUTO_FREE char *from_kind = sampled_kind(from);
+	if (!*into_kind || !*from_kind || text_equal(into_kind, from_kind) ||
+	    profile_find_column(into, "samples", NULL) == NO_ID || profile_find_column(from, "samples", NULL) == NO_ID)
+		return true;
+	return error_set(err, ERR_UNSUPPORTED, "cannot merge its samples of %s with the earlier inputs' samples of %s",
+			 from_kind, into_kind);
+}
+
+static uint64_t keep_own_columns(struct profile *profile, const u32_vec *origins, struct warnings *warnings)
+{
+	bool unchanged = origins->count == profile->columns.count;
+	AUTO_FREE bool *kept = xcalloc(profile->columns.count, sizeof *kept);
+	AUTO_FREE struct value_type *columns = xcalloc(origins->count, sizeof *columns);
+	for (size_t i = 0; i < origins->count; i++) {
+		columns[i] = profile->columns.items[origins->items[i]];
+		kept[origins->items[i]] = true;
+		unchanged &= origins->items[i] == i;
+	}
+	for (size_t i = 0; i < profile->columns.count; i++)
+		if (!kept[i])
+			warning_add(warnings, "column %s/%s is left out, as not every input has it",
+				    profile_text(profile, profile->columns.items[i].type),
+				    profile_text(profile, profile->columns.items[i].unit));
+	return unchanged ? 0 : profile_keep_columns(profile, columns, origins->items, origins->count);
+}
+
+bool profile_merge(struct profile *into, struct profile *from, uint64_t *dropped, struct warnings *warnings,
+		   struct error *err)
+{
+	if (!check_kinds(into, from, err))
+		return false;
+	u32_vec into_columns = {0}, from_columns = {0};
+	for (uint32_t i = 0; i < into->columns.count; i++) {
+		struct value_type column = into->columns.items[i];
+		uint32_t match =
+			profile_find_column(from, profile_text(into, column.type), profile_text(into, column.unit));
+		if (match != NO_ID) {
+			vec_push(&into_columns, i);
+			vec_push(&from_columns, match);
+		}
+	}
+	bool ok = into_columns.count > 0;
+	if (ok) {
+		*dropped += keep_own_columns(into, &into_columns, warnings);
+		*dropped += keep_own_columns(from, &from_columns, warnings);
+		copy_profile(into, from);
+	} else {
+		AUTO_FREE char *into_text = profile_describe_columns(into);
+		AUTO_FREE char *from_text = profile_describe_columns(from);
+		error_set(err, ERR_UNSUPPORTED, "cannot merge: it has %s, but the earlier inputs have %s", from_text,
+			  into_text);
+	}
+	vec_free(&into_columns);
+	vec_free(&from_columns);
+	return ok;
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/warnings.h"
+#include "profile/profile.h"
+
+/*
+ * Adds `from` to `into` on the columns that they share; `from` is changed on the way. The outcome is the same in any
+ * order and grouping, but for the order of samples. `dropped` grows by the recorded samples that had values only in
+ * other columns. Fails if no column is shared, or if the two count samples of different kinds.
+ */
+bool profile_merge(struct profile *into, struct profile *from, uint64_t *dropped, struct warnings *warnings,
+		   struct error *err);

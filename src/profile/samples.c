@@ -1,0 +1,155 @@
+#include "profile/samples.h"
+
+#include "base/text.h"
+
+static uint64_t sample_hash(const struct sample *sample)
+{
+	return hash_bytes(sample->frames, sample->depth * sizeof *sample->frames, sample->labels);
+}
+
+/* If an equal sample is known, adds this one to it. */
+static bool add_to_equal(struct profile *profile, struct hash_probe *probe, const struct sample *sample,
+			 const int64_t *values)
+{
+	for (uint32_t id; (id = hash_probe_next(probe)) != NO_ID;) {
+		struct sample *known = &profile->samples.items[id];
+		if (known->depth != sample->depth || known->labels != sample->labels || known->event != sample->event ||
+		    (known->depth && memcmp(known->frames, sample->frames, known->depth * sizeof *known->frames) != 0))
+			continue;
+		int64_t *sums = profile_values(profile, id);
+		known->count += sample->count;
+		for (size_t i = 0; i < profile->columns.count; i++)
+			profile->overflowed |= __builtin_add_overflow(sums[i], values[i], &sums[i]);
+		return true;
+	}
+	return false;
+}
+
+static uint32_t *store_frames(struct profile *profile, const struct sample *sample)
+{
+	return arena_copy(&profile->frame_storage, sample->frames, sample->depth * sizeof *sample->frames);
+}
+
+void profile_add_sample(struct profile *profile, const struct sample *sample, const int64_t *values)
+{
+	struct hash_probe probe = hash_index_probe(&profile->sample_index, sample_hash(sample));
+	if (add_to_equal(profile, &probe, sample, values))
+		return;
+	hash_probe_insert(&probe, profile->samples.count);
+	vec_push(&profile->samples, *sample);
+	vec_last(&profile->samples)->frames = store_frames(profile, sample);
+	vec_append(&profile->values, values, profile->columns.count);
+}
+
+uint64_t profile_edit_samples(struct profile *profile, sample_editor *edit, void *context)
+{
+	uint64_t dropped = 0;
+	size_t kept = 0, columns = profile->columns.count;
+	hash_index_clear(&profile->sample_index);
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct sample old = profile->samples.items[i];
+		struct sample sample = old;
+		int64_t *values = profile_values(profile, i);
+		if (!edit(context, &sample, values)) {
+			dropped += old.count;
+			continue;
+		}
+		struct hash_probe probe = hash_index_probe(&profile->sample_index, sample_hash(&sample));
+		if (add_to_equal(profile, &probe, &sample, values))
+			continue;
+		if (sample.depth > old.depth)
+			sample.frames = store_frames(profile, &sample);
+		else if (sample.depth && sample.frames != old.frames)
+			sample.frames = memmove(old.frames, sample.frames, sample.depth * sizeof *sample.frames);
+		else
+			sample.frames = old.frames;
+		hash_probe_insert(&probe, kept);
+		memmove(profile_values(profile, kept), values, columns * sizeof *values);
+		profile->samples.items[kept++] = sample;
+	}
+	profile->samples.count = kept;
+	profile->values.count = kept * columns;
+	return dropped;
+}
+
+uint64_t profile_sample_count(const struct profile *profile)
+{
+	uint64_t count = 0;
+	vec_each (sample, &profile->samples)
+		count += sample->count;
+	return count;
+}
+
+void profile_set_columns(struct profile *profile, const struct value_type *columns, const uint32_t *origins,
+			 size_t count)
+{
+	int64_t *values = xcalloc(profile->samples.count, count * sizeof *values);
+	for (size_t sample = 0; sample < profile->samples.count; sample++)
+		for (size_t i = 0; i < count; i++)
+			if (origins[i] != NO_ID)
+				values[sample * count + i] = profile_values(profile, sample)[origins[i]];
+	vec_free(&profile->values);
+	profile->values.items = values;
+	profile->values.count = profile->values.capacity = profile->samples.count * count;
+
+	string_id old_default = profile->default_column;
+	profile->default_column = 0;
+	for (size_t i = 0; i < count && old_default && !profile->default_column; i++)
+		if (origins[i] != NO_ID && profile->columns.items[origins[i]].type == old_default)
+			profile->default_column = columns[i].type;
+	profile->columns.count = 0;
+	vec_append(&profile->columns, columns, count);
+}
+
+struct column_choice {
+	const uint32_t *origins;
+	size_t count, old_count;
+};
+
+static bool has_chosen_value(void *context, struct sample *sample, int64_t *values)
+{
+	const struct column_choice *choice = context;
+	(void)sample;
+	for (size_t i = 0; i < choice->count; i++)
+		if (values[choice->origins[i]])
+			return true;
+	for (size_t i = 0; i < choice->old_count; i++)
+		if (values[i])
+			return false;
+	return true;
+}
+
+uint64_t profile_keep_columns(struct profile *profile, const struct value_type *columns, const uint32_t *origins,
+			      size_t count)
+{
+	struct column_choice choice = {origins, count, profile->columns.count};
+	uint64_t dropped = profile_edit_samples(profile, has_chosen_value, &choice);
+	profile_set_columns(profile, columns, origins, count);
+	return dropped;
+}
+
+uint32_t profile_find_column(const struct profile *profile, const char *type, const char *unit)
+{
+	for (uint32_t i = 0; i < profile->columns.count; i++) {
+		struct value_type column = profile->columns.items[i];
+		if (text_equal(profile_text(profile, column.type), type) &&
+		    (!unit || text_equal(profile_text(profile, column.unit), unit)))
+			return i;
+	}
+	return NO_ID;
+}
+
+uint32_t profile_default_column(const struct profile *profile)
+{
+	uint32_t named = profile_find_column(profile, profile_text(profile, profile->default_column), NULL);
+	return profile->default_column && named != NO_ID ? named : (uint32_t)profile->columns.count - 1;
+}
+
+char *profile_describe_columns(const struct profile *profile)
+{
+	text_buffer text = {0};
+	vec_each (column, &profile->columns)
+		text_append(&text, "%s%s/%s", text.count ? ", " : "", profile_text(profile, column->type),
+			    profile_text(profile, column->unit));
+	return text.items ? text.items : xstrdup("no columns");
+}

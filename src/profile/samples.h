@@ -1,0 +1,33 @@
+/* A profile's samples and columns. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum { MAX_STACK_DEPTH = 1 << 16, MAX_COLUMNS = 2048 };
+
+/* Adds `values`, one for each column, and `sample->count` to the equal sample. Copies the frames if it is new. */
+void profile_add_sample(struct profile *profile, const struct sample *sample, const int64_t *values);
+
+/*
+ * May change the sample, its frames in place or its values, or point `frames` at memory of its own. It may add
+ * anything but samples and columns to the profile. Returning false drops the sample.
+ */
+typedef bool sample_editor(void *context, struct sample *sample, int64_t *values);
+/* Edits each sample, and joins those that become equal. Returns the count of recorded samples that were dropped. */
+uint64_t profile_edit_samples(struct profile *profile, sample_editor *edit, void *context);
+
+/* The recorded samples that the profile stands for. */
+uint64_t profile_sample_count(const struct profile *profile);
+
+/* Gives the profile new columns. Column i takes the values of the old column `origins[i]`, or zeros for NO_ID. */
+void profile_set_columns(struct profile *profile, const struct value_type *columns, const uint32_t *origins,
+			 size_t count);
+/* Keeps only the given columns, and drops the samples that had values in none but the others. Returns their count. */
+uint64_t profile_keep_columns(struct profile *profile, const struct value_type *columns, const uint32_t *origins,
+			      size_t count);
+/* NO_ID if there is none. A NULL unit matches any. */
+uint32_t profile_find_column(const struct profile *profile, const char *type, const char *unit);
+/* The column that viewers show first. */
+uint32_t profile_default_column(const struct profile *profile);
+/* "samples/count, cpu/nanoseconds", for the caller to free. */
+char *profile_describe_columns(const struct profile *profile);
