@@ -1,6 +1,8 @@
 /* The labels that say where a sample was taken. */
 #pragma once
 
+#include <string.h>
+
 enum label_key { LABEL_CPU, LABEL_PID, LABEL_PROCESS, LABEL_THREAD, LABEL_TID, LABEL_KEY_COUNT };
 
 static inline const char *label_key_name(enum label_key key)
@@ -11,3 +13,12 @@ static inline const char *label_key_name(enum label_key key)
 
 /* A set of keys is a mask of these. */
 #define LABEL_BIT(key) (1U << (key))
+
+/* LABEL_KEY_COUNT for any other name. */
+static inline enum label_key label_key_named(const char *name)
+{
+	enum label_key key = 0;
+	while (key < LABEL_KEY_COUNT && strcmp(label_key_name(key), name) != 0)
+		key++;
+	return key;
+}

@@ -3,6 +3,7 @@ sources += files(
   'merge.c',
   'module_comment.c',
   'profile.c',
+  'program.c',
   'samples.c',
 )
 

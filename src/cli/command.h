@@ -1,0 +1,15 @@
+/* The converting commands are one pipeline with different defaults. */
+#pragma once
+
+#include <stdbool.h>
+
+struct command {
+	const char *name;
+	const char *operands; /* for the usage line */
+	const char *purpose;
+	const char *default_input;
+};
+
+enum exit_status { EXIT_DONE, EXIT_UNREADABLE, EXIT_USAGE, EXIT_GATE };
+
+enum exit_status command_main(const struct command *command, int argc, char **argv);

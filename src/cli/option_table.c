@@ -1,0 +1,214 @@
+/* What each option means. */
+#include <math.h>
+#include <stddef.h>
+
+#include "cli/options.h"
+#include "transform/columns.h"
+
+#define OPTION_HANDLER(name)                                                                                   \
+	static bool name(__attribute__((unused)) struct options *options, __attribute__((unused)) void *field, \
+			 __attribute__((unused)) const char *argument, __attribute__((unused)) struct error *err)
+
+static bool expected(struct error *err, const char *what)
+{
+	return error_set(err, ERR_USAGE, "expected %s", what);
+}
+
+OPTION_HANDLER(set_flag)
+{
+	*(bool *)field = true;
+	return true;
+}
+
+OPTION_HANDLER(set_text)
+{
+	*(const char **)field = argument;
+	return true;
+}
+
+OPTION_HANDLER(add_text)
+{
+	vec_push((text_vec *)field, argument);
+	return true;
+}
+
+OPTION_HANDLER(add_names)
+{
+	string_list_split(field, argument, ",");
+	return ((string_list *)field)->count || expected(err, "names, separated by commas");
+}
+
+OPTION_HANDLER(add_numbers)
+{
+	string_list items = {0};
+	string_list_split(&items, argument, ", ");
+	bool ok = items.count;
+	vec_each (item, &items) {
+		uint64_t number;
+		ok &= text_to_u64(*item, &number);
+		vec_push((u64_vec *)field, number);
+	}
+	string_list_deinit(&items);
+	return ok || expected(err, "numbers, separated by commas");
+}
+
+OPTION_HANDLER(set_count)
+{
+	return text_to_u64(argument, field) || expected(err, "a whole number");
+}
+
+OPTION_HANDLER(set_percent)
+{
+	AUTO_FREE char *number = xstrndup(argument, strlen(argument) - text_ends_with(argument, "%"));
+	return (text_to_double(number, field) && *(double *)field <= 100) ||
+	       expected(err, "a percentage from 0 to 100");
+}
+
+OPTION_HANDLER(set_jobs)
+{
+	enum { MAX_JOBS = 256 };
+	uint64_t jobs;
+	if (!text_to_u64(argument, &jobs) || !jobs)
+		return expected(err, "a whole number from 1 up");
+	options->jobs = (unsigned)MIN(jobs, MAX_JOBS);
+	return true;
+}
+
+OPTION_HANDLER(set_format)
+{
+	options->writer = writer_named(argument);
+	if (options->writer)
+		return true;
+	text_buffer names = {0};
+	for (const struct writer *const *writer = writers; *writer; writer++)
+		text_append(&names, "%s%s", names.count ? " or " : "", (*writer)->name);
+	expected(err, names.items);
+	vec_free(&names);
+	return false;
+}
+
+OPTION_HANDLER(set_sample_types)
+{
+	options->sample_types = argument;
+	return column_list_is_well_formed(argument) || expected(err, "TYPE/UNIT[=COLUMN],..., such as samples/count");
+}
+
+static bool parse_seconds(const char *text, bool *is_given, uint64_t *nanos)
+{
+	double seconds = 0;
+	*is_given = *text;
+	if (*is_given && (!text_to_double(text, &seconds) || seconds > 9e9))
+		return false;
+	*nanos = (uint64_t)llround(seconds * 1e9);
+	return true;
+}
+
+OPTION_HANDLER(set_time)
+{
+	struct selection *s = &options->selection;
+	const char *comma = strchr(argument, ',');
+	AUTO_FREE char *start = xstrndup(argument, strcspn(argument, ","));
+	if (!comma || !parse_seconds(start, &s->has_time_start, &s->time_start) ||
+	    !parse_seconds(comma + 1, &s->has_time_end, &s->time_end))
+		return expected(err, "START,END in seconds, such as 1.5,10 or 2, or ,30");
+	return !s->has_time_end || s->time_start < s->time_end || expected(err, "START to come before END");
+}
+
+OPTION_HANDLER(keep_idle)
+{
+	options->selection.idle = IDLE_KEEP;
+	return true;
+}
+
+OPTION_HANDLER(drop_idle)
+{
+	options->selection.idle = IDLE_DROP;
+	return true;
+}
+
+static bool add_label_keys(struct options *options, const char *list, bool as_frames, struct error *err)
+{
+	string_list names = {0};
+	string_list_split(&names, list, ", ");
+	bool ok = names.count;
+	vec_each (name, &names) {
+		enum label_key key = label_key_named(*name);
+		bool repeated = false;
+		vec_each (earlier, &options->group_by)
+			repeated |= *earlier == key;
+		ok &= key != LABEL_KEY_COUNT;
+		options->selection.labels |= LABEL_BIT(key);
+		if (!as_frames)
+			options->kept_labels |= LABEL_BIT(key);
+		else if (!repeated)
+			vec_push(&options->group_by, key);
+	}
+	string_list_deinit(&names);
+	return ok || expected(err, "some of pid, tid, cpu, process and thread, separated by commas");
+}
+
+OPTION_HANDLER(add_labels)
+{
+	return add_label_keys(options, argument, false, err);
+}
+
+OPTION_HANDLER(add_groups)
+{
+	return add_label_keys(options, argument, true, err);
+}
+
+OPTION_HANDLER(add_source_prefix)
+{
+	vec_push(&options->source_prefixes, argument);
+	return strchr(argument, '=') || expected(err, "OLD=NEW");
+}
+
+#define FIELD(name) offsetof(struct options, name)
+
+const struct option_spec option_table[] = {
+	{.help = "Output"},
+	{"output", 'o', "FILE", "write here; - is standard output", set_text, FIELD(output)},
+	{"format", 0, "NAME", "pprof (the default, gzipped)", set_format, 0},
+	{"sample-type", 0, "TYPE/UNIT[=COLUMN],...", "the columns to write, in order", set_sample_types, 0},
+
+	{.help = "Selecting samples"},
+	{"event", 0, "NAME", "keep only this event", set_text, FIELD(selection.event)},
+	{"process", 'p', "NAME,...", "keep only these processes", add_names, FIELD(selection.processes)},
+	{"pid", 0, "N,...", "keep only these process ids", add_numbers, FIELD(selection.pids)},
+	{"tid", 0, "N,...", "keep only these thread ids", add_numbers, FIELD(selection.tids)},
+	{"time", 0, "START,END", "seconds from the first sample; either may be empty", set_time, 0},
+	{"idle", 0, NULL, "keep idle samples (the default for perf)", keep_idle, 0},
+	{"no-idle", 0, NULL, "leave idle samples out", drop_idle, 0},
+
+	{.help = "Shaping stacks"},
+	{"no-kernel", 0, NULL, "charge kernel time to the user frame below", set_flag, FIELD(no_kernel)},
+	{"label", 0, "KEY,...", "label samples with pid, tid, cpu, process or thread", add_labels, 0},
+	{"group-by", 0, "KEY,...", "the same keys as root frames, first key outermost", add_groups, 0},
+
+	{.help = "Symbols"},
+	{"binary", 'b', "FILE", "an executable, library, debug file or vmlinux; repeatable", add_text,
+	 FIELD(symbolize.binaries)},
+	{"symbol-path", 0, "PATH", "folders to search, separated by ';'; repeatable", add_text,
+	 FIELD(symbolize.symbol_paths)},
+	{"symfs", 0, "DIR", "look for recorded paths under this folder", set_text, FIELD(symbolize.symfs)},
+	{"kallsyms", 0, "FILE", "the recorded kernel's symbols", set_text, FIELD(symbolize.kallsyms)},
+	{"source-prefix", 0, "OLD=NEW", "rewrite source paths; repeatable", add_source_prefix, 0},
+	{"no-symbolize", 0, NULL, "keep addresses and build ids, to symbolize elsewhere", set_flag,
+	 FIELD(symbolize.host_names_only)},
+	{"no-demangle", 0, NULL, "keep the linker's names", set_flag, FIELD(symbolize.no_demangle)},
+
+	{.help = "Report and gates (a failed gate is exit status 3)"},
+	{"report", 0, "FILE", "write a JSON report, also on failure", set_text, FIELD(report)},
+	{"min-samples", 0, "N", "require this many samples", set_count, FIELD(min_samples)},
+	{"min-symbolized", 0, "PERCENT", "require a source line for this share of samples", set_percent,
+	 FIELD(min_symbolized)},
+	{"strict", 0, NULL, "refuse damaged input and mismatched or unverified binaries", set_flag, FIELD(strict)},
+
+	{.help = "General"},
+	{"jobs", 0, "N", "threads to use (default: all cores)", set_jobs, 0},
+	{"quiet", 'q', NULL, "print only errors", set_flag, FIELD(quiet)},
+	{"verbose", 'v', NULL, "also list modules and the hottest functions", set_flag, FIELD(verbose)},
+	{"help", 'h', NULL, "show this help", set_flag, FIELD(show_help)},
+	{"version", 0, NULL, "show the version and optional features", set_flag, FIELD(show_version)},
+	{0},
+};

@@ -1,0 +1,98 @@
+#include "cli/options.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+#include "base/parallel.h"
+
+/* getopt's code for table entry i is FIRST_CODE + i, and for an operand, 1. */
+enum { OPERAND = 1, FIRST_CODE = 256 };
+
+static const struct option_spec *spec_for(int code)
+{
+	if (code >= FIRST_CODE)
+		return &option_table[code - FIRST_CODE];
+	const struct option_spec *spec = option_table;
+	while (spec->help && (!code || spec->letter != code))
+		spec++;
+	return spec->help ? spec : NULL;
+}
+
+/* Abbreviations are refused: a later option could make one ambiguous, and so break a script. */
+static bool is_abbreviated(const struct option_spec *spec, const char *word)
+{
+	return text_starts_with(word, "--") && strcspn(word + 2, "=") != strlen(spec->name);
+}
+
+static bool apply_option(struct options *options, int code, const char *word, struct error *err)
+{
+	if (code == OPERAND) {
+		vec_push(&options->inputs, (struct input){.path = optarg});
+		return true;
+	}
+	const struct option_spec *spec = spec_for(code == ':' ? optopt : code);
+	if (!spec || is_abbreviated(spec, word))
+		return error_set(err, ERR_USAGE, "unknown option %s", word);
+	if (code == ':' || (spec->argument && !*optarg))
+		return error_set(err, ERR_USAGE, "--%s needs %s", spec->name, spec->argument);
+	return spec->apply(options, (char *)options + spec->field, optarg, err) ||
+	       error_prefix(err, "--%s %s", spec->name, optarg);
+}
+
+bool options_parse(struct options *options, const struct command *command, int argc, char **argv, struct error *err)
+{
+	*options = (struct options){.command = command, .writer = writers[0], .jobs = parallel_core_count()};
+	VEC(struct option) long_options = {0};
+	text_buffer letters = {0};
+	text_append(&letters, "-:");
+	for (const struct option_spec *spec = option_table; spec->help; spec++) {
+		int code = FIRST_CODE + (int)(spec - option_table);
+		if (spec->name)
+			vec_push(&long_options, (struct option){spec->name, spec->argument != NULL, NULL, code});
+		if (spec->letter)
+			text_append(&letters, "%c%s", spec->letter, spec->argument ? ":" : "");
+	}
+	vec_push(&long_options, (struct option){0});
+
+	bool ok = true;
+	optind = 0;
+	for (int word = 1, code; ok && (code = getopt_long(argc, argv, letters.items, long_options.items, NULL)) != -1;
+	     word = optind)
+		ok = apply_option(options, code, argv[word], err);
+	for (; optind < argc; optind++)
+		vec_push(&options->inputs, (struct input){.path = argv[optind]});
+	if (!options->inputs.count)
+		vec_push(&options->inputs, (struct input){.path = command->default_input});
+	options->symbolize.jobs = options->jobs;
+	vec_free(&long_options);
+	vec_free(&letters);
+	return ok;
+}
+
+void options_deinit(struct options *options)
+{
+	vec_free(&options->inputs);
+	selection_deinit(&options->selection);
+	vec_free(&options->group_by);
+	vec_free(&options->symbolize.binaries);
+	vec_free(&options->symbolize.symbol_paths);
+	vec_free(&options->source_prefixes);
+}
+
+void options_print_help(const struct command *command)
+{
+	enum { HELP_COLUMN = 30 };
+	printf("Usage: %s [options] %s\n%s\nSeveral inputs are merged; - is standard input.\n", command->name,
+	       command->operands, command->purpose);
+	for (const struct option_spec *spec = option_table; spec->help; spec++) {
+		if (!spec->name) {
+			printf("\n%s:\n", spec->help);
+			continue;
+		}
+		int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
+		width += printf("--%s %s", spec->name, spec->argument ? spec->argument : "");
+		printf("%s%*s%s\n", width < HELP_COLUMN ? "" : "\n",
+		       width < HELP_COLUMN ? HELP_COLUMN - width : HELP_COLUMN, "", spec->help);
+	}
+	printf("\nExit status: 0 done, 1 unreadable input or output, 2 wrong usage, 3 a gate failed.\n");
+}

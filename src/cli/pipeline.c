@@ -1,0 +1,153 @@
+/* The way of the data: read, merge, symbolize, transform, check, write. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/process.h"
+#include "cli/run.h"
+#include "transform/source_paths.h"
+#include "transform/stacks.h"
+
+static const char *output_path(const struct options *options)
+{
+	return options->output ? options->output : "-";
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct file_status left = file_status_of(a), right = file_status_of(b);
+	return left.kind == FILE_REGULAR && left.device == right.device && left.inode == right.inode;
+}
+
+static bool check_destinations(const struct options *options, struct error *err)
+{
+	const char *output = output_path(options);
+	if (text_equal(output, "-") && options->writer->is_binary && process_is_terminal(fileno(stdout)))
+		return error_set(err, ERR_USAGE,
+				 "not writing binary data to a terminal; use -o FILE or redirect the output");
+	if (options->report && (text_equal(options->report, output) || is_same_file(options->report, output)))
+		return error_set(err, ERR_USAGE, "the profile and the report cannot both go to %s", output);
+	return true;
+}
+
+static bool symbolize(struct run *run, struct error *err)
+{
+	struct symbolize_options options = run->options->symbolize;
+	struct intern_table folders = {0};
+	vec_each (input, &run->inputs) {
+		AUTO_FREE char *folder = path_directory(input->path);
+		intern_text(&folders, folder);
+	}
+	vec_each (folder, &folders.entries)
+		vec_push(&options.input_folders, folder->data);
+	bool ok = symbolize_profile(run->profile, &options, &run->warnings, err);
+	vec_free(&options.input_folders);
+	intern_table_deinit(&folders);
+	return ok;
+}
+
+static void transform_named(struct run *run)
+{
+	const struct options *options = run->options;
+	if (options->group_by.count)
+		transform_group_by(run->profile, options->group_by.items, options->group_by.count,
+				   options->selection.labels & ~options->kept_labels);
+	transform_source_paths(run->profile, &options->source_prefixes);
+}
+
+static bool check_content(const struct run *run, struct error *err)
+{
+	const struct tally *tally = &run->tally;
+	if (run->profile->overflowed)
+		return error_set(err, ERR_UNSUPPORTED, "a sum of sample values does not fit into pprof's 64 bits");
+	if (!run->profile->samples.count && tally->read)
+		return error_set(err, ERR_NOT_FOUND,
+				 "nothing left to write: of %" PRIu64 " samples, %" PRIu64
+				 " were idle and the rest matched no selection",
+				 tally->read, tally->idle);
+	return true;
+}
+
+static bool write_profile(const struct run *run, struct output *output, struct error *err)
+{
+	struct write_request request = {.jobs = run->options->jobs};
+	if (!output_open(output, output_path(run->options), false, err))
+		return false;
+	if (run->options->writer->write(run->profile, &request, output, err))
+		return true;
+	output_discard(output);
+	return false;
+}
+
+/* On success the output is still to be committed. */
+static bool convert(struct run *run, struct output *output, struct error *err)
+{
+	progress_start_stage(&run->progress, "reading");
+	if (!run_read_inputs(run, err) || !check_content(run, err))
+		return false;
+	if (run->options->no_kernel)
+		transform_remove_kernel_frames(run->profile);
+	progress_start_stage(&run->progress, "symbolizing");
+	if (!symbolize(run, err))
+		return false;
+	transform_named(run);
+	statistics_compute(&run->statistics, run->profile);
+	run_add_symbol_warnings(run);
+	progress_start_stage(&run->progress, "writing");
+	return check_content(run, err) && run_check_gates(run, err) && write_profile(run, output, err);
+}
+
+static void run_deinit(struct run *run)
+{
+	vec_each (input, &run->inputs)
+		free(input->path);
+	vec_free(&run->inputs);
+	profile_destroy(run->profile);
+	tally_deinit(&run->tally);
+	warnings_deinit(&run->warnings);
+	statistics_deinit(&run->statistics);
+}
+
+static bool run_pipeline(const struct options *options, struct error *err)
+{
+	struct run run = {.options = options};
+	struct output output;
+	progress_init(&run.progress, !options->quiet);
+	bool ok = convert(&run, &output, err);
+	progress_clear(&run.progress);
+	/* The report goes first: if it cannot be written the run fails, and a failed run leaves no profile. */
+	if (ok && options->report && !run_write_report(&run, NULL, err)) {
+		output_discard(&output);
+		ok = false;
+	}
+	ok = ok && output_commit(&output, err);
+	struct error report_error;
+	if (!ok && options->report && !run_write_report(&run, err, &report_error) &&
+	    !text_equal(report_error.text, err->text))
+		print_message(options->command, "error: %s", report_error.text);
+	if (!options->quiet)
+		run_print_summary(&run, ok);
+	run_deinit(&run);
+	return ok;
+}
+
+enum exit_status command_main(const struct command *command, int argc, char **argv)
+{
+	process_init(command->name);
+	struct options options;
+	struct error err = {0};
+	bool ok = options_parse(&options, command, argc, argv, &err);
+	if (ok && options.show_help)
+		options_print_help(command);
+	else if (ok && options.show_version)
+		printf("%s (topprof) %s\noptional features: none\n", command->name, TOPPROF_VERSION);
+	else if (ok)
+		ok = check_destinations(&options, &err) && run_pipeline(&options, &err);
+	options_deinit(&options);
+	if (ok)
+		return EXIT_DONE;
+	print_message(command, "error: %s", err.text);
+	if (err.kind == ERR_USAGE)
+		print_message(command, "try `%s --help`", command->name);
+	return err.kind == ERR_USAGE ? EXIT_USAGE : err.kind == ERR_GATE ? EXIT_GATE : EXIT_UNREADABLE;
+}

@@ -1,0 +1,45 @@
+#include "cli/progress.h"
+
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "base/process.h"
+
+static const double seconds_between_drawings = 0.1;
+static const char erase_line[] = "\r\033[K";
+
+void progress_init(struct progress *progress, bool wanted)
+{
+	*progress = (struct progress){.enabled = wanted && process_is_terminal(fileno(stderr)), .stage = ""};
+}
+
+void progress_start_stage(struct progress *progress, const char *stage)
+{
+	progress->stage = stage;
+	if (progress->is_shown)
+		fprintf(stderr, "%s%s...", erase_line, stage);
+}
+
+void progress_update(void *context, uint64_t done_bytes, uint64_t total_bytes)
+{
+	static const char bar[] = "##############################";
+	const int width = sizeof bar - 1;
+	struct progress *progress = context;
+	if (!progress->enabled || process_seconds() < progress->next_drawing)
+		return;
+	progress->next_drawing = process_seconds() + seconds_between_drawings;
+	progress->is_shown = true;
+	double share = total_bytes ? (double)MIN(done_bytes, total_bytes) / (double)total_bytes : 0;
+	if (total_bytes)
+		fprintf(stderr, "%s%s [%-*.*s] %3.0f%%", erase_line, progress->stage, width, (int)(share * width), bar,
+			share * 100);
+	else
+		fprintf(stderr, "%s%s %.0f MB", erase_line, progress->stage, (double)done_bytes / 1e6);
+}
+
+void progress_clear(struct progress *progress)
+{
+	if (progress->is_shown)
+		fputs(erase_line, stderr);
+	progress->is_shown = false;
+}

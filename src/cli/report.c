@@ -1,0 +1,82 @@
+/* The JSON report. Scripts rely on its keys: add to them, and change none. */
+#include "base/json.h"
+#include "cli/run.h"
+
+enum { REPORT_SCHEMA = 1 };
+
+static void add_inputs(cJSON *report, const struct run *run)
+{
+	cJSON *inputs = cJSON_AddArrayToObject(report, "inputs");
+	vec_each (input, &run->inputs) {
+		cJSON *item = json_append_object(inputs);
+		json_add_text(item, "path", input->path);
+		json_add_text(item, "format", input->format);
+		cJSON_AddBoolToObject(item, "damaged", input->damaged);
+	}
+}
+
+static void add_counts(cJSON *report, const struct run *run)
+{
+	const struct tally *tally = &run->tally;
+	cJSON *events = cJSON_AddArrayToObject(report, "events");
+	vec_each (event, &tally->events) {
+		cJSON *item = json_append_object(events);
+		json_add_text(item, "name", event->name);
+		json_add_count(item, "samples", event->samples);
+		json_add_count(item, "period", event->period);
+	}
+	cJSON *samples = cJSON_AddObjectToObject(report, "samples");
+	json_add_count(samples, "read", tally->read);
+	json_add_count(samples, "written", tally->read - tally->idle - tally->filtered - tally->trimmed);
+	cJSON *dropped = cJSON_AddObjectToObject(samples, "dropped");
+	json_add_count(dropped, "idle", tally->idle);
+	json_add_count(dropped, "filtered", tally->filtered);
+	json_add_count(dropped, "trimmed", tally->trimmed);
+	json_add_count(samples, "lost", tally->lost);
+}
+
+static void add_optional_text(cJSON *object, const char *key, const struct profile *profile, string_id text)
+{
+	json_add_text(object, key, text ? profile_text(profile, text) : NULL);
+}
+
+static void add_symbols(cJSON *report, const struct run *run)
+{
+	const struct statistics *statistics = &run->statistics;
+	cJSON *symbolized = cJSON_AddObjectToObject(report, "symbolized");
+	cJSON_AddNumberToObject(symbolized, "function", statistics_share(statistics, statistics->with_function));
+	cJSON_AddNumberToObject(symbolized, "line", statistics_share(statistics, statistics->with_line));
+	cJSON_AddNumberToObject(symbolized, "start_line", statistics_share(statistics, statistics->with_start_line));
+	cJSON *modules = cJSON_AddArrayToObject(report, "modules");
+	vec_each (row, &statistics->modules) {
+		static const struct module none = {0};
+		const struct module *module = row->module ? row->module : &none;
+		cJSON *item = json_append_object(modules);
+		json_add_text(item, "path", row->path);
+		add_optional_text(item, "build_id", run->profile, module->build_id);
+		json_add_count(item, "leaf_samples", row->leaf_samples);
+		json_add_text(item, "symbols", module->symbols);
+		add_optional_text(item, "symbol_file", run->profile, module->symbol_file);
+		add_optional_text(item, "problem", run->profile, module->problem);
+		json_add_text(item, "match", module_match_name(module->match));
+	}
+}
+
+bool run_write_report(const struct run *run, const struct error *failure, struct error *err)
+{
+	cJSON *report = require_memory(cJSON_CreateObject());
+	json_add_count(report, "schema", REPORT_SCHEMA);
+	add_inputs(report, run);
+	add_counts(report, run);
+	add_symbols(report, run);
+	cJSON *warnings = cJSON_AddArrayToObject(report, "warnings");
+	for (size_t i = 0; i < run->warnings.counts.count; i++) {
+		AUTO_FREE char *text = warning_text(&run->warnings, i);
+		cJSON_AddItemToArray(warnings, json_text(text));
+	}
+	json_add_text(report, "error", failure ? failure->text : NULL);
+	AUTO_FREE char *json = require_memory(cJSON_Print(report));
+	AUTO_FREE char *text = text_format("%s\n", json);
+	cJSON_Delete(report);
+	return output_write_file(run->options->report, text, strlen(text), err);
+}

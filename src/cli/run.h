@@ -1,0 +1,34 @@
+/* One run of the pipeline, and all that the summary and the report say about it. */
+#pragma once
+
+#include "cli/options.h"
+#include "cli/progress.h"
+#include "cli/statistics.h"
+#include "collect/tally.h"
+
+struct input_outcome {
+	char *path;
+	const char *format; /* NULL if it was not recognised */
+	bool damaged;
+};
+
+struct run {
+	const struct options *options;
+	struct progress progress;
+	VEC(struct input_outcome) inputs;
+	struct profile *profile; /* of all inputs so far, or NULL */
+	struct tally tally;
+	struct warnings warnings;
+	struct statistics statistics;
+};
+
+/* inputs.c: reads and merges them all. */
+bool run_read_inputs(struct run *run, struct error *err);
+/* gates.c: fails with ERR_GATE. */
+bool run_check_gates(const struct run *run, struct error *err);
+/* report.c: `failure` is NULL on success. */
+bool run_write_report(const struct run *run, const struct error *failure, struct error *err);
+/* summary.c */
+void run_add_symbol_warnings(struct run *run);
+void run_print_summary(const struct run *run, bool succeeded);
+void print_message(const struct command *command, const char *format, ...) PRINTF_LIKE(2);

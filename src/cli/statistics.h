@@ -1,0 +1,34 @@
+/* How well a profile is symbolized, and where its samples lie. All counts are of recorded samples. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct module_row {
+	const struct module *module; /* NULL for addresses in no mapping */
+	const char *path;
+	uint64_t leaf_samples;
+};
+
+/* Zeroed until computed. Points into the profile. */
+struct statistics {
+	uint64_t samples;
+	uint64_t with_function, with_line, with_start_line;
+	VEC(struct module_row) modules; /* those that stacks pass through, busiest first */
+};
+
+void statistics_compute(struct statistics *statistics, const struct profile *profile);
+void statistics_deinit(struct statistics *statistics);
+
+/* From 0 to 1. */
+static inline double statistics_share(const struct statistics *statistics, uint64_t samples)
+{
+	return statistics->samples ? (double)samples / (double)statistics->samples : 0;
+}
+
+/* NULL for MATCH_NONE. */
+static inline const char *module_match_name(enum module_match match)
+{
+	static const char *const names[] = {
+		[MATCH_VERIFIED] = "verified", [MATCH_UNVERIFIED] = "unverified", [MATCH_MISMATCHED] = "mismatched"};
+	return names[match];
+}

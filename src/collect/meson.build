@@ -1,0 +1,9 @@
+sources += files(
+  'address_space.c',
+  'collector.c',
+  'event_columns.c',
+  'images.c',
+  'selection.c',
+  'tally.c',
+  'tasks.c',
+)

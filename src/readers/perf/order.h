@@ -1,0 +1,52 @@
+/*
+ * Puts records into time order while holding as few as it can. perf drains one CPU's buffer after another, so a
+ * sample can precede the mapping that it needs.
+ */
+#pragma once
+
+#include "readers/perf/attrs.h"
+#include "readers/perf/stream.h"
+
+struct timed_record {
+	uint64_t time;
+	const uint8_t *body;
+	uint32_t attr; /* or NO_ID */
+	uint16_t type, misc, size;
+};
+
+typedef VEC(struct timed_record) timed_record_vec;
+
+/* Records that are ready to be applied. A zeroed batch is empty. */
+struct record_batch {
+	timed_record_vec records;
+	chunk_vec spent; /* to be freed once the records have been applied */
+	/* If set, the batch stopped at this record, which may change the attrs; apply it before reading on. */
+	bool has_header_record;
+	struct record header_record;
+	bool is_last;
+};
+
+struct ordered_input {
+	struct record_stream stream;
+	uint64_t latest_time;
+	bool ended;
+};
+
+/* Set `attrs`, `cpu_count` and `inputs`, and zero the rest. The streams retire their chunks to `held`. */
+struct record_order {
+	const struct attrs *attrs;
+	uint32_t cpu_count;
+	VEC(struct ordered_input) inputs;
+	chunk_vec held;
+	uint64_t late_records; /* changes to processes that came after later samples had been let go */
+
+	timed_record_vec queue, scratch;
+	uint64_t latest_time, latest_at_round, safe_time, released_time;
+	uint64_t rounds;
+	size_t chunks_after_release;
+};
+
+/* Replaces the content of `batch`, which may come back empty. Touches nothing but `order`, and only reads the attrs. */
+bool record_order_next(struct record_order *order, struct record_batch *batch, struct error *err);
+void record_order_deinit(struct record_order *order);
+void record_batch_deinit(struct record_batch *batch);

@@ -1,0 +1,250 @@
+/* Drives the reading: one thread reads, expands and orders records, while the caller's applies the previous batch. */
+#include "readers/perf/perf.h"
+
+#include <inttypes.h>
+
+#include "base/parallel.h"
+#include "readers/perf/order.h"
+#include "readers/perf/samples.h"
+
+/* Fewer records are applied before another thread would have started. */
+enum { RECORDS_WORTH_A_THREAD = 256 };
+
+struct perf_run {
+	struct recording recording;
+	struct record_order order;
+	struct sample_reader samples;
+	VEC(struct source *) data_files;
+	size_t declared_events;
+
+	struct record_batch *filling;
+	bool filled;
+	struct error *err;
+};
+
+void recording_note_damage(struct recording *r, const char *format, ...)
+{
+	if (r->damage)
+		return;
+	va_list args;
+	va_start(args, format);
+	r->damage = text_vformat(format, args);
+	va_end(args);
+}
+
+static bool perf_probe(struct cursor head)
+{
+	return cursor_starts_with(head, "PERFILE2", 8) || cursor_starts_with(head, "2ELIFREP", 8);
+}
+
+char *perf_folder_entry(const char *folder)
+{
+	char *path = path_join(folder, "data");
+	struct error ignored;
+	struct source *source = file_status_of(path).kind == FILE_REGULAR ? source_open(path, &ignored) : NULL;
+	bool is_recording = source && perf_probe(source_head(source));
+	source_close(source);
+	if (is_recording)
+		return path;
+	free(path);
+	return NULL;
+}
+
+static void add_input(struct perf_run *run, struct source *source, uint64_t offset, uint64_t end)
+{
+	struct record_stream stream = {
+		.source = source,
+		.big_endian = run->recording.big_endian,
+		.is_pipe = run->recording.is_pipe,
+		.offset = offset,
+		.end = end,
+		.retired = &run->order.held,
+	};
+	vec_push(&run->order.inputs, (struct ordered_input){.stream = stream});
+}
+
+static bool open_data_files(struct perf_run *run, struct error *err)
+{
+	struct recording *r = &run->recording;
+	string_list names = {0};
+	AUTO_FREE char *folder = r->source->path ? path_directory(r->source->path) : NULL;
+	bool ok = !folder || directory_list(folder, &names, err);
+	uint64_t highest = 0;
+	vec_each (name, &names) {
+		uint64_t number;
+		AUTO_FREE char *path = path_join(folder, *name);
+		if (!ok || !text_starts_with(*name, "data.") || !text_to_u64(*name + strlen("data."), &number) ||
+		    file_status_of(path).kind != FILE_REGULAR)
+			continue;
+		struct source *source = source_open(path, err);
+		ok = source;
+		if (ok) {
+			vec_push(&run->data_files, source);
+			add_input(run, source, 0, UINT64_MAX);
+			highest = MAX(highest, number);
+		}
+	}
+	if (run->data_files.count && highest >= run->data_files.count)
+		recording_note_damage(r, "some of its files data.0 to data.%" PRIu64 " are missing", highest);
+	string_list_deinit(&names);
+	return ok;
+}
+
+/* As late as can be, since in a pipe an event's name follows its attr. */
+static void declare_events(struct perf_run *run)
+{
+	const struct attrs *attrs = &run->recording.attrs;
+	for (; run->declared_events < attrs->list.count; run->declared_events++) {
+		const struct attr *attr = &attrs->list.items[run->declared_events];
+		AUTO_FREE char *name = attrs_event_name(attrs, attr);
+		collector_add_event(run->recording.collector, name, attr_event_kind(attr));
+	}
+}
+
+static void apply_records(struct perf_run *run, const struct record_batch *batch)
+{
+	vec_each (timed, &batch->records) {
+		struct record record = {timed->type, timed->misc, cursor_over(timed->body, timed->size)};
+		record.body.big_endian = run->recording.big_endian;
+		if (record.type == RECORD_SAMPLE) {
+			declare_events(run);
+			sample_reader_take_sample(&run->samples, timed->attr, record);
+		} else if (record.type == RECORD_CALLCHAIN_DEFERRED) {
+			sample_reader_take_deferred_chain(&run->samples, timed->attr, record);
+		} else {
+			task_record_apply(&run->recording, record);
+		}
+	}
+}
+
+static void fill_batch(void *context)
+{
+	struct perf_run *run = context;
+	run->filled = record_order_next(&run->order, run->filling, run->err);
+}
+
+static void report_progress(const struct perf_run *run)
+{
+	const struct read_request *request = run->recording.request;
+	uint64_t done = 0, total = 0;
+	vec_each (input, &run->order.inputs) {
+		done += input->stream.offset;
+		total += input->stream.source->size;
+	}
+	if (request->progress)
+		request->progress(request->progress_context, done, total);
+}
+
+static bool read_records(struct perf_run *run, struct error *err)
+{
+	struct record_batch batches[2] = {0};
+	struct record_batch *ready = &batches[0];
+	run->filling = &batches[1];
+	run->filled = true;
+	run->err = err;
+	while (run->filled && !ready->is_last) {
+		if (ready->has_header_record)
+			header_record_apply(&run->recording, ready->header_record);
+		run->order.cpu_count = run->recording.cpu_count;
+		struct background filler;
+		unsigned jobs = ready->records.count < RECORDS_WORTH_A_THREAD ? 1 : run->recording.request->jobs;
+		background_start(&filler, jobs, fill_batch, run);
+		apply_records(run, ready);
+		background_wait(&filler);
+		report_progress(run);
+		struct record_batch *filled = run->filling;
+		run->filling = ready;
+		ready = filled;
+	}
+	if (run->filled)
+		apply_records(run, ready);
+	record_batch_deinit(&batches[0]);
+	record_batch_deinit(&batches[1]);
+	return run->filled;
+}
+
+static void report_damage(struct perf_run *run, struct read_result *result)
+{
+	struct recording *r = &run->recording;
+	struct warnings *warnings = r->request->warnings;
+	const char *name = r->source->name;
+	vec_each (input, &run->order.inputs) {
+		const struct source *source = input->stream.source;
+		const char *damage = source->damage ? source->damage : input->stream.damage;
+		if (damage && source == r->source)
+			recording_note_damage(r, "%s", damage);
+		else if (damage)
+			recording_note_damage(r, "%s: %s", path_base_name(source->name), damage);
+	}
+	if (r->damage)
+		warning_add(warnings, "%s: %s; every whole sample up to there is kept", name, r->damage);
+	if (r->bad_records)
+		warning_add(warnings, "%s: skipped %" PRIu64 " damaged record%s; record again to be sure of the totals",
+			    name, r->bad_records, plural(r->bad_records));
+	if (run->order.late_records)
+		warning_add(
+			warnings,
+			"%s: %" PRIu64
+			" record%s about processes came too far out of order, so a few samples may lack their module",
+			name, run->order.late_records, plural(run->order.late_records));
+	/* The two overlap: since perf 6.1, the same losses are reported in both ways. */
+	result->tally.lost = MAX(r->lost_records, r->lost_samples);
+	if (result->tally.lost)
+		warning_add(warnings,
+			    "%s: the recorder lost %" PRIu64 " sample%s; record with a larger -m or a lower -F", name,
+			    result->tally.lost, plural(result->tally.lost));
+	result->damaged = r->damage || r->bad_records;
+}
+
+static bool explain_no_samples(const struct perf_run *run, struct error *err)
+{
+	const struct recording *r = &run->recording;
+	const char *advice = "record a busier or longer run, as with `perf record -g -F 4000 COMMAND`";
+	if (r->is_stat)
+		advice = "it holds the counts of `perf stat record`; use `perf record -g` instead";
+	else if (r->is_directory && !run->data_files.count)
+		advice = "it is the header of a recording made with --threads; give the folder that also holds data.0";
+	else if (r->damage || r->bad_records)
+		advice = "it is cut short or damaged before the first one; record again";
+	return error_set(err, ERR_NOT_FOUND, "%s: this perf.data file has no samples: %s", r->source->name, advice);
+}
+
+static bool perf_read(struct source *input, const struct read_request *request, struct read_result *result,
+		      struct error *err)
+{
+	struct perf_run run = {.recording = {.source = input, .request = request}};
+	struct recording *r = &run.recording;
+	r->collector = collector_create(request->selection, true);
+	r->facts.end_wall_nanos = input->modified_nanos;
+	run.order.attrs = &r->attrs;
+	run.samples.recording = r;
+	collector_name_process(r->collector, 0, "swapper");
+	collector_name_thread(r->collector, 0, "swapper");
+
+	bool ok = recording_read_header(r, err);
+	if (ok)
+		add_input(&run, input, r->data_offset, r->data_end);
+	ok = ok && (!r->is_directory || open_data_files(&run, err)) && read_records(&run, err);
+	sample_reader_finish(&run.samples);
+	declare_events(&run);
+	collector_tally(r->collector, &result->tally);
+	report_damage(&run, result);
+	if (ok && !result->tally.read)
+		ok = explain_no_samples(&run, err);
+	if (ok) {
+		result->profile = collector_finish(r->collector, &r->facts, err);
+		ok = result->profile || error_prefix(err, "%s", input->name);
+	}
+
+	record_order_deinit(&run.order);
+	vec_each (source, &run.data_files)
+		source_close(*source);
+	vec_free(&run.data_files);
+	collector_destroy(r->collector);
+	attrs_deinit(&r->attrs);
+	arena_deinit(&r->strings);
+	free(r->damage);
+	return ok;
+}
+
+const struct reader perf_reader = {"perf", perf_probe, perf_read};

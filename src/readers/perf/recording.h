@@ -1,0 +1,38 @@
+/* What the parts of the perf.data reader share about the recording at hand. */
+#pragma once
+
+#include "collect/collector.h"
+#include "readers/perf/attrs.h"
+#include "readers/reader.h"
+
+struct recording {
+	struct source *source;
+	const struct read_request *request;
+	struct collector *collector;
+
+	bool big_endian, is_pipe, is_directory, is_stat;
+	uint64_t data_offset, data_end; /* data_end is UINT64_MAX if the records run to the end of the input */
+	uint32_t cpu_count;
+	struct attrs attrs;
+	struct recording_facts facts;
+	struct arena strings;
+
+	char *damage;         /* the first reason why the input is not whole, or NULL */
+	uint64_t bad_records; /* skipped as malformed, or as belonging to no event */
+	uint64_t lost_records, lost_samples;
+};
+
+void recording_note_damage(struct recording *recording, const char *format, ...) PRINTF_LIKE(2);
+
+/* header.c: reads all that stands outside the records. */
+bool recording_read_header(struct recording *recording, struct error *err);
+
+/* features.c */
+bool feature_is_used(uint64_t feature);
+void feature_apply(struct recording *recording, uint64_t feature, struct cursor content);
+void header_record_apply(struct recording *recording, struct record record);
+
+/* tasks.c: mappings, names, forks and losses. */
+void task_record_apply(struct recording *recording, struct record record);
+/* Whether a path of the kernel's code names the kernel proper rather than a module. */
+bool path_is_kernel_proper(const char *path);

@@ -1,0 +1,26 @@
+/* Sample records, with what they need from other records: the previous counter values, and deferred call chains. */
+#pragma once
+
+#include "readers/perf/recording.h"
+
+struct waiting_sample {
+	struct sample_event sample; /* owns its frames */
+	uint64_t cookie;
+};
+
+typedef VEC(struct waiting_sample) waiting_list;
+
+/* Set `recording`, and zero the rest. */
+struct sample_reader {
+	struct recording *recording;
+	raw_frame_vec frames, joined_frames;
+	struct pair_map counter_by_id;
+	u64_vec counter_values;
+	struct pair_map waiting_by_tid;
+	VEC(waiting_list) waiting;
+};
+
+void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr, struct record record);
+void sample_reader_take_deferred_chain(struct sample_reader *reader, uint32_t attr, struct record record);
+/* Hands on the samples whose user part never came, and frees the reader. */
+void sample_reader_finish(struct sample_reader *reader);

@@ -1,0 +1,169 @@
+#include "readers/perf/stream.h"
+
+#include <inttypes.h>
+
+enum { CHUNK_SIZE = 256 << 10 };
+
+static struct cursor window_bytes(const struct record_stream *s, const struct window *window)
+{
+	struct cursor bytes =
+		cursor_over(window->chunk ? window->chunk->bytes + window->pos : NULL, window->end - window->pos);
+	bytes.big_endian = s->big_endian;
+	return bytes;
+}
+
+/* Makes room after the window's unread bytes, moving them to a new chunk if need be. */
+static size_t window_make_room(struct record_stream *s, struct window *window)
+{
+	if (!window->chunk || window->end == CHUNK_SIZE) {
+		struct cursor unread = window_bytes(s, window);
+		struct chunk *chunk = xmalloc(sizeof *chunk + CHUNK_SIZE);
+		chunk->latest_time = 0;
+		memcpy(chunk->bytes, unread.data, unread.size);
+		if (window->chunk)
+			vec_push(s->retired, window->chunk);
+		*window = (struct window){chunk, 0, unread.size};
+	}
+	return CHUNK_SIZE - window->end;
+}
+
+static bool window_take(const struct record_stream *s, struct window *window, struct record *record)
+{
+	struct cursor bytes = window_bytes(s, window);
+	*record = record_take(&bytes);
+	if (!bytes.failed)
+		window->pos += bytes.pos;
+	return !bytes.failed;
+}
+
+static bool has_impossible_size(const struct record_stream *s, const struct window *window)
+{
+	struct cursor bytes = cursor_at(window_bytes(s, window), RECORD_HEADER_SIZE - 2);
+	return cursor_u16(&bytes) < RECORD_HEADER_SIZE && !bytes.failed;
+}
+
+static void give_up(struct record_stream *s, const char *cause)
+{
+	s->damage = text_format("offset %#" PRIx64 ": %s", s->offset - (s->stored.end - s->stored.pos), cause);
+}
+
+/* The records of all slices form one zstd stream, and their boundaries ignore those of the slices. */
+static void expand_more(struct record_stream *s)
+{
+	size_t room = window_make_room(s, &s->expanded);
+	ZSTD_outBuffer out = {s->expanded.chunk->bytes + s->expanded.end, room, 0};
+	if (ZSTD_isError(ZSTD_decompressStream(s->zstd, &out, &s->slice)))
+		give_up(s, "its compressed data is damaged");
+	s->expanded.end += out.pos;
+	s->slice_is_open = out.pos == room || s->slice.pos < s->slice.size;
+}
+
+static void open_slice(struct record_stream *s, struct record *record)
+{
+	struct cursor *body = &record->body;
+	struct cursor slice = cursor_split(body, record->type == RECORD_COMPRESSED2 ? cursor_u64(body) : body->size);
+	if (slice.failed)
+		give_up(s, "a compressed record is longer than its header says");
+	if (!s->zstd)
+		s->zstd = require_memory(ZSTD_createDStream());
+	s->slice = (ZSTD_inBuffer){slice.data, slice.size, 0};
+	s->slice_is_open = true;
+}
+
+/* Some records are followed by a payload that their size leaves out. */
+static bool skip_payload(struct record_stream *s, struct record record, struct error *err)
+{
+	uint64_t size = record.type == RECORD_AUXTRACE ? cursor_u64(&record.body) : cursor_u32(&record.body);
+	size_t at_hand = (size_t)MIN(size, s->stored.end - s->stored.pos);
+	s->stored.pos += at_hand;
+	size -= at_hand;
+	if (!size)
+		return true;
+	uint8_t last;
+	size_t got = 0;
+	if (size <= s->end - s->offset && !source_read(s->source, s->offset + size - 1, &last, 1, &got, err))
+		return false;
+	if (got)
+		s->offset += size;
+	else
+		give_up(s, "it ends inside a block of trace data");
+	return true;
+}
+
+static bool is_at_message(const struct record_stream *s)
+{
+	static const char opening[] = "[ perf record:";
+	return s->is_pipe && cursor_starts_with(window_bytes(s, &s->stored), opening, sizeof opening - 1);
+}
+
+/* With `2>&1`, perf's closing messages land among the records. */
+static bool skip_message(struct record_stream *s)
+{
+	struct cursor bytes = window_bytes(s, &s->stored);
+	const uint8_t *newline = memchr(bytes.data, '\n', bytes.size);
+	if (newline)
+		s->stored.pos += (size_t)(newline - bytes.data) + 1;
+	return newline;
+}
+
+static enum stream_step read_more(struct record_stream *s, struct error *err)
+{
+	size_t room = window_make_room(s, &s->stored), got;
+	size_t wanted = (size_t)MIN(room, s->end - s->offset);
+	if (!source_read(s->source, s->offset, s->stored.chunk->bytes + s->stored.end, wanted, &got, err))
+		return STREAM_FAILED;
+	s->offset += got;
+	s->stored.end += got;
+	if (got)
+		return STREAM_RECORD;
+	if (s->stored.pos < s->stored.end || s->expanded.pos < s->expanded.end)
+		give_up(s, "it is cut short inside a record");
+	return STREAM_END;
+}
+
+enum stream_step record_stream_next(struct record_stream *s, struct record *record, struct chunk **chunk,
+				    struct error *err)
+{
+	for (;;) {
+		if (s->zstd && window_take(s, &s->expanded, record)) {
+			*chunk = s->expanded.chunk;
+			return STREAM_RECORD;
+		}
+		if (s->damage)
+			return STREAM_END;
+		if (s->zstd && has_impossible_size(s, &s->expanded)) {
+			give_up(s, "a compressed record has an impossible size");
+		} else if (s->slice_is_open) {
+			expand_more(s);
+		} else if (is_at_message(s) && skip_message(s)) {
+			continue;
+		} else if (!window_take(s, &s->stored, record)) {
+			enum stream_step step = STREAM_RECORD;
+			if (has_impossible_size(s, &s->stored))
+				give_up(s, "a record has an impossible size, so those after it cannot be found");
+			else
+				step = read_more(s, err);
+			if (step != STREAM_RECORD)
+				return step;
+		} else if (record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2) {
+			open_slice(s, record);
+		} else if (record->type == RECORD_AUXTRACE ||
+			   (record->type == RECORD_HEADER_TRACING_DATA && s->is_pipe)) {
+			if (!skip_payload(s, *record, err))
+				return STREAM_FAILED;
+		} else {
+			*chunk = s->stored.chunk;
+			return STREAM_RECORD;
+		}
+	}
+}
+
+void record_stream_deinit(struct record_stream *s)
+{
+	if (s->stored.chunk)
+		vec_push(s->retired, s->stored.chunk);
+	if (s->expanded.chunk)
+		vec_push(s->retired, s->expanded.chunk);
+	ZSTD_freeDStream(s->zstd);
+	free(s->damage);
+}

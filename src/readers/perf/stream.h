@@ -1,0 +1,41 @@
+/* Cuts the data of one file into records, and expands those that hold other records compressed. */
+#pragma once
+
+#include <zstd.h>
+
+#include "base/source.h"
+#include "readers/perf/format.h"
+
+/* Records point into a chunk. When the stream has moved on, it is the taker's to free. */
+struct chunk {
+	uint64_t latest_time; /* for the taker's use */
+	uint8_t bytes[];
+};
+
+typedef VEC(struct chunk *) chunk_vec;
+
+struct window {
+	struct chunk *chunk;
+	size_t pos, end;
+};
+
+struct record_stream {
+	struct source *source;
+	bool big_endian, is_pipe;
+	uint64_t offset, end; /* of what is yet to be read from the source */
+	chunk_vec *retired;   /* gets the chunks that the stream is done with */
+	char *damage;         /* why it ended early, or NULL */
+
+	struct window stored, expanded;
+	ZSTD_DStream *zstd;
+	ZSTD_inBuffer slice;
+	bool slice_is_open;
+};
+
+enum stream_step { STREAM_RECORD, STREAM_END, STREAM_FAILED };
+
+/* Set the fields up to `retired`, and zero the rest. Damage ends the stream; only a read error fails it. */
+enum stream_step record_stream_next(struct record_stream *stream, struct record *record, struct chunk **chunk,
+				    struct error *err);
+/* Retires the last chunks too. */
+void record_stream_deinit(struct record_stream *stream);

@@ -1,0 +1,143 @@
+/* The records that describe processes and their mappings, and those that report losses. */
+#include "readers/perf/recording.h"
+
+#define KERNEL_NAME "[kernel.kallsyms]"
+
+bool path_is_kernel_proper(const char *path)
+{
+	const char *name = path_base_name(path);
+	return text_starts_with(path, KERNEL_NAME) || (text_starts_with(name, "vmlinu") && !strstr(name, ".ko"));
+}
+
+static void describe_kernel_proper(struct mapping_event *mapping)
+{
+	const char *anchor = strchr(mapping->path, ']');
+	uint64_t anchor_address = mapping->offset, end = add_saturating(mapping->start, mapping->size);
+	if (end == 0) /* addresses were hidden from the recorder */
+		end = UINT64_MAX;
+	mapping->kind = MODULE_KERNEL;
+	mapping->path = KERNEL_NAME;
+	if (anchor && anchor[1] && anchor_address && anchor_address < end) {
+		mapping->anchor = anchor + 1;
+		mapping->start = MAX(mapping->start, anchor_address);
+	}
+	mapping->offset = mapping->start - (mapping->anchor ? anchor_address : 0);
+	mapping->size = end - mapping->start;
+}
+
+static bool is_plain_memory(const char *path)
+{
+	static const char *const prefixes[] = {"//",          "[",     "/anon_hugepage", "/dev/zero",
+					       "/dev/ashmem", "/SYSV", "anon_inode:"};
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(path, prefixes[i]))
+			return true;
+	return !*path;
+}
+
+static void classify_mapping(struct mapping_event *mapping)
+{
+	const char *path = mapping->path;
+	if (mapping->in_kernel && path_is_kernel_proper(path)) {
+		describe_kernel_proper(mapping);
+	} else if (mapping->in_kernel && (path[0] == '/' || path[0] == '[')) {
+		mapping->kind = MODULE_KERNEL_MODULE;
+		mapping->offset = 0;
+	} else if (text_starts_with(path, "[vdso")) {
+		mapping->kind = MODULE_VDSO;
+		/* Old kernels put an address here. */
+		mapping->offset = mapping->offset >> 24 ? 0 : mapping->offset;
+	} else if (mapping->in_kernel || is_plain_memory(path)) {
+		mapping->kind = MODULE_MEMORY;
+		mapping->offset = mapping->start;
+		mapping->inode = mapping->generation = 0;
+	}
+}
+
+static bool apply_mapping(struct recording *r, struct record record)
+{
+	struct cursor *c = &record.body;
+	unsigned mode = record.misc & MISC_MODE_MASK;
+	struct mapping_event mapping = {.kind = MODULE_FILE, .in_kernel = mode == MODE_KERNEL};
+	mapping.executable = mapping.in_kernel || !(record.misc & MISC_MMAP_DATA);
+	mapping.pid = (int32_t)cursor_u32(c);
+	cursor_skip(c, 4);
+	mapping.start = cursor_u64(c);
+	mapping.size = cursor_u64(c);
+	mapping.offset = cursor_u64(c);
+	AUTO_FREE char *build_id = NULL;
+	if (record.type == RECORD_MMAP2) {
+		if (record.misc & MISC_MMAP_BUILD_ID) {
+			size_t size = cursor_u8(c);
+			cursor_skip(c, 3);
+			const uint8_t *id = cursor_take(c, BUILD_ID_FIELD_SIZE);
+			build_id = text_hex(id, id ? MIN(size, BUILD_ID_FIELD_SIZE) : 0);
+			mapping.build_id = build_id;
+		} else {
+			cursor_skip(c, 8); /* the device, which an overlay file system reports in two ways */
+			mapping.inode = cursor_u64(c);
+			mapping.generation = cursor_u64(c);
+		}
+		cursor_skip(c, 8);
+	}
+	mapping.path = cursor_string(c);
+	if (c->failed)
+		return false;
+	if (mode <= MODE_USER) {
+		classify_mapping(&mapping);
+		collector_map(r->collector, &mapping);
+	}
+	return true;
+}
+
+static bool apply_name(struct recording *r, struct record record)
+{
+	int32_t pid = (int32_t)cursor_u32(&record.body), tid = (int32_t)cursor_u32(&record.body);
+	const char *name = cursor_string(&record.body);
+	if (record.body.failed)
+		return false;
+	bool is_exec = record.misc & MISC_COMM_EXEC;
+	if (is_exec)
+		collector_exec(r->collector, pid);
+	if (is_exec || pid == tid)
+		collector_name_process(r->collector, pid, name);
+	collector_name_thread(r->collector, tid, name);
+	return true;
+}
+
+static bool apply_fork(struct recording *r, struct record record)
+{
+	struct cursor *c = &record.body;
+	int32_t pid = (int32_t)cursor_u32(c), parent_pid = (int32_t)cursor_u32(c);
+	int32_t tid = (int32_t)cursor_u32(c), parent_tid = (int32_t)cursor_u32(c);
+	if (c->failed)
+		return false;
+	if (pid != parent_pid && pid == tid)
+		collector_start_process(r->collector, pid, parent_pid, !(record.misc & MISC_FORK_SYNTHESIZED));
+	collector_start_thread(r->collector, tid, parent_tid);
+	return true;
+}
+
+static bool apply_loss(struct recording *r, struct record record)
+{
+	uint64_t *total = record.type == RECORD_LOST ? &r->lost_records : &r->lost_samples;
+	cursor_skip(&record.body, record.type == RECORD_LOST ? 8 : 0);
+	uint64_t count = cursor_u64(&record.body);
+	if (!(record.misc & MISC_LOST_BY_FILTER))
+		*total = add_saturating(*total, count);
+	return !record.body.failed;
+}
+
+void task_record_apply(struct recording *r, struct record record)
+{
+	bool sound;
+	if (record.type == RECORD_MMAP || record.type == RECORD_MMAP2)
+		sound = apply_mapping(r, record);
+	else if (record.type == RECORD_COMM)
+		sound = apply_name(r, record);
+	else if (record.type == RECORD_FORK)
+		sound = apply_fork(r, record);
+	else
+		sound = apply_loss(r, record);
+	r->bad_records += !sound;
+}

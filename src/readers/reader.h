@@ -1,0 +1,38 @@
+/* The input formats. Each is a table of functions with a line in registry.c, and is recognised by content. */
+#pragma once
+
+#include "base/source.h"
+#include "base/warnings.h"
+#include "collect/selection.h"
+#include "collect/tally.h"
+#include "profile/profile.h"
+
+struct read_request {
+	const struct selection *selection;
+	unsigned jobs;
+	struct warnings *warnings;
+	/* May be NULL. Called on the caller's thread, with bytes; `total` is 0 if unknown. */
+	void (*progress)(void *context, uint64_t done, uint64_t total);
+	void *progress_context;
+};
+
+struct read_result {
+	struct profile *profile;
+	struct tally tally; /* on failure, as far as it got */
+	bool damaged;       /* some of the input was lost; a warning says what */
+};
+
+struct reader {
+	const char *name; /* as in the report */
+	/* Judges the leading bytes only, and reports nothing. */
+	bool (*probe)(struct cursor head);
+	/* Fills a zeroed result, which the caller releases also on failure. Messages name the input. */
+	bool (*read)(struct source *input, const struct read_request *request, struct read_result *result,
+		     struct error *err);
+};
+
+/* NULL, with an error that says what the input seems to be, if no reader takes it. */
+const struct reader *reader_for(const struct source *input, struct error *err);
+
+/* If the folder is one recording, the file in it to open, for the caller to free. Otherwise NULL. */
+char *reader_folder_entry(const char *folder);

@@ -1,0 +1,56 @@
+#include "readers/perf/perf.h"
+#include "readers/reader.h"
+
+static const struct reader *const readers[] = {&perf_reader};
+
+#define MAGIC(bytes) bytes, sizeof(bytes) - 1
+
+static const struct {
+	const char *magic;
+	size_t size;
+	const char *explanation;
+} foreign_files[] = {
+	{MAGIC("\177ELF"), "an ELF binary, not a recording; name it with --binary, or record it with `perf record -g`"},
+	{MAGIC("MZ"), "a Windows binary, not a recording; name it with --binary"},
+	{MAGIC("Microsoft C/C++"), "a PDB, not a recording; name it with --binary"},
+	{MAGIC("PERFFILE"), "perf.data in its obsolete first version; record again with a perf from 2012 or later"},
+	{MAGIC("SIMPLEPERF"), "simpleperf's report-sample output; give the perf.data that it was made from"},
+	{MAGIC("DTiJ"), "a jitdump file, not a recording; give the perf.data that was recorded with it"},
+	{MAGIC("\x28\xb5\x2f\xfd"), "compressed with zstd; expand it first, or pipe it in from `zstd -dc`"},
+	{MAGIC("\3757zXZ"), "compressed with xz; expand it first, or pipe it in from `xz -dc`"},
+	{MAGIC("BZh"), "compressed with bzip2, as from `perf archive`; unpack it first"},
+	{MAGIC("7z\xbc\xaf"), "a 7-Zip archive; unpack it first"},
+	{MAGIC("PK\3\4"), "a zip archive; unpack it first"},
+	{MAGIC("version https://git-lfs"), "a Git LFS pointer; fetch the real file with `git lfs pull`"},
+};
+
+static const char *explain_foreign(struct cursor head)
+{
+	if (!head.size)
+		return "empty; record with `perf record -g -o FILE COMMAND`, and see what perf prints";
+	for (size_t i = 0; i < ARRAY_SIZE(foreign_files); i++)
+		if (cursor_starts_with(head, foreign_files[i].magic, foreign_files[i].size))
+			return foreign_files[i].explanation;
+	if (!memchr(head.data, 0, head.size))
+		return "text, not a recording; give the perf.data that `perf record` wrote, not what `perf script` "
+		       "prints";
+	return "in no known format; give the perf.data that `perf record` wrote";
+}
+
+const struct reader *reader_for(const struct source *input, struct error *err)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(readers); i++)
+		if (readers[i]->probe(source_head(input)))
+			return readers[i];
+	if (input->damage)
+		error_set(err, ERR_CORRUPT, "%s: %s", input->name, input->damage);
+	else
+		error_set(err, ERR_UNSUPPORTED, "%s: this file is %s", input->name,
+			  explain_foreign(source_head(input)));
+	return NULL;
+}
+
+char *reader_folder_entry(const char *folder)
+{
+	return perf_folder_entry(folder);
+}

@@ -1,0 +1,156 @@
+#include "transform/columns.h"
+
+#include "base/text.h"
+#include "profile/event_name.h"
+#include "profile/samples.h"
+
+bool column_list_is_well_formed(const char *list)
+{
+	const char *slash = strrchr(list, '/');
+	return slash && !strchr("/,=", list[0]) && !text_ends_with(list, ",") && !text_ends_with(list, "=") &&
+	       (slash[1] || strchr(list, '=')) && !strstr(list, ",,");
+}
+
+static bool has_values(const struct profile *profile, uint32_t column)
+{
+	for (size_t i = 0; i < profile->samples.count; i++)
+		if (profile_values(profile, i)[column])
+			return true;
+	return false;
+}
+
+static const char *type_of(const struct profile *profile, uint32_t column)
+{
+	return profile_text(profile, profile->columns.items[column].type);
+}
+
+/* The event that a column named "<event><suffix>" belongs to, for the caller to free, or NULL. */
+static char *event_of(const struct profile *profile, uint32_t column, const char *suffix)
+{
+	const char *type = type_of(profile, column);
+	if (!text_ends_with(type, suffix) ||
+	    !text_equal(profile_text(profile, profile->columns.items[column].unit), "count"))
+		return NULL;
+	return xstrndup(type, strlen(type) - strlen(suffix));
+}
+
+/* How plainly a column means the wanted one; 0 is not at all. perf_to_profile's are <event>_sample and <event>_event.
+ */
+static int likeness(const struct profile *profile, uint32_t column, const char *type, const char *unit)
+{
+	AUTO_FREE char *counted = event_of(profile, column, "_sample");
+	AUTO_FREE char *summed = event_of(profile, column, "_event");
+	if (text_equal(type, "cpu") && text_equal(unit, "nanoseconds"))
+		return event_name_is_clock(summed ? summed : type_of(profile, column)) &&
+		       text_equal(profile_text(profile, profile->columns.items[column].unit), "count");
+	if (!text_equal(unit, "count"))
+		return 0;
+	if (text_equal(type, "samples"))
+		return counted ? 1 + event_name_is_cpu_time(counted) : 0;
+	AUTO_FREE char *plain = event_name_plain(counted ? counted : summed ? summed : "");
+	AUTO_FREE char *our_name = text_format("%s%s", plain, counted ? "_samples" : "");
+	return *plain && text_equal(type, our_name);
+}
+
+static uint32_t find_by_meaning(const struct profile *profile, const char *type, const char *unit)
+{
+	enum { HAS_VALUES = 4 };
+	uint32_t best = profile_find_column(profile, type, unit);
+	if (best != NO_ID)
+		return best;
+	int best_score = 0;
+	for (uint32_t column = 0; column < profile->columns.count; column++) {
+		int score = likeness(profile, column, type, unit);
+		score += score && has_values(profile, column) ? HAS_VALUES : 0;
+		if (score > best_score) {
+			best = column;
+			best_score = score;
+		}
+	}
+	return best;
+}
+
+/*
+ * Event names can hold commas and equals signs, so an item ends where the longest of the profile's own column names
+ * does, and only failing that at the first of `stops`.
+ */
+static size_t item_length(const struct profile *profile, const char *text, const char *stops)
+{
+	size_t length = strcspn(text, stops);
+	vec_each (column, &profile->columns) {
+		const char *type = profile_text(profile, column->type);
+		AUTO_FREE char *full = text_format("%s/%s", type, profile_text(profile, column->unit));
+		const char *names[] = {type, full};
+		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+			if (text_starts_with(text, names[i]) && strchr(stops, text[strlen(names[i])]))
+				length = MAX(length, strlen(names[i]));
+	}
+	return length;
+}
+
+/* Cuts "type/unit" at its last slash and returns the unit, or NULL. */
+static const char *split_unit(char *name)
+{
+	char *slash = strrchr(name, '/');
+	if (slash)
+		*slash = '\0';
+	return slash ? slash + 1 : NULL;
+}
+
+static uint32_t find_named(const struct profile *profile, const char *name)
+{
+	uint32_t column = profile_find_column(profile, name, NULL);
+	uint64_t index;
+	if (column != NO_ID)
+		return column;
+	if (text_to_u64(name, &index))
+		return index < profile->columns.count ? (uint32_t)index : NO_ID;
+	AUTO_FREE char *type = xstrdup(name);
+	const char *unit = split_unit(type);
+	return profile_find_column(profile, type, unit);
+}
+
+static bool take_item(struct profile *profile, const char **list, struct value_type *column, uint32_t *origin,
+		      struct error *err)
+{
+	AUTO_FREE char *type = xstrndup(*list, item_length(profile, *list, ",="));
+	*list += strlen(type);
+	const char *unit = split_unit(type);
+	if (!unit || !*unit || !*type)
+		return error_set(err, ERR_USAGE, "--sample-type: '%s' is not of the form TYPE/UNIT", type);
+	AUTO_FREE char *source = **list == '=' ? xstrndup(*list + 1, item_length(profile, *list + 1, ",")) : NULL;
+	*list += source ? strlen(source) + 1 : 0;
+	*list += **list == ',';
+	*column = (struct value_type){profile_intern(profile, type), profile_intern(profile, unit)};
+	*origin = source ? find_named(profile, source) : find_by_meaning(profile, type, unit);
+	if (*origin != NO_ID)
+		return true;
+	AUTO_FREE char *known = profile_describe_columns(profile);
+	if (source)
+		return error_set(err, ERR_NOT_FOUND, "--sample-type: there is no column %s among %s", source, known);
+	return error_set(err, ERR_NOT_FOUND, "--sample-type: no column means %s/%s; choose one of %s with %s/%s=COLUMN",
+			 type, unit, known, type, unit);
+}
+
+bool transform_select_columns(struct profile *profile, const char *list, uint64_t *dropped, struct error *err)
+{
+	VEC(struct value_type) columns = {0};
+	u32_vec origins = {0};
+	bool ok = true;
+	while (ok && *list) {
+		struct value_type column = {0};
+		uint32_t origin = 0;
+		ok = take_item(profile, &list, &column, &origin, err);
+		vec_each (earlier, &columns)
+			if (ok && earlier->type == column.type && earlier->unit == column.unit)
+				ok = error_set(err, ERR_USAGE, "--sample-type names %s twice",
+					       profile_text(profile, column.type));
+		vec_push(&columns, column);
+		vec_push(&origins, origin);
+	}
+	if (ok)
+		*dropped += profile_keep_columns(profile, columns.items, origins.items, columns.count);
+	vec_free(&columns);
+	vec_free(&origins);
+	return ok;
+}

@@ -1,0 +1,5 @@
+sources += files(
+  'columns.c',
+  'source_paths.c',
+  'stacks.c',
+)

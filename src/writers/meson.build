@@ -1,0 +1,4 @@
+sources += files(
+  'pprof.c',
+  'registry.c',
+)

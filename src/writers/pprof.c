@@ -1,0 +1,347 @@
+/*
+ * Gzipped pprof. A large profile is cut into pieces at fixed places, and each is packed and compressed on its own, as
+ * one gzip member.
+ */
+#include "writers/pprof.h"
+
+#include "base/gzip.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "profile/module_comment.h"
+#include "profile/pprof_schema.h"
+#include "profile/program.h"
+
+enum { FRAMES_PER_PIECE = 1 << 18, FAST_LEVEL = 1, SMALL_LEVEL = 6, SMALL_PROFILE_BYTES = 256 << 10 };
+
+/* Numbers the things that are in use, from 1, in order of first use. */
+struct numbering {
+	uint32_t *numbers;
+	u32_vec used;
+};
+
+struct piece {
+	size_t first_sample, end_sample;
+	bool has_tables;
+	byte_vec compressed;
+};
+
+struct encoder {
+	const struct profile *profile;
+	struct numbering strings, modules, functions, locations;
+	VEC(struct piece) pieces;
+	size_t first_of_wave;
+};
+
+static void numbering_init(struct numbering *numbering, size_t count)
+{
+	*numbering = (struct numbering){.numbers = xcalloc(count, sizeof *numbering->numbers)};
+}
+
+static void numbering_deinit(struct numbering *numbering)
+{
+	free(numbering->numbers);
+	vec_free(&numbering->used);
+}
+
+static uint32_t number_of(struct numbering *numbering, uint32_t index)
+{
+	if (!numbering->numbers[index]) {
+		vec_push(&numbering->used, index);
+		numbering->numbers[index] = (uint32_t)numbering->used.count;
+	}
+	return numbering->numbers[index];
+}
+
+/* The string table counts from 0. */
+static int64_t string_index(struct encoder *e, string_id id)
+{
+	return (int64_t)number_of(&e->strings, id) - 1;
+}
+
+/* Numbers all that samples refer to, so that pieces of samples only read the numberings. */
+static void plan_pieces(struct encoder *e)
+{
+	const struct profile *profile = e->profile;
+	string_index(e, 0);
+	vec_each (label_set, &profile->label_sets.entries) {
+		const struct label *labels = label_set->data;
+		for (size_t i = 0; i < label_set->size / sizeof *labels; i++) {
+			string_index(e, labels[i].key);
+			string_index(e, labels[i].text);
+			string_index(e, labels[i].unit);
+		}
+	}
+	size_t frames = 0, first = 0;
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct sample *sample = &profile->samples.items[i];
+		for (uint32_t f = 0; f < sample->depth; f++)
+			number_of(&e->locations, sample->frames[f]);
+		frames += sample->depth + profile->columns.count;
+		if (frames >= FRAMES_PER_PIECE) {
+			vec_push(&e->pieces, (struct piece){.first_sample = first, .end_sample = i + 1});
+			first = i + 1;
+			frames = 0;
+		}
+	}
+	/* The piece with the tables takes longest, so it is started first. */
+	vec_push(&e->pieces, (struct piece){0});
+	memmove(e->pieces.items + 1, e->pieces.items, (e->pieces.count - 1) * sizeof *e->pieces.items);
+	e->pieces.items[0] =
+		(struct piece){.first_sample = first, .end_sample = profile->samples.count, .has_tables = true};
+}
+
+/* Appends the key and length of one element of a Profile's field, and returns room for its content. */
+static uint8_t *open_field(byte_vec *out, enum pprof_field field, size_t size)
+{
+	enum { LENGTH_DELIMITED = 2, LONGEST_PREFIX = 11 };
+	vec_reserve(out, out->count + LONGEST_PREFIX + size);
+	uint8_t *next = out->items + out->count;
+	*next++ = (uint8_t)(field << 3 | LENGTH_DELIMITED);
+	size_t length = size;
+	for (; length >= 0x80; length >>= 7)
+		*next++ = (uint8_t)(length | 0x80);
+	*next++ = (uint8_t)length;
+	out->count = (size_t)(next - out->items) + size;
+	return next;
+}
+
+static void pack_field(byte_vec *out, enum pprof_field field, const ProtobufCMessage *message)
+{
+	protobuf_c_message_pack(message, open_field(out, field, protobuf_c_message_get_packed_size(message)));
+}
+
+static void pack_samples(const struct encoder *e, const struct piece *piece, byte_vec *out)
+{
+	const struct profile *profile = e->profile;
+	u64_vec ids = {0};
+	VEC(pprof_label) labels = {0};
+	VEC(pprof_label *) label_pointers = {0};
+	for (size_t i = piece->first_sample; i < piece->end_sample; i++) {
+		const struct sample *sample = &profile->samples.items[i];
+		pprof_sample message = PPROF_INIT(SAMPLE);
+		vec_reserve(&ids, sample->depth);
+		for (uint32_t f = 0; f < sample->depth; f++)
+			ids.items[f] = e->locations.numbers[sample->frames[f]];
+		message.location_id = ids.items;
+		message.n_location_id = sample->depth;
+		message.value = profile_values(profile, i);
+		message.n_value = profile->columns.count;
+		const struct label *own = profile_labels(profile, sample->labels, &message.n_label);
+		vec_reserve(&labels, message.n_label);
+		vec_reserve(&label_pointers, message.n_label);
+		for (size_t l = 0; l < message.n_label; l++) {
+			pprof_label *label = label_pointers.items[l] = &labels.items[l];
+			*label = (pprof_label)PPROF_INIT(LABEL);
+			label->key = e->strings.numbers[own[l].key] - 1;
+			label->str = e->strings.numbers[own[l].text] - 1;
+			label->num_unit = e->strings.numbers[own[l].unit] - 1;
+			label->num = own[l].number;
+		}
+		message.label = label_pointers.items;
+		pack_field(out, PPROF_SAMPLE, &message.base);
+	}
+	vec_free(&ids);
+	vec_free(&labels);
+	vec_free(&label_pointers);
+}
+
+/* The lowest load of one part of a file can leave no room for another part below it. */
+static uint64_t bias_of(const struct module *module)
+{
+	return module->bias + module->first_offset > module->bias + module->end_offset ? 0 : module->bias;
+}
+
+static void pack_mappings(struct encoder *e, byte_vec *out)
+{
+	const struct profile *profile = e->profile;
+	uint32_t program = profile_main_module(profile);
+	if (program != NO_ID)
+		number_of(&e->modules, program);
+	AUTO_FREE bool *in_use = xcalloc(profile->modules.count, sizeof *in_use);
+	vec_each (location, &e->locations.used)
+		if (profile->locations.items[*location].module != NO_ID)
+			in_use[profile->locations.items[*location].module] = true;
+	/* Mappings that came in a profile stay even if unused. */
+	for (uint32_t i = 0; i < profile->modules.count; i++)
+		if (in_use[i] || !profile->modules.items[i].from_recording)
+			number_of(&e->modules, i);
+	vec_each (index, &e->modules.used) {
+		const struct module *module = &profile->modules.items[*index];
+		pprof_mapping message = PPROF_INIT(MAPPING);
+		message.id = e->modules.numbers[*index];
+		message.memory_start = bias_of(module) + module->first_offset;
+		message.memory_limit = bias_of(module) + module->end_offset;
+		message.file_offset = module->first_offset;
+		message.filename = string_index(e, module->path);
+		message.build_id = string_index(e, module->build_id);
+		message.has_functions = module->has_functions;
+		message.has_filenames = module->has_filenames;
+		message.has_line_numbers = module->has_line_numbers;
+		message.has_inline_frames = module->has_inline_frames;
+		pack_field(out, PPROF_MAPPING, &message.base);
+	}
+}
+
+static void pack_locations(struct encoder *e, byte_vec *out)
+{
+	const struct profile *profile = e->profile;
+	VEC(pprof_line) lines = {0};
+	VEC(pprof_line *) line_pointers = {0};
+	vec_each (index, &e->locations.used) {
+		const struct location *location = &profile->locations.items[*index];
+		const struct module *module = profile_module_of(profile, *index);
+		pprof_location message = PPROF_INIT(LOCATION);
+		message.id = e->locations.numbers[*index];
+		message.mapping_id = module ? e->modules.numbers[location->module] : 0;
+		message.address = location->offset + (module ? bias_of(module) : 0);
+		message.is_folded = location->is_folded;
+		const struct line *own = profile_lines(profile, location, &message.n_line);
+		vec_reserve(&lines, message.n_line);
+		vec_reserve(&line_pointers, message.n_line);
+		for (size_t i = 0; i < message.n_line; i++) {
+			pprof_line *line = line_pointers.items[i] = &lines.items[i];
+			*line = (pprof_line)PPROF_INIT(LINE);
+			line->function_id = number_of(&e->functions, own[i].function);
+			line->line = own[i].line;
+			line->column = own[i].column;
+		}
+		message.line = line_pointers.items;
+		pack_field(out, PPROF_LOCATION, &message.base);
+	}
+	vec_free(&lines);
+	vec_free(&line_pointers);
+}
+
+static void pack_functions(struct encoder *e, byte_vec *out)
+{
+	vec_each (index, &e->functions.used) {
+		const struct function *function = &e->profile->functions.items[*index];
+		pprof_function message = PPROF_INIT(FUNCTION);
+		message.id = e->functions.numbers[*index];
+		message.name = string_index(e, function->name);
+		message.system_name = string_index(e, function->system_name);
+		message.filename = string_index(e, function->filename);
+		message.start_line = function->start_line;
+		pack_field(out, PPROF_FUNCTION, &message.base);
+	}
+}
+
+static pprof_value_type value_type_of(struct encoder *e, struct value_type type)
+{
+	pprof_value_type message = PPROF_INIT(VALUE_TYPE);
+	message.type = string_index(e, type.type);
+	message.unit = string_index(e, type.unit);
+	return message;
+}
+
+/* Packs the short fields. The module comments follow all other strings, so this is the last to number any. */
+static void pack_header(struct encoder *e, size_t module_comments, byte_vec *out)
+{
+	const struct profile *profile = e->profile;
+	pprof_profile message = PPROF_INIT(PROFILE);
+	AUTO_FREE pprof_value_type *columns = xcalloc(profile->columns.count, sizeof *columns);
+	VEC(pprof_value_type *) column_pointers = {0};
+	for (size_t i = 0; i < profile->columns.count; i++) {
+		columns[i] = value_type_of(e, profile->columns.items[i]);
+		vec_push(&column_pointers, &columns[i]);
+	}
+	message.sample_type = column_pointers.items;
+	message.n_sample_type = column_pointers.count;
+	pprof_value_type period_type = value_type_of(e, profile->period_type);
+	message.period_type = period_type.type || period_type.unit ? &period_type : NULL;
+	message.period = profile->period;
+	message.time_nanos = profile->time_nanos;
+	message.duration_nanos = profile->duration_nanos;
+	message.drop_frames = string_index(e, profile->drop_frames);
+	message.keep_frames = string_index(e, profile->keep_frames);
+	message.default_sample_type = string_index(e, profile->default_column);
+	message.doc_url = string_index(e, profile->doc_url);
+	VEC(int64_t) comments = {0};
+	vec_each (comment, &profile->comments)
+		vec_push(&comments, string_index(e, *comment));
+	for (size_t i = 0; i < module_comments; i++)
+		vec_push(&comments, (int64_t)(e->strings.used.count + i));
+	message.comment = comments.items;
+	message.n_comment = comments.count;
+	vec_reserve(out, out->count + protobuf_c_message_get_packed_size(&message.base));
+	out->count += protobuf_c_message_pack(&message.base, out->items + out->count);
+	vec_free(&column_pointers);
+	vec_free(&comments);
+}
+
+static void pack_string(const char *text, size_t size, byte_vec *out)
+{
+	text_buffer valid = {0};
+	if (!text_is_utf8(text, size)) {
+		text_append_utf8(&valid, text, size);
+		text = valid.items;
+		size = valid.count;
+	}
+	memcpy(open_field(out, PPROF_STRING, size), text, size);
+	vec_free(&valid);
+}
+
+static void pack_tables(struct encoder *e, byte_vec *out)
+{
+	const struct profile *profile = e->profile;
+	byte_vec tables = {0};
+	pack_mappings(e, &tables);
+	pack_locations(e, &tables);
+	pack_functions(e, &tables);
+	string_list comments = {0};
+	vec_each (index, &e->modules.used)
+		if (profile->modules.items[*index].from_recording)
+			vec_push(&comments, module_comment_format(profile, &profile->modules.items[*index]));
+	pack_header(e, comments.count, out);
+	vec_append(out, tables.items, tables.count);
+	vec_each (index, &e->strings.used)
+		pack_string(profile_text(profile, *index), profile->strings.entries.items[*index].size, out);
+	vec_each (comment, &comments)
+		pack_string(*comment, strlen(*comment), out);
+	string_list_deinit(&comments);
+	vec_free(&tables);
+}
+
+static void encode_piece(void *context, size_t index, unsigned worker)
+{
+	(void)worker;
+	struct encoder *e = context;
+	struct piece *piece = &e->pieces.items[e->first_of_wave + index];
+	byte_vec packed = {0};
+	if (piece->has_tables)
+		pack_tables(e, &packed);
+	pack_samples(e, piece, &packed);
+	bool is_small = e->pieces.count == 1 && packed.count < SMALL_PROFILE_BYTES;
+	gzip_compress(packed.items, packed.count, is_small ? SMALL_LEVEL : FAST_LEVEL, &piece->compressed);
+	vec_free(&packed);
+}
+
+static bool pprof_write(const struct profile *profile, const struct write_request *request, struct output *output,
+			struct error *err)
+{
+	enum { PIECES_PER_WAVE_AND_JOB = 16 };
+	struct encoder e = {.profile = profile};
+	numbering_init(&e.strings, profile->strings.entries.count);
+	numbering_init(&e.modules, profile->modules.count);
+	numbering_init(&e.functions, profile->functions.count);
+	numbering_init(&e.locations, profile->locations.count);
+	plan_pieces(&e);
+	bool ok = true;
+	while (ok && e.first_of_wave < e.pieces.count) {
+		size_t count = MIN(e.pieces.count - e.first_of_wave, (size_t)request->jobs * PIECES_PER_WAVE_AND_JOB);
+		parallel_for(request->jobs, count, encode_piece, &e);
+		for (; count; count--) {
+			byte_vec *compressed = &e.pieces.items[e.first_of_wave++].compressed;
+			ok = ok && output_write(output, compressed->items, compressed->count, err);
+			vec_free(compressed);
+		}
+	}
+	numbering_deinit(&e.strings);
+	numbering_deinit(&e.modules);
+	numbering_deinit(&e.functions);
+	numbering_deinit(&e.locations);
+	vec_free(&e.pieces);
+	return ok;
+}
+
+const struct writer pprof_writer = {"pprof", ".pprof", true, pprof_write};

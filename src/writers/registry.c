@@ -1,0 +1,13 @@
+#include "base/text.h"
+#include "writers/pprof.h"
+#include "writers/writer.h"
+
+const struct writer *const writers[] = {&pprof_writer, NULL};
+
+const struct writer *writer_named(const char *name)
+{
+	const struct writer *const *writer = writers;
+	while (*writer && !text_equal((*writer)->name, name))
+		writer++;
+	return *writer;
+}

@@ -1,0 +1,24 @@
+/* The output formats. Each is a table of functions with a line in registry.c. */
+#pragma once
+
+#include "base/output.h"
+#include "profile/profile.h"
+
+struct write_request {
+	unsigned jobs;
+};
+
+struct writer {
+	const char *name; /* as --format takes it */
+	const char *extension;
+	bool is_binary;
+	/* The same profile gives the same bytes, whatever `jobs` is. */
+	bool (*write)(const struct profile *profile, const struct write_request *request, struct output *output,
+		      struct error *err);
+};
+
+/* Ends with NULL. The first is the default. */
+extern const struct writer *const writers[];
+
+/* NULL if there is none of that name. */
+const struct writer *writer_named(const char *name);
