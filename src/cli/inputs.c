@@ -1,6 +1,7 @@
 /* Reads each input into a profile of its own, and merges that into the run's. */
 #include "base/process.h"
 #include "cli/run.h"
+#include "profile/event_name.h"
 #include "profile/merge.h"
 #include "readers/reader.h"
 #include "transform/columns.h"
@@ -17,6 +18,15 @@ static struct source *open_input(const char *path, struct error *err)
 		error_set(err, ERR_NOT_FOUND,
 			  "perf.data: No such file or directory; record one with `perf record -g COMMAND`");
 	return source;
+}
+
+static void warn_unless_cpu_time(struct run *run, const struct profile *profile)
+{
+	const char *event = profile_text(profile, profile->period_type.type);
+	if (!event_name_is_cpu_time(event))
+		warning_add(&run->warnings,
+			    "the samples are of %s, which is not CPU time; for that, record cycles or cpu-clock",
+			    event);
 }
 
 /* Takes over the profile. */
@@ -54,6 +64,8 @@ static bool read_input(struct run *run, const struct input *input, struct error 
 		outcome->damaged = result.damaged;
 		tally_add(&run->tally, &result.tally);
 		tally_deinit(&result.tally);
+		if (ok)
+			warn_unless_cpu_time(run, result.profile);
 		if (ok)
 			ok = add_profile(run, result.profile, err) || error_prefix(err, "%s", source->name);
 		else
