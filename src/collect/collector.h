@@ -23,7 +23,7 @@ void collector_exec(struct collector *collector, int32_t pid);
 void collector_name_process(struct collector *collector, int32_t pid, const char *name);
 void collector_name_thread(struct collector *collector, int32_t tid, const char *name);
 
-void collector_map(struct collector *collector, const struct mapping_event *mapping);
+void collector_map(struct collector *collector, const struct mapping_event *event);
 /* For the mappings of that path that carry no id, earlier or later. NULL is the kernel. */
 void collector_set_build_id(struct collector *collector, const char *path, const char *build_id);
 

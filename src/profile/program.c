@@ -12,6 +12,8 @@ static bool ranks_higher(const struct profile *profile, const uint64_t *weights,
 
 uint32_t profile_main_module(const struct profile *profile)
 {
+	if (!profile->modules.items)
+		return NO_ID;
 	AUTO_FREE uint64_t *weights = xcalloc(profile->modules.count, sizeof *weights);
 	vec_each (sample, &profile->samples) {
 		const struct module *charged = NULL;

@@ -17,7 +17,7 @@ struct perf_run {
 	VEC(struct source *) data_files;
 	size_t declared_events;
 
-	struct record_batch *filling;
+	struct record_batch batches[2], *filling;
 	bool filled;
 	struct error *err;
 };
@@ -137,7 +137,7 @@ static void report_progress(const struct perf_run *run)
 
 static bool read_records(struct perf_run *run, struct error *err)
 {
-	struct record_batch batches[2] = {0};
+	struct record_batch *batches = run->batches;
 	struct record_batch *ready = &batches[0];
 	run->filling = &batches[1];
 	run->filled = true;
