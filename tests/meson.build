@@ -19,7 +19,7 @@ if python.found() and run_command(python, '-c', 'import pytest', check: false).r
   test('e2e', python,
     args: ['-m', 'pytest', '-q', meson.current_source_dir() / 'e2e'],
     env: {'TOPPROF_BUILD': meson.project_build_root()},
-    depends: get_variable('commands', []),
+    depends: commands,
     suite: 'e2e',
     timeout: 1800)
 else

@@ -3,7 +3,7 @@ import pytest
 
 from support import Event, convert
 from support.perf_data import CONTEXT_KERNEL, CONTEXT_USER, KERNEL_TEXT, PID
-from support.scenes import APP, APP_PATH, KERNEL_PATH, app_recording, in_app
+from support.scenes import APP, APP_PATH, KERNEL_PATH, SIZE, app_recording, in_app
 
 
 @pytest.fixture
@@ -14,7 +14,9 @@ def tasks():
     recording.comm("worker", tid=101)
     for pid, name in [(200, "helper"), (300, "third")]:
         recording.fork(pid)
-        recording.comm(name, pid=pid)
+        recording.comm(name, pid=pid, exec=True)
+        recording.mmap(f"/missing/{name}-program", 0x1000, 0x1000, pid=pid)
+        recording.mmap(APP_PATH, APP, SIZE, pid=pid)
     for n, (pid, tid) in enumerate([(PID, PID), (PID, 101), (200, 200), (300, 300)]):
         recording.sample(APP + n, pid=pid, tid=tid, cpu=n, time=(50 + n) * 10**9)
     return recording
@@ -23,7 +25,7 @@ def tasks():
 @pytest.mark.parametrize("options,kept", [
     ("", [0, 1, 2, 3]), ("-p app", [0, 1]), ("--process helper,third", [2, 3]), ("--pid 100,300", [0, 1, 3]),
     ("--tid 101", [1]), ("--pid 100 --tid 101,200", [1]), ("--time 0.5,2.5", [1, 2]), ("--time ,0.5", [0]),
-    ("--time 1.5,", [2, 3]), ("--event cpu-clock", [0, 1, 2, 3])])
+    ("--time 1.5,", [2, 3]), ("--event cpu-clock", [0, 1, 2, 3]), ("-p third-program", [3])])
 def test_filters(tasks, options, kept):
     result = convert(tasks, *options.split())
     assert result.profile.places() == {in_app(n): 1 for n in kept}
