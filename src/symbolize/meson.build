@@ -1,3 +1,4 @@
 sources += files(
   'elf_file.c',
 )
+subdir('dwarf')

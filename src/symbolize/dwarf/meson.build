@@ -1,0 +1,11 @@
+sources += files(
+  'dwarf.c',
+  'lines.c',
+  'names.c',
+  'reader.c',
+  'scopes.c',
+  'sections.c',
+  'split.c',
+  'unit.c',
+  'unit_index.c',
+)

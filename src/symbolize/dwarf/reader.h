@@ -1,0 +1,33 @@
+/*
+ * libdw, over sections that are already in memory. It never sees the real file: it would expand every section once
+ * per thread, fail on zstd, and open whatever paths the DWARF names.
+ */
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "symbolize/dwarf/sections.h"
+
+/* For one thread at a time. */
+struct debug_reader {
+	Dwarf *dwarf;
+	const struct debug_sections *sections;
+	struct debug_reader *supplement; /* dwz's shared file, or NULL */
+	Elf *elf;
+	struct stand_in_elf *image;
+};
+
+/* The sections must outlive the reader. `supplement` may be NULL. Gives NULL if libdw refuses. */
+struct debug_reader *debug_reader_open(const struct debug_sections *sections, const struct debug_sections *supplement);
+void debug_reader_close(struct debug_reader *reader);
+
+/* The bytes from an attribute's value to the end of its section. */
+struct cursor attribute_bytes(const struct debug_reader *reader, const Dwarf_Attribute *attribute);
+/* NULL if the attribute is absent (zeroed), empty or unreadable. The text lies in the sections. */
+const char *attribute_text(const struct debug_reader *reader, Dwarf_Attribute *attribute);
+/* A line, column or file number; 0 if there is none. */
+uint32_t attribute_small_number(Dwarf_Attribute *attribute);
+
+/* Moves to the next sibling: 0 if there is one, 1 at the end, -1 for damage. Never moves backwards. */
+int entry_advance(Dwarf_Die *entry);

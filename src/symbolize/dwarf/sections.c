@@ -1,0 +1,120 @@
+#include "symbolize/dwarf/sections.h"
+
+#include <elf.h>
+
+#include "base/expand.h"
+#include "base/parallel.h"
+
+enum { COMPRESSION_ZLIB = 1, COMPRESSION_ZSTD = 2 }; /* older elf.h has no name for the second */
+
+const char *debug_section_name(enum section_id id)
+{
+	static const char *const names[SECTION_COUNT] = {
+		[SECTION_INFO] = ".debug_info",         [SECTION_LINE] = ".debug_line",
+		[SECTION_STR] = ".debug_str",           [SECTION_ABBREV] = ".debug_abbrev",
+		[SECTION_LINE_STR] = ".debug_line_str", [SECTION_STR_OFFSETS] = ".debug_str_offsets",
+		[SECTION_ADDR] = ".debug_addr",         [SECTION_RANGES] = ".debug_ranges",
+		[SECTION_RNGLISTS] = ".debug_rnglists",
+	};
+	return names[id];
+}
+
+/* The last of that name: in a .dwo, gcc puts a section for each type unit before the compile unit's. */
+static const struct elf_section *find_section(const struct elf_file *file, enum section_id id, const char *suffix)
+{
+	const char *stem = debug_section_name(id) + 1;
+	const struct elf_section *found = NULL;
+	vec_each (section, &file->sections) {
+		if (section->name[0] != '.' || !section->data.size)
+			continue;
+		const char *name = section->name + (section->name[1] == 'z' ? 2 : 1);
+		if (text_starts_with(name, stem) && text_equal(name + strlen(stem), suffix))
+			found = section;
+	}
+	return found;
+}
+
+static bool expand_standard(struct cursor in, bool is_64_bit, byte_vec *out, struct error *err)
+{
+	unsigned word_size = is_64_bit ? 8 : 4;
+	uint32_t method = cursor_u32(&in);
+	cursor_skip(&in, word_size - 4);
+	uint64_t size = cursor_word(&in, word_size);
+	cursor_skip(&in, word_size);
+	if (in.failed)
+		return error_set(err, ERR_CORRUPT, "the compression header is cut short");
+	if (method == COMPRESSION_ZLIB)
+		return expand_zlib(in, size, out, err);
+	if (method == COMPRESSION_ZSTD)
+		return expand_zstd(in, size, out, err);
+	return error_set(err, ERR_UNSUPPORTED, "unknown compression method %u", method);
+}
+
+static bool expand_zdebug(struct cursor in, byte_vec *out, struct error *err)
+{
+	in.big_endian = true;
+	cursor_skip(&in, strlen("ZLIB"));
+	uint64_t size = cursor_u64(&in);
+	return expand_zlib(in, size, out, err);
+}
+
+struct expansion {
+	const struct elf_file *file;
+	const struct elf_section *stored[SECTION_COUNT];
+	struct debug_sections *sections;
+	struct error errors[SECTION_COUNT];
+};
+
+static bool is_compressed(const struct elf_section *section)
+{
+	return section && ((section->flags & SHF_COMPRESSED) ||
+			   (section->name[1] == 'z' && cursor_starts_with(section->data, "ZLIB", 4)));
+}
+
+static void load_section(void *context, size_t id, unsigned worker)
+{
+	(void)worker;
+	struct expansion *expansion = context;
+	const struct elf_section *stored = expansion->stored[id];
+	struct cursor data = stored ? stored->data : cursor_over(NULL, 0);
+	if (is_compressed(stored)) {
+		byte_vec *out = &expansion->sections->expanded[id];
+		struct error *err = &expansion->errors[id];
+		if (stored->flags & SHF_COMPRESSED ? !expand_standard(data, expansion->file->is_64_bit, out, err)
+						   : !expand_zdebug(data, out, err))
+			error_prefix(err, "%s: %s", expansion->file->path, stored->name);
+		data = cursor_over(out->items, out->count);
+	}
+	/* Before 0.189, libdw hands out a last string that has no end. */
+	if (id == SECTION_STR || id == SECTION_LINE_STR)
+		while (data.size && data.data[data.size - 1])
+			data.size--;
+	data.big_endian = expansion->file->bytes.big_endian;
+	expansion->sections->data[id] = data;
+}
+
+bool debug_sections_from_elf(struct debug_sections *sections, const struct elf_file *file, const char *suffix,
+			     unsigned jobs, struct error *err)
+{
+	*sections = (struct debug_sections){0};
+	struct expansion expansion = {.file = file, .sections = sections};
+	unsigned compressed = 0;
+	for (enum section_id id = 0; id < SECTION_COUNT; id++) {
+		expansion.stored[id] = find_section(file, id, suffix);
+		compressed += is_compressed(expansion.stored[id]);
+	}
+	parallel_for(compressed ? MIN(jobs, compressed) : 1, SECTION_COUNT, load_section, &expansion);
+	for (enum section_id id = 0; id < SECTION_COUNT; id++) {
+		if (expansion.errors[id].kind != ERR_NONE) {
+			*err = expansion.errors[id];
+			return false;
+		}
+	}
+	return true;
+}
+
+void debug_sections_deinit(struct debug_sections *sections)
+{
+	for (enum section_id id = 0; id < SECTION_COUNT; id++)
+		vec_free(&sections->expanded[id]);
+}

@@ -1,0 +1,30 @@
+/* The DWARF sections that symbolizing needs, expanded. The rest of this folder reads these, whatever file held them. */
+#pragma once
+
+#include "symbolize/elf_file.h"
+
+enum section_id {
+	SECTION_INFO,
+	SECTION_LINE,
+	SECTION_STR,
+	SECTION_ABBREV,
+	SECTION_LINE_STR,
+	SECTION_STR_OFFSETS,
+	SECTION_ADDR,
+	SECTION_RANGES,
+	SECTION_RNGLISTS,
+	SECTION_COUNT
+};
+
+/* A missing section is empty. String sections end in a NUL. */
+struct debug_sections {
+	struct cursor data[SECTION_COUNT];
+	byte_vec expanded[SECTION_COUNT]; /* owns the bytes of those that were compressed */
+};
+
+/* ".debug_info" and so on. */
+const char *debug_section_name(enum section_id id);
+/* `suffix` is "" or ".dwo". The file must outlive the sections, which need deinit after a failure too. */
+bool debug_sections_from_elf(struct debug_sections *sections, const struct elf_file *file, const char *suffix,
+			     unsigned jobs, struct error *err);
+void debug_sections_deinit(struct debug_sections *sections);
