@@ -50,6 +50,12 @@ static inline struct hash_probe hash_index_probe(struct hash_index *index, uint6
 	return (struct hash_probe){index, (uint32_t)hash & (index->capacity - 1), (uint32_t)hash};
 }
 
+static inline void hash_index_prefetch(const struct hash_index *index, uint64_t hash)
+{
+	if (index->capacity)
+		__builtin_prefetch(&index->slots[(uint32_t)hash & (index->capacity - 1)]);
+}
+
 static inline uint32_t hash_probe_next(struct hash_probe *probe)
 {
 	for (;;) {
@@ -92,6 +98,12 @@ static inline struct pair_entry *pair_map_slot(const struct pair_map *map, uint3
 static inline uint32_t pair_map_get(const struct pair_map *map, uint32_t group, uint64_t key)
 {
 	return map->count ? pair_map_slot(map, group, key)->value_plus_one - 1 : NO_ID;
+}
+
+static inline void pair_map_prefetch(const struct pair_map *map, uint32_t group, uint64_t key)
+{
+	if (map->capacity)
+		__builtin_prefetch(&map->entries[hash_pair(group, key) & (map->capacity - 1)]);
 }
 
 /* Adds or replaces. The value must be below NO_ID. */

@@ -3,9 +3,15 @@
 #include "base/file.h"
 #include "collect/event_columns.h"
 #include "collect/images.h"
+#include "collect/sample_queue.h"
 #include "collect/tasks.h"
 #include "profile/labels.h"
 #include "profile/samples.h"
+
+struct place {
+	uint64_t offset, address;
+	uint32_t image;
+};
 
 struct collector {
 	const struct selection *selection;
@@ -19,7 +25,8 @@ struct collector {
 	uint32_t unknown_kernel_image;
 	struct pair_map location_by_offset;
 	string_id label_keys[LABEL_KEY_COUNT];
-	u32_vec stack;
+	VEC(struct place) places;
+	struct sample_queue queue;
 	uint64_t first_time, last_time;
 	uint64_t read, idle, filtered;
 };
@@ -49,7 +56,8 @@ void collector_destroy(struct collector *c)
 	address_space_release(c->kernel_proper);
 	address_space_release(c->kernel_modules);
 	pair_map_deinit(&c->location_by_offset);
-	vec_free(&c->stack);
+	vec_free(&c->places);
+	vec_free(&c->queue.frames);
 	free(c);
 }
 
@@ -165,12 +173,12 @@ static uint32_t labels_of(struct collector *c, const struct sample_event *sample
 	return profile_add_labels(c->profile, labels, count);
 }
 
-static uint32_t location_at(struct collector *c, uint32_t image, uint64_t offset, uint64_t address)
+static uint32_t location_at(struct collector *c, const struct place *place)
 {
-	uint32_t location = pair_map_get(&c->location_by_offset, image, offset);
+	uint32_t location = pair_map_get(&c->location_by_offset, place->image, place->offset);
 	if (location == NO_ID) {
-		location = images_add_location(&c->images, image, offset, address);
-		pair_map_put(&c->location_by_offset, image, offset, location);
+		location = images_add_location(&c->images, place->image, place->offset, place->address);
+		pair_map_put(&c->location_by_offset, place->image, place->offset, location);
 	}
 	return location;
 }
@@ -195,31 +203,30 @@ static const struct address_space *user_space_of(struct process *process, const 
 }
 
 /* Unmapped frames stay, since closing the gap would invent a call between their neighbours. */
-static void locate_frames(struct collector *c, const struct sample_event *sample, struct process *process)
+static void place_frames(struct collector *c, const struct sample_event *sample, struct process *process)
 {
 	const struct address_space *user_space = user_space_of(process, sample);
 	const struct mapping *mapping = NULL;
 	size_t depth = MIN(sample->depth, MAX_STACK_DEPTH);
-	vec_reserve(&c->stack, depth + 1);
+	vec_reserve(&c->places, depth + 1);
 	for (size_t i = 0; i < depth; i++) {
 		const struct raw_frame *frame = &sample->frames[i];
 		uint64_t address = frame->address;
 		if (!mapping || frame->space != SPACE_USER || frame[-1].space != SPACE_USER ||
 		    address < mapping->start || address >= mapping->end)
 			mapping = find_mapping(c, user_space, frame);
+		struct place place = {address, address, NO_ID};
 		/* A caller in a data mapping is junk from a walk without frame pointers. */
-		if (mapping && (mapping->executable || i == 0)) {
-			c->stack.items[i] =
-				location_at(c, mapping->image, address - mapping->start + mapping->offset, address);
-		} else {
-			bool in_kernel = frame->space == SPACE_KERNEL || frame->space == SPACE_GUEST_KERNEL;
-			c->stack.items[i] =
-				location_at(c, in_kernel ? c->unknown_kernel_image : NO_ID, address, address);
-		}
+		if (mapping && (mapping->executable || i == 0))
+			place = (struct place){address - mapping->start + mapping->offset, address, mapping->image};
+		else if (frame->space == SPACE_KERNEL || frame->space == SPACE_GUEST_KERNEL)
+			place.image = c->unknown_kernel_image;
+		pair_map_prefetch(&c->location_by_offset, place.image, place.offset);
+		c->places.items[i] = place;
 	}
 	if (!depth)
-		c->stack.items[depth++] = location_at(c, NO_ID, 0, 0);
-	c->stack.count = depth;
+		c->places.items[depth++] = (struct place){.image = NO_ID};
+	c->places.count = depth;
 }
 
 void collector_add_sample(struct collector *c, const struct sample_event *sample)
@@ -238,16 +245,18 @@ void collector_add_sample(struct collector *c, const struct sample_event *sample
 		c->filtered++;
 		return;
 	}
-	locate_frames(c, sample, process);
+	place_frames(c, sample, process);
+	uint32_t *frames = sample_queue_frames(&c->queue, c->places.count);
+	for (size_t i = 0; i < c->places.count; i++)
+		frames[i] = location_at(c, &c->places.items[i]);
 	struct sample located = {
-		.frames = c->stack.items,
-		.depth = (uint32_t)c->stack.count,
+		.depth = (uint32_t)c->places.count,
 		.labels = c->selection->labels ? labels_of(c, sample, process) : 0,
 		.event = event->leader,
 		.count = 1,
 	};
 	c->profile->overflowed |= sample->period > INT64_MAX;
-	profile_add_sample(c->profile, &located, (const int64_t[]){1, (int64_t)sample->period});
+	sample_queue_push(&c->queue, c->profile, located, (int64_t)sample->period);
 }
 
 void collector_tally(const struct collector *c, struct tally *tally)
@@ -275,6 +284,7 @@ static void set_times(struct collector *c, const struct recording_facts *facts)
 struct profile *collector_finish(struct collector *c, const struct recording_facts *facts, struct error *err)
 {
 	struct profile *profile = c->profile;
+	sample_queue_flush(&c->queue, profile);
 	if (!event_columns_build(profile, &c->events, c->selection, err))
 		return NULL;
 	images_finish(&c->images, facts);

@@ -30,15 +30,47 @@ static uint32_t *store_frames(struct profile *profile, const struct sample *samp
 	return arena_copy(&profile->frame_storage, sample->frames, sample->depth * sizeof *sample->frames);
 }
 
-void profile_add_sample(struct profile *profile, const struct sample *sample, const int64_t *values)
+static void add_hashed(struct profile *profile, const struct sample *sample, uint64_t hash, const int64_t *values)
 {
-	struct hash_probe probe = hash_index_probe(&profile->sample_index, sample_hash(sample));
+	struct hash_probe probe = hash_index_probe(&profile->sample_index, hash);
 	if (add_to_equal(profile, &probe, sample, values))
 		return;
 	hash_probe_insert(&probe, profile->samples.count);
 	vec_push(&profile->samples, *sample);
 	vec_last(&profile->samples)->frames = store_frames(profile, sample);
 	vec_append(&profile->values, values, profile->columns.count);
+}
+
+void profile_add_sample(struct profile *profile, const struct sample *sample, const int64_t *values)
+{
+	add_hashed(profile, sample, sample_hash(sample), values);
+}
+
+void profile_add_samples(struct profile *profile, const struct sample *samples, const int64_t *values, size_t count)
+{
+	uint64_t hashes[SAMPLE_BATCH_SIZE];
+	uint32_t likely[SAMPLE_BATCH_SIZE];
+	for (size_t i = 0; i < count; i++) {
+		hashes[i] = sample_hash(&samples[i]);
+		hash_index_prefetch(&profile->sample_index, hashes[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct hash_probe probe = hash_index_probe(&profile->sample_index, hashes[i]);
+		likely[i] = hash_probe_next(&probe);
+		if (likely[i] != NO_ID) {
+			__builtin_prefetch(&profile->samples.items[likely[i]]);
+			__builtin_prefetch(profile_values(profile, likely[i]));
+		}
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (likely[i] != NO_ID) {
+			const struct sample *known = &profile->samples.items[likely[i]];
+			__builtin_prefetch(known->frames);
+			__builtin_prefetch(known->frames + known->depth);
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		add_hashed(profile, &samples[i], hashes[i], values + i * profile->columns.count);
 }
 
 uint64_t profile_edit_samples(struct profile *profile, sample_editor *edit, void *context)

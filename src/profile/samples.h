@@ -3,10 +3,12 @@
 
 #include "profile/profile.h"
 
-enum { MAX_STACK_DEPTH = 1 << 16, MAX_COLUMNS = 2048 };
+enum { MAX_STACK_DEPTH = 1 << 16, MAX_COLUMNS = 2048, SAMPLE_BATCH_SIZE = 32 };
 
 /* Adds `values`, one for each column, and `sample->count` to the equal sample. Copies the frames if it is new. */
 void profile_add_sample(struct profile *profile, const struct sample *sample, const int64_t *values);
+/* The same for up to SAMPLE_BATCH_SIZE samples and their rows of values, and quicker. */
+void profile_add_samples(struct profile *profile, const struct sample *samples, const int64_t *values, size_t count);
 
 /*
  * May change the sample, its frames in place or its values, or point `frames` at memory of its own. It may add

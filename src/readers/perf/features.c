@@ -52,6 +52,11 @@ static void read_cpu_count(struct recording *r, struct cursor c)
 
 static void read_event_names(struct recording *r, struct cursor c)
 {
+	if (!r->attrs.list.count) {
+		r->early_event_names = c;
+		r->early_event_names.data = arena_copy(&r->strings, c.data, c.size);
+		return;
+	}
 	uint32_t count = cursor_u32(&c), attr_size = cursor_u32(&c);
 	for (uint32_t i = 0; i < count && !c.failed; i++) {
 		cursor_skip(&c, attr_size);
@@ -61,6 +66,14 @@ static void read_event_names(struct recording *r, struct cursor c)
 		if (index != NO_ID || count == r->attrs.list.count)
 			attrs_set_name(&r->attrs, index == NO_ID ? i : index, name);
 	}
+}
+
+void features_name_events(struct recording *r)
+{
+	struct cursor names = r->early_event_names;
+	r->early_event_names = (struct cursor){0};
+	if (names.size)
+		read_event_names(r, names);
 }
 
 static void note_stat(struct recording *r, struct cursor c)

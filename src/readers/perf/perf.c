@@ -94,6 +94,8 @@ static bool open_data_files(struct perf_run *run, struct error *err)
 static void declare_events(struct perf_run *run)
 {
 	const struct attrs *attrs = &run->recording.attrs;
+	if (run->declared_events < attrs->list.count)
+		features_name_events(&run->recording);
 	for (; run->declared_events < attrs->list.count; run->declared_events++) {
 		const struct attr *attr = &attrs->list.items[run->declared_events];
 		AUTO_FREE char *name = attrs_event_name(attrs, attr);

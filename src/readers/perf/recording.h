@@ -16,6 +16,7 @@ struct recording {
 	struct attrs attrs;
 	struct recording_facts facts;
 	struct arena strings;
+	struct cursor early_event_names; /* old pipes send this feature before the attrs */
 
 	char *damage;         /* the first reason why the input is not whole, or NULL */
 	uint64_t bad_records; /* skipped as malformed, or as belonging to no event */
@@ -30,6 +31,8 @@ bool recording_read_header(struct recording *recording, struct error *err);
 /* features.c */
 bool feature_is_used(uint64_t feature);
 void feature_apply(struct recording *recording, uint64_t feature, struct cursor content);
+/* Once the attrs are there. */
+void features_name_events(struct recording *recording);
 void header_record_apply(struct recording *recording, struct record record);
 
 /* tasks.c: mappings, names, forks and losses. */
