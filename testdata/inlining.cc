@@ -54,10 +54,12 @@ word digest(word value)
 	return rounds::scramble<4>(rounds::shared(value));
 }
 
-// Never called. Once discarded it is left at address 0, and is long enough to reach over the real code.
+// Never called. Once discarded it is left at address 0, and with -DLONG_UNUSED is long enough to reach over the real code.
 word unused(word value)
 {
+#ifdef LONG_UNUSED
 	__asm__ volatile(".fill 16384, 4, 0");
+#endif
 	return rounds::scramble<2>(value);
 }
 #endif

@@ -28,11 +28,12 @@ BUILDS = {
 }
 
 
-def build(name):
+def build(name, *extra_flags):
     compilers, unit_flags, link_flags = BUILDS[name]
     compiler = need(*compilers)
     for unit, flags in enumerate(unit_flags):
-        tool(compiler, "-O2", "-g", *flags.split(), f"-DUNIT={unit}", "-c", SOURCE, "-o", f"unit{unit}.o")
+        tool(compiler, "-O2", "-g", *flags.split(), *extra_flags, f"-DUNIT={unit}", "-c", SOURCE,
+             "-o", f"unit{unit}.o")
     tool(compiler, "-O2", "-g", *link_flags.split(), "-Wl,--build-id", "unit0.o", "unit1.o", "-o", "program")
     return Path("program").absolute()
 
@@ -78,6 +79,14 @@ def check_agreement(result, program, reference=None):
 def test_ways_of_building(name):
     program = build(name)
     check_agreement(record(program), program)
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+def test_discarded_function_does_not_cover_real_code(linker):
+    # The long one can mislead llvm-symbolizer, which is therefore asked about the same code without it.
+    reference = build(linker).rename("reference")
+    program = build(linker, "-DLONG_UNUSED")
+    check_agreement(record(program), program, reference)
 
 
 @pytest.mark.parametrize("command", [

@@ -42,7 +42,7 @@ static struct description describe(const struct debug_reader *reader, Dwarf_Die 
 			function->linkage_name = attribute_text(reader, &found.linkage_name);
 		if (!function->start_line)
 			function->start_line = attribute_small_number(&found.line);
-		if (!found.origin.valp || !dwarf_formref_die(&found.origin, &entry))
+		if (!attribute_entry(reader, &found.origin, &entry))
 			break;
 	}
 	return result;
@@ -136,7 +136,7 @@ struct function_name name_finder_get(struct name_finder *finder, Dwarf_Die *entr
 	Dwarf_Attribute reference;
 	Dwarf_Die origin;
 	if (dwarf_tag(entry) != DW_TAG_inlined_subroutine || !dwarf_attr(entry, DW_AT_abstract_origin, &reference) ||
-	    !dwarf_formref_die(&reference, &origin))
+	    !attribute_entry(finder->reader, &reference, &origin))
 		return find_name(finder, entry);
 	uint32_t id = pair_map_get(&finder->name_of_origin, 0, (uintptr_t)origin.addr);
 	if (id == NO_ID) {

@@ -133,6 +133,16 @@ const char *attribute_text(const struct debug_reader *reader, Dwarf_Attribute *a
 	return text && *text ? text : NULL;
 }
 
+bool attribute_entry(const struct debug_reader *reader, Dwarf_Attribute *attribute, Dwarf_Die *entry)
+{
+	if (attribute->form != DW_FORM_ref_sup4 && attribute->form != DW_FORM_ref_sup8)
+		return attribute->valp && dwarf_formref_die(attribute, entry);
+	/* libdw 0.188 looks these up in the referring file. */
+	struct cursor bytes = attribute_bytes(reader, attribute);
+	uint64_t offset = cursor_word(&bytes, attribute->form == DW_FORM_ref_sup8 ? 8 : 4);
+	return reader->supplement && !bytes.failed && dwarf_offdie(reader->supplement->dwarf, offset, entry);
+}
+
 uint32_t attribute_small_number(Dwarf_Attribute *attribute)
 {
 	Dwarf_Word value;

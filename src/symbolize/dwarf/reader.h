@@ -26,6 +26,8 @@ void debug_reader_close(struct debug_reader *reader);
 struct cursor attribute_bytes(const struct debug_reader *reader, const Dwarf_Attribute *attribute);
 /* NULL if the attribute is absent (zeroed), empty or unreadable. The text lies in the sections. */
 const char *attribute_text(const struct debug_reader *reader, Dwarf_Attribute *attribute);
+/* The entry that an attribute refers to. False if it is absent or leads nowhere. */
+bool attribute_entry(const struct debug_reader *reader, Dwarf_Attribute *attribute, Dwarf_Die *entry);
 /* A line, column or file number; 0 if there is none. */
 uint32_t attribute_small_number(Dwarf_Attribute *attribute);
 
