@@ -104,7 +104,8 @@ def test_gates():
     count = convert(*DEMO).profile.total()
     convert(*DEMO, "--min-samples", count, "--min-symbolized", 100, "--strict")
     assert "--min-samples" in convert(*DEMO, "--min-samples", count + 1, status=3).report["error"]
-    assert "--min-symbolized" in convert(DEMO_DATA, "--min-symbolized", 1, status=3).report["error"]
+    away_from_its_binary = shutil.copy(DEMO_DATA, ".")
+    assert "--min-symbolized" in convert(away_from_its_binary, "--min-symbolized", 1, status=3).report["error"]
 
 
 @pytest.mark.parametrize("args,status", [(["absent.data"], 1), ([*DEMO, "absent.data"], 1),

@@ -44,8 +44,11 @@ GO_PROGRAM = """package main
 
 var sink uint64
 
-// Too large to be inlined without a profile.
+// Too large to be inlined without a profile. The array gives it a frame of its own.
 func mix(x uint64) uint64 {
+    var table [4]uint64
+    table[x&3] = x
+    x += table[sink&3]
 """ + "\tx ^= x<<13 + x>>7\n" * 20 + """    return x
 }
 
