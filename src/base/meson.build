@@ -5,6 +5,7 @@ sources += files(
   'file.c',
   'gzip.c',
   'hash.c',
+  'host.c',
   'intern.c',
   'json.c',
   'machine.c',

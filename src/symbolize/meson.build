@@ -1,4 +1,19 @@
 sources += files(
+  'build_id.c',
+  'demangle.c',
+  'elf_sources.c',
+  'elf_symbols.c',
+  'image.c',
+  'kallsyms.c',
+  'kernel_image.c',
+  'layout.c',
+  'lookup.c',
+  'names.c',
+  'plt.c',
+  'search.c',
+  'symbol_table.c',
+  'symbolize.c',
+  'user_image.c',
   'elf_file.c',
 )
 subdir('dwarf')

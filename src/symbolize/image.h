@@ -1,0 +1,47 @@
+/* A module opened for lookups: its files, the step from offsets to addresses, and its sources of symbols. */
+#pragma once
+
+#include "symbolize/layout.h"
+#include "symbolize/source.h"
+
+/* What all images of a run share. */
+struct image_context {
+	const struct profile *profile;
+	const struct symbolize_options *options;
+	struct file_search search;
+	text_vec dwarf_folders; /* where split DWARF may lie */
+	struct kallsyms_files *kallsyms;
+};
+
+struct image {
+	/* The question. Modules of one build share an image; `module` stands for them and `paths` has all of theirs. */
+	const struct image_context *context;
+	const struct module *module;
+	text_vec paths;
+	bool has_all_names; /* only lines are missing */
+
+	/* The answer. Without segments or sources, no address gets a name. */
+	struct module_files files;
+	segment_vec segments;
+	VEC(struct symbol_source) sources; /* best first */
+	enum module_match match;
+	char *problem;
+};
+
+/* One for each kind of module. Failure is told through `problem`. Threads may open different images at once. */
+typedef void image_opener(struct image *image);
+image_opener image_open_file, image_open_vdso, image_open_kernel, image_open_kernel_module;
+
+/* Adds the sources that `files` offers. */
+void image_add_elf_sources(struct image *image);
+
+/* Keeps the first problem given. */
+void image_set_problem(struct image *image, const char *format, ...) PRINTF_LIKE(2);
+/* Releases the sources and files, and leaves the rest. */
+void image_close(struct image *image);
+void image_deinit(struct image *image);
+
+static inline const char *image_text(const struct image *image, string_id id)
+{
+	return profile_text(image->context->profile, id);
+}

@@ -1,0 +1,166 @@
+#include "symbolize/kallsyms.h"
+
+#include <pthread.h>
+
+#include "base/file.h"
+#include "base/intern.h"
+
+enum { MAX_KALLSYMS_SIZE = 512 << 20 };
+
+struct entry {
+	uint64_t address;
+	char type;
+	const char *name, *module;
+};
+
+/* "ADDRESS TYPE NAME [MODULE]". Cuts the line into its words. */
+static bool parse_line(char *line, struct entry *entry)
+{
+	char *rest;
+	entry->address = strtoull(line, &rest, 16);
+	if (rest == line || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
+		return false;
+	entry->type = rest[1];
+	entry->name = rest + 3;
+	char *name_end = rest + 3 + strcspn(entry->name, " \t\r");
+	char *module = strchr(name_end, '[');
+	if (module)
+		module[strcspn(module, "]")] = '\0';
+	entry->module = module ? module + 1 : "";
+	*name_end = '\0';
+	return *entry->name;
+}
+
+static void note_landmark(struct kallsyms *kallsyms, const struct entry *entry)
+{
+	if (text_equal(entry->name, "_text"))
+		kallsyms->text = entry->address;
+	else if (text_equal(entry->name, "_stext"))
+		kallsyms->stext = entry->address;
+	else if (text_equal(entry->name, "_etext"))
+		kallsyms->etext = entry->address;
+	else if (text_equal(entry->name, "_edata"))
+		kallsyms->edata = entry->address;
+}
+
+/* Data and the marks at the end of code cover nothing, but they do end the function before them. */
+static struct symbol symbol_of(const struct entry *entry)
+{
+	bool is_code = strchr("tTwW", entry->type) && !text_equal(entry->name, "_etext") &&
+		       !text_equal(entry->name, "_einittext");
+	enum symbol_binding binding = entry->type == 'T' ? SYMBOL_GLOBAL : SYMBOL_WEAK;
+	return (struct symbol){.address = entry->address,
+			       .end = is_code ? UINT64_MAX : entry->address,
+			       .name = entry->name,
+			       .binding = entry->type == 't' ? SYMBOL_LOCAL : binding,
+			       .is_open_ended = true};
+}
+
+/* Nothing says where a part's last function ends, so it gets the rest of its page. */
+static void finish_part(struct symbol_table *functions)
+{
+	uint64_t last = 0;
+	vec_each (symbol, &functions->symbols)
+		last = MAX(last, symbol->address);
+	vec_each (symbol, &functions->symbols)
+		symbol->end = MIN(symbol->end, (last | 0xfff) + 1);
+	symbol_table_finish(functions);
+}
+
+/* False if no line is a symbol. */
+static bool parse(struct kallsyms *kallsyms)
+{
+	struct intern_table modules = {0};
+	bool has_symbols = false;
+	char *rest = (char *)kallsyms->content.items;
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		struct entry entry;
+		if (!parse_line(line, &entry))
+			continue;
+		has_symbols = true;
+		/* Mapping symbols and local labels would cut their function in two. */
+		if (!entry.address || *entry.name == '$' || text_starts_with(entry.name, ".L"))
+			continue;
+		if (*entry.name == '_' && !*entry.module)
+			note_landmark(kallsyms, &entry);
+		uint32_t part = intern_text(&modules, entry.module);
+		if (part >= kallsyms->parts.count)
+			vec_push(&kallsyms->parts, (struct kallsyms_part){.module = entry.module});
+		vec_push(&kallsyms->parts.items[part].functions.symbols, symbol_of(&entry));
+	}
+	intern_table_deinit(&modules);
+	vec_each (part, &kallsyms->parts)
+		finish_part(&part->functions);
+	kallsyms->is_hidden = !kallsyms->parts.count;
+	return has_symbols;
+}
+
+struct kallsyms *kallsyms_read(const char *path, struct error *err)
+{
+	struct kallsyms *kallsyms = xcalloc(1, sizeof *kallsyms);
+	kallsyms->path = xstrdup(path);
+	if (file_read_all(path, MAX_KALLSYMS_SIZE, &kallsyms->content, err)) {
+		if (parse(kallsyms))
+			return kallsyms;
+		error_set(err, ERR_CORRUPT, "%s: not a list of symbols like /proc/kallsyms", path);
+	}
+	kallsyms_destroy(kallsyms);
+	return NULL;
+}
+
+void kallsyms_destroy(struct kallsyms *kallsyms)
+{
+	if (!kallsyms)
+		return;
+	vec_each (part, &kallsyms->parts)
+		symbol_table_deinit(&part->functions);
+	vec_free(&kallsyms->parts);
+	vec_free(&kallsyms->content);
+	free(kallsyms->path);
+	free(kallsyms);
+}
+
+struct symbol_table *kallsyms_functions(const struct kallsyms *kallsyms, const char *module)
+{
+	vec_each (part, &kallsyms->parts)
+		if (text_equal(part->module, module))
+			return &part->functions;
+	return NULL;
+}
+
+struct kallsyms_files {
+	pthread_mutex_t lock;
+	VEC(struct kallsyms *) read;
+};
+
+struct kallsyms_files *kallsyms_files_create(void)
+{
+	struct kallsyms_files *files = xcalloc(1, sizeof *files);
+	pthread_mutex_init(&files->lock, NULL);
+	return files;
+}
+
+void kallsyms_files_destroy(struct kallsyms_files *files)
+{
+	vec_each (kallsyms, &files->read)
+		kallsyms_destroy(*kallsyms);
+	vec_free(&files->read);
+	pthread_mutex_destroy(&files->lock);
+	free(files);
+}
+
+const struct kallsyms *kallsyms_files_get(struct kallsyms_files *files, const char *path, struct error *err)
+{
+	struct kallsyms *found = NULL;
+	pthread_mutex_lock(&files->lock);
+	vec_each (kallsyms, &files->read)
+		if (text_equal((*kallsyms)->path, path))
+			found = *kallsyms;
+	if (!found) {
+		found = kallsyms_read(path, err);
+		if (found)
+			vec_push(&files->read, found);
+	}
+	pthread_mutex_unlock(&files->lock);
+	return found;
+}

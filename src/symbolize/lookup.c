@@ -1,0 +1,203 @@
+#include "symbolize/lookup.h"
+
+/* A part repeats some of its neighbours' parsing, so parts are few; more than one a thread evens out their cost. */
+enum { MIN_PART_SIZE = 256, PARTS_PER_JOB = 4 };
+
+static int compare_queries(const void *left, const void *right)
+{
+	const struct query *a = left;
+	const struct query *b = right;
+	return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->location, b->location);
+}
+
+void lookup_divide(struct lookup *lookup, unsigned jobs)
+{
+	pthread_mutex_init(&lookup->lock, NULL);
+	vec_sort(&lookup->queries, compare_queries);
+	size_t total = lookup->queries.count;
+	size_t parts = jobs > 1 ? MIN((size_t)jobs * PARTS_PER_JOB, total / MIN_PART_SIZE + 1) : 1;
+	for (size_t i = 0; i < parts; i++) {
+		size_t first = total * i / parts;
+		vec_push(&lookup->parts, (struct lookup_part){.lookup = lookup,
+							      .queries = lookup->queries.items + first,
+							      .count = total * (i + 1) / parts - first,
+							      .best_source = SIZE_MAX});
+	}
+}
+
+void lookup_open(struct lookup *lookup)
+{
+	pthread_mutex_lock(&lookup->lock);
+	if (!lookup->was_opened)
+		lookup->open(&lookup->image);
+	lookup->was_opened = true;
+	pthread_mutex_unlock(&lookup->lock);
+}
+
+/* The distinct link addresses of the part's queries, rising. */
+static u64_vec link_addresses(const struct lookup_part *part)
+{
+	u64_vec addresses = {0};
+	for (size_t i = 0; i < part->count; i++) {
+		uint64_t address;
+		if (layout_address(&part->lookup->image.segments, part->queries[i].offset, &address))
+			vec_push(&addresses, address);
+	}
+	vec_sort(&addresses, compare_leading_u64);
+	size_t kept = 0;
+	vec_each (address, &addresses)
+		if (!kept || addresses.items[kept - 1] != *address)
+			addresses.items[kept++] = *address;
+	addresses.count = kept;
+	return addresses;
+}
+
+/* A frame without a name is of no use, and the frames inside it would seem to be called by the one outside. */
+static struct frame_span copy_named_frames(struct lookup_part *part, const struct frame_batch *batch, size_t index)
+{
+	struct frame_span span = batch->spans[index];
+	uint32_t end = span.first + span.count;
+	uint32_t first = end;
+	while (first > span.first && end - first < MAX_INLINE_DEPTH &&
+	       (batch->frames.items[first - 1].name || batch->frames.items[first - 1].linkage_name))
+		first--;
+	struct frame_span copy = {(uint32_t)part->frames.count, end - first};
+	bool should_demangle = !part->lookup->image.context->options->no_demangle;
+	for (uint32_t i = first; i < end; i++)
+		vec_push(&part->frames, name_pool_add(part->pool, &batch->frames.items[i], should_demangle));
+	return copy;
+}
+
+static void answer_queries(struct lookup_part *part)
+{
+	const struct image *image = &part->lookup->image;
+	u64_vec addresses = link_addresses(part);
+	struct frame_batch batch = {.addresses = addresses.items, .count = addresses.count};
+	batch.spans = xcalloc(batch.count, sizeof *batch.spans);
+	for (size_t i = 0; i < image->sources.count && batch.count; i++) {
+		image->sources.items[i].ops->resolve(image->sources.items[i].state, &batch);
+		if (batch.frames.count)
+			part->best_source = MIN(part->best_source, i);
+	}
+	for (size_t i = 0; i < part->count && batch.frames.count; i++) {
+		struct query *query = &part->queries[i];
+		uint64_t address;
+		if (layout_address(&image->segments, query->offset, &address))
+			query->answer = copy_named_frames(part, &batch, vec_count_up_to(&addresses, address) - 1);
+	}
+	vec_free(&batch.frames);
+	arena_deinit(&batch.strings);
+	free(batch.spans);
+	vec_free(&addresses);
+}
+
+static bool leaves_unnamed(const struct lookup *lookup)
+{
+	const struct profile *profile = lookup->image.context->profile;
+	vec_each (query, &lookup->queries)
+		if (!query->answer.count &&
+		    location_need_of(profile, &profile->locations.items[query->location]) == NEEDS_NAMES)
+			return true;
+	return false;
+}
+
+/* Notes what the outcome needs, so that files are open only while they are in use. */
+static void finish(struct lookup *lookup)
+{
+	struct image *image = &lookup->image;
+	size_t best = SIZE_MAX;
+	vec_each (part, &lookup->parts)
+		best = MIN(best, part->best_source);
+	if (best < image->sources.count) {
+		lookup->symbols = image->sources.items[best].name;
+		lookup->symbol_file = xstrdup(image->sources.items[best].path);
+	}
+	bool is_stripped = image->sources.count && image->module->kind == MODULE_FILE;
+	vec_each (source, &image->sources) {
+		const char *problem = source->ops->problem ? source->ops->problem(source->state) : NULL;
+		if (problem && *problem)
+			image_set_problem(image, "%s", problem);
+		is_stripped &= source->is_partial;
+	}
+	if (is_stripped && leaves_unnamed(lookup))
+		image_set_problem(image, "stripped, so some functions have no name; install its debug package, or name "
+					 "its debug file with --binary");
+	const struct elf_file *file = image->files.binary ? image->files.binary : image->files.debug;
+	if (file) {
+		lookup->build_id = xstrdup(file->build_id);
+		lookup->machine = file->machine;
+	}
+	image_close(image);
+}
+
+void lookup_run_part(struct lookup_part *part, struct name_pool *pool)
+{
+	struct lookup *lookup = part->lookup;
+	lookup_open(lookup);
+	part->pool = pool;
+	if (lookup->image.sources.count)
+		answer_queries(part);
+	pthread_mutex_lock(&lookup->lock);
+	if (++lookup->parts_done == lookup->parts.count)
+		finish(lookup);
+	pthread_mutex_unlock(&lookup->lock);
+}
+
+static void note_contents(const struct profile *profile, uint32_t location)
+{
+	struct module *module = profile_module_of(profile, location);
+	size_t count;
+	const struct line *lines = profile_lines(profile, &profile->locations.items[location], &count);
+	for (size_t i = 0; i < count; i++) {
+		module->has_functions = true;
+		module->has_filenames |= profile->functions.items[lines[i].function].filename != 0;
+		module->has_line_numbers |= lines[i].line != 0;
+		module->has_inline_frames |= lines[i].line != 0;
+	}
+}
+
+static void store_outcome(const struct lookup *lookup, struct profile *profile, struct module *module)
+{
+	const struct image *image = &lookup->image;
+	module->symbols = lookup->symbols;
+	module->symbol_file = profile_intern(profile, lookup->symbol_file);
+	module->problem = profile_intern(profile, image->problem);
+	module->match = image->match;
+	if (!module->build_id)
+		module->build_id = profile_intern(profile, lookup->build_id);
+	if (lookup->machine)
+		module->machine = lookup->machine;
+	if ((module->kind == MODULE_FILE || module->kind == MODULE_VDSO) && image->segments.count) {
+		module->segment_count = (uint32_t)MIN(image->segments.count, (size_t)MAX_SEGMENTS);
+		memcpy(module->segments, image->segments.items, module->segment_count * sizeof *module->segments);
+	}
+}
+
+void lookup_apply(const struct lookup *lookup, struct profile *profile)
+{
+	vec_each (part, &lookup->parts) {
+		for (size_t i = 0; i < part->count; i++) {
+			const struct query *query = &part->queries[i];
+			if (!query->answer.count)
+				continue;
+			location_improve(profile, query->location, part->pool, part->frames.items + query->answer.first,
+					 query->answer.count, lookup->image.match == MATCH_VERIFIED);
+			note_contents(profile, query->location);
+		}
+	}
+	vec_each (module, &lookup->modules)
+		store_outcome(lookup, profile, &profile->modules.items[*module]);
+}
+
+void lookup_deinit(struct lookup *lookup)
+{
+	image_deinit(&lookup->image);
+	vec_each (part, &lookup->parts)
+		vec_free(&part->frames);
+	vec_free(&lookup->parts);
+	vec_free(&lookup->queries);
+	vec_free(&lookup->modules);
+	pthread_mutex_destroy(&lookup->lock);
+	free(lookup->symbol_file);
+	free(lookup->build_id);
+}

@@ -1,0 +1,438 @@
+#include "symbolize/search.h"
+
+#include <elf.h>
+#include <strings.h>
+#include <zlib.h>
+
+#include "base/process.h"
+#include "symbolize/build_id.h"
+#include "symbolize/dwarf/dwarf.h"
+
+#define DELETED_SUFFIX " (deleted)"
+
+enum richness { HAS_NOTHING, HAS_SYMBOL_TABLE, HAS_DWARF };
+
+/* One run of file_search_find. */
+struct hunt {
+	const struct file_search *search;
+	const struct file_request *request;
+	struct module_files *files;
+	char *build_id; /* as recorded, until a file gives it in full */
+};
+
+/* An element is "srv*STORE*...", "cache*FOLDER" or a list of folders with colons between them. */
+static void add_symbol_path(string_list *folders, const char *symbol_path)
+{
+	string_list elements = {0};
+	string_list_split(&elements, symbol_path, ";");
+	vec_each (element, &elements) {
+		string_list parts = {0};
+		string_list_split(&parts, *element, "*");
+		bool has_keyword = strncasecmp(*element, "srv*", 4) == 0 || strncasecmp(*element, "cache*", 6) == 0 ||
+				   strncasecmp(*element, "symsrv*", 7) == 0;
+		for (size_t i = has_keyword; i < parts.count; i++) {
+			const char *part = parts.items[i];
+			if (!strstr(part, "://"))
+				string_list_split(folders, part,
+						  file_status_of(part).kind == FILE_DIRECTORY ? "" : ":");
+		}
+		string_list_deinit(&parts);
+	}
+	string_list_deinit(&elements);
+}
+
+bool file_search_init(struct file_search *search, const struct symbolize_options *options, struct error *err)
+{
+	*search = (struct file_search){.options = options};
+	vec_each (path, &options->symbol_paths)
+		add_symbol_path(&search->folders, *path);
+	static const char *const variables[] = {"PPROF_BINARY_PATH", "_NT_SYMBOL_PATH"};
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+		const char *value = process_environment(variables[i]);
+		if (value)
+			add_symbol_path(&search->folders, value);
+	}
+	if (options->symfs)
+		vec_push(&search->debug_roots, path_join(options->symfs, "usr/lib/debug"));
+	vec_push(&search->debug_roots, xstrdup("/usr/lib/debug"));
+
+	const char *cache = process_environment("PERF_BUILDID_DIR");
+	const char *home = process_environment("HOME");
+	if (cache || home)
+		search->perf_cache = cache ? xstrdup(cache) : path_join(home, ".debug");
+
+	search->named = xcalloc(options->binaries.count, sizeof *search->named);
+	for (size_t i = 0; i < options->binaries.count; i++) {
+		struct elf_file *file = elf_file_open(options->binaries.items[i], err);
+		if (!file)
+			return error_prefix(err, "--binary");
+		search->named[i].path = options->binaries.items[i];
+		search->named[i].build_id = xstrdup(file->build_id);
+		elf_file_close(file);
+	}
+	return true;
+}
+
+void file_search_deinit(struct file_search *search)
+{
+	for (size_t i = 0; i < search->options->binaries.count; i++)
+		free(search->named[i].build_id);
+	free(search->named);
+	string_list_deinit(&search->folders);
+	string_list_deinit(&search->debug_roots);
+	free(search->perf_cache);
+}
+
+static void add_store_paths(string_list *paths, const char *root, const char *build_id, const char *suffix)
+{
+	string_list ids = {0};
+	build_id_spellings(build_id, &ids);
+	vec_each (id, &ids)
+		vec_push(paths, text_format("%s/.build-id/%.2s/%s%s", root, *id, *id + 2, suffix));
+	string_list_deinit(&ids);
+}
+
+void file_search_cache_paths(const struct file_search *search, const char *build_id, const char *name,
+			     string_list *paths)
+{
+	AUTO_FREE char *suffix = text_format("/%s", name);
+	if (search->perf_cache)
+		add_store_paths(paths, search->perf_cache, build_id, suffix);
+	if (search->options->symfs) {
+		AUTO_FREE char *cache = path_join(search->options->symfs, ".debug");
+		add_store_paths(paths, cache, build_id, suffix);
+	}
+	vec_each (folder, &search->folders)
+		add_store_paths(paths, *folder, build_id, suffix);
+}
+
+static void add_paths_by_id(const struct file_search *search, const char *build_id, string_list *paths)
+{
+	const string_list *stores[] = {&search->folders, &search->debug_roots};
+	for (size_t i = 0; i < ARRAY_SIZE(stores); i++) {
+		vec_each (root, stores[i]) {
+			add_store_paths(paths, *root, build_id, "");
+			add_store_paths(paths, *root, build_id, ".debug");
+		}
+	}
+	static const char *const cached_names[] = {"elf", "debug", "vdso"};
+	for (size_t i = 0; i < ARRAY_SIZE(cached_names); i++)
+		file_search_cache_paths(search, build_id, cached_names[i], paths);
+	if (search->perf_cache) /* old caches link straight to the file */
+		add_store_paths(paths, search->perf_cache, build_id, "");
+}
+
+static char *path_under(const char *root, const char *path)
+{
+	return path_join(root, path + strspn(path, "/"));
+}
+
+/* The places whose file is believed if the recording has no build id. */
+static void add_likely_paths(const struct file_search *search, const char *path, string_list *paths)
+{
+	if (search->options->symfs)
+		vec_push(paths, path_under(search->options->symfs, path));
+	vec_each (folder, &search->folders) {
+		vec_push(paths, path_under(*folder, path));
+		vec_push(paths, path_join(*folder, path_base_name(path)));
+	}
+	if (!search->options->symfs && *path != '[')
+		vec_push(paths, xstrdup(path));
+}
+
+/* The places whose file must prove itself by its build id. */
+static void add_possible_paths(const struct file_search *search, const char *path, const char *build_id,
+			       string_list *paths)
+{
+	const char *name = path_base_name(path);
+	if (search->options->symfs) {
+		vec_push(paths, path_join(search->options->symfs, name));
+		vec_push(paths, xstrdup(path));
+	}
+	string_list ids = {0};
+	build_id_spellings(build_id, &ids);
+	vec_each (folder, &search->folders) {
+		vec_each (id, &ids)
+			vec_push(paths, text_format("%s/%s/%s", *folder, *id, name));
+		vec_push(paths, text_format("%s/%s.debug", *folder, name));
+	}
+	string_list_deinit(&ids);
+	vec_each (folder, &search->options->input_folders) {
+		vec_push(paths, path_join(*folder, name));
+		vec_push(paths, text_format("%s/%s.debug", *folder, name));
+	}
+	vec_each (root, &search->debug_roots) {
+		vec_push(paths, path_under(*root, path));
+		vec_push(paths, text_format("%s%s.debug", *root, path));
+	}
+}
+
+static enum richness richness_of(const struct elf_file *file)
+{
+	if (file && dwarf_source_present(file))
+		return HAS_DWARF;
+	return file && elf_file_section_of_type(file, SHT_SYMTAB) ? HAS_SYMBOL_TABLE : HAS_NOTHING;
+}
+
+static enum richness richness_so_far(const struct module_files *files)
+{
+	return richness_of(files->debug ? files->debug : files->binary);
+}
+
+static bool is_over(const struct hunt *hunt)
+{
+	return hunt->files->binary && (hunt->request->binary_only || richness_so_far(hunt->files) == HAS_DWARF);
+}
+
+/* Takes over a file of the right build. */
+static void keep(struct hunt *hunt, struct elf_file *file)
+{
+	struct module_files *files = hunt->files;
+	free(hunt->build_id);
+	hunt->build_id = xstrdup(file->build_id);
+	if (!files->binary && !elf_file_is_debug_only(file)) {
+		files->binary = file;
+		if (richness_of(files->debug) <= richness_of(file)) {
+			elf_file_close(files->debug);
+			files->debug = NULL;
+		}
+	} else if (richness_of(file) > richness_so_far(files)) {
+		elf_file_close(files->debug);
+		files->debug = file;
+	} else {
+		elf_file_close(file);
+	}
+}
+
+/* A recording names its host's architecture, on which 32-bit programs run too. */
+static uint16_t machine_family(uint16_t machine)
+{
+	switch (machine) {
+	case EM_386:
+		return EM_X86_64;
+	case EM_ARM:
+		return EM_AARCH64;
+	case EM_PPC:
+		return EM_PPC64;
+	default:
+		return machine;
+	}
+}
+
+/* NULL if the file may be used. */
+static char *describe_mismatch(const struct hunt *hunt, const struct elf_file *file)
+{
+	if (*hunt->build_id && !build_ids_match(hunt->build_id, file->build_id))
+		return text_format("%s has %s%s, but %s was recorded", file->path,
+				   *file->build_id ? "build id " : "no build id", file->build_id, hunt->build_id);
+	uint16_t machine = hunt->request->machine;
+	if (!*hunt->build_id && machine && machine_family(machine) != machine_family(file->machine))
+		return text_format("%s is for another architecture than was recorded", file->path);
+	return NULL;
+}
+
+static bool try_path(struct hunt *hunt, const char *path)
+{
+	struct module_files *files = hunt->files;
+	if (file_status_of(path).kind != FILE_REGULAR)
+		return false;
+	struct error err;
+	struct elf_file *file = elf_file_open(path, &err);
+	char *rejection = file ? describe_mismatch(hunt, file) : xstrdup(err.text);
+	if (!rejection) {
+		keep(hunt, file);
+		return true;
+	}
+	if (file && files->match == MATCH_NONE) {
+		files->match = MATCH_MISMATCHED;
+		free(files->rejection);
+		files->rejection = NULL;
+	}
+	if (files->rejection)
+		free(rejection);
+	else
+		files->rejection = rejection;
+	elf_file_close(file);
+	return false;
+}
+
+static char *without_deleted_suffix(const char *path)
+{
+	return xstrndup(path, strlen(path) - (text_ends_with(path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0));
+}
+
+static bool has_requested_name(const struct hunt *hunt, const char *path)
+{
+	vec_each (recorded, &hunt->request->paths) {
+		AUTO_FREE char *original = without_deleted_suffix(*recorded);
+		if (text_equal(path_base_name(original), path_base_name(path)))
+			return true;
+	}
+	return false;
+}
+
+/* A file with the right name but the wrong id is tried too, so that its rejection is the one reported. */
+static void try_named_files(struct hunt *hunt)
+{
+	for (size_t i = 0; i < hunt->search->options->binaries.count; i++) {
+		struct named_file *named = &hunt->search->named[i];
+		if ((build_ids_match(hunt->build_id, named->build_id) || has_requested_name(hunt, named->path)) &&
+		    try_path(hunt, named->path))
+			named->was_used = true;
+	}
+}
+
+/* Without a recorded id, the first binary found is taken for the right one. */
+static void guess_binary(struct hunt *hunt)
+{
+	try_named_files(hunt);
+	string_list paths = {0};
+	vec_each (path, &hunt->request->paths) /* what now stands where a file was deleted is another file */
+		if (!hunt->request->named_only && !text_ends_with(*path, DELETED_SUFFIX))
+			add_likely_paths(hunt->search, *path, &paths);
+	for (size_t i = 0; i < paths.count && !hunt->files->binary; i++)
+		try_path(hunt, paths.items[i]);
+	string_list_deinit(&paths);
+}
+
+static void find_by_id(struct hunt *hunt)
+{
+	try_named_files(hunt);
+	string_list paths = {0};
+	vec_each (recorded, &hunt->request->paths) {
+		AUTO_FREE char *path = without_deleted_suffix(*recorded);
+		add_likely_paths(hunt->search, path, &paths);
+		add_possible_paths(hunt->search, path, hunt->build_id, &paths);
+	}
+	for (size_t i = 0; i < paths.count && !is_over(hunt); i++)
+		try_path(hunt, paths.items[i]);
+	size_t tried = paths.count;
+	if (!is_over(hunt)) /* only now, as a binary may have given the id in full */
+		add_paths_by_id(hunt->search, hunt->build_id, &paths);
+	for (size_t i = tried; i < paths.count && !is_over(hunt); i++)
+		try_path(hunt, paths.items[i]);
+	string_list_deinit(&paths);
+}
+
+static void add_link_paths(const struct file_search *search, const char *binary, const char *name, string_list *paths)
+{
+	AUTO_FREE char *folder = path_directory(binary);
+	vec_push(paths, path_join(folder, name));
+	vec_push(paths, text_format("%s/.debug/%s", folder, name));
+	vec_each (root, &search->debug_roots)
+		vec_push(paths, text_format("%s%s/%s", *root, folder, name));
+}
+
+/* Keeps the file if it has the binary's build id or, where there is none, the checksum in the binary's link. */
+static bool try_linked_path(struct hunt *hunt, const char *path, uint32_t checksum)
+{
+	struct error ignored;
+	struct elf_file *file = elf_file_open(path, &ignored);
+	bool matches = file && (*hunt->build_id ? build_ids_match(hunt->build_id, file->build_id)
+						: crc32_z(0, file->bytes.data, file->bytes.size) == checksum);
+	if (matches)
+		keep(hunt, file);
+	else
+		elf_file_close(file);
+	return matches;
+}
+
+static void follow_debug_link(struct hunt *hunt)
+{
+	const struct file_search *search = hunt->search;
+	const struct elf_file *binary = hunt->files->binary;
+	const struct elf_section *section = binary ? elf_file_section(binary, ".gnu_debuglink") : NULL;
+	if (!section || is_over(hunt))
+		return;
+	struct cursor link = section->data;
+	const char *name = path_base_name(cursor_string(&link));
+	cursor_skip(&link, -link.pos % 4);
+	uint32_t checksum = cursor_u32(&link);
+	if (link.failed)
+		return;
+	for (size_t i = 0; i < search->options->binaries.count; i++)
+		if (!*search->named[i].build_id && try_linked_path(hunt, search->named[i].path, checksum))
+			search->named[i].was_used = true;
+
+	string_list paths = {0};
+	AUTO_FREE char *real_path = path_resolve(binary->path);
+	add_link_paths(search, real_path ? real_path : binary->path, name, &paths);
+	vec_each (recorded, &hunt->request->paths)
+		add_link_paths(search, *recorded, name, &paths);
+	vec_each (folder, &search->folders)
+		vec_push(&paths, path_join(*folder, name));
+	vec_each (folder, &search->options->input_folders)
+		vec_push(&paths, path_join(*folder, name));
+	for (size_t i = 0; i < paths.count && !is_over(hunt); i++)
+		try_linked_path(hunt, paths.items[i], checksum);
+	string_list_deinit(&paths);
+}
+
+void file_search_find(const struct file_search *search, const struct file_request *request, struct module_files *files)
+{
+	*files = (struct module_files){0};
+	struct hunt hunt = {search, request, files, xstrdup(request->build_id)};
+	if (!*hunt.build_id)
+		guess_binary(&hunt);
+	if (*hunt.build_id)
+		find_by_id(&hunt);
+	follow_debug_link(&hunt);
+	if (files->binary || files->debug)
+		files->match = *request->build_id ? MATCH_VERIFIED : MATCH_UNVERIFIED;
+	free(hunt.build_id);
+}
+
+void module_files_deinit(struct module_files *files)
+{
+	elf_file_close(files->binary);
+	elf_file_close(files->debug);
+	free(files->rejection);
+	*files = (struct module_files){0};
+}
+
+/* A DWARF 5 supplement has a checksum in place of a build id. */
+static bool is_supplement(const struct elf_file *file, const char *id)
+{
+	const struct elf_section *section = elf_file_section(file, ".debug_sup");
+	if (!section)
+		return build_ids_match(id, file->build_id);
+	struct cursor header = cursor_at(section->data, 2);
+	bool is_supplementary = cursor_u8(&header);
+	cursor_string(&header);
+	struct cursor checksum = cursor_split(&header, cursor_uleb(&header));
+	AUTO_FREE char *own_id = text_hex(checksum.data, checksum.size);
+	return is_supplementary && build_ids_match(id, own_id);
+}
+
+struct elf_file *file_search_supplement(const struct file_search *search, const struct elf_file *from, const char *path,
+					const char *build_id)
+{
+	for (size_t i = 0; i < search->options->binaries.count; i++) {
+		struct error ignored;
+		struct elf_file *file = elf_file_open(search->named[i].path, &ignored);
+		if (file && is_supplement(file, build_id)) {
+			search->named[i].was_used = true;
+			return file;
+		}
+		elf_file_close(file);
+	}
+	string_list paths = {0};
+	AUTO_FREE char *real_path = path_resolve(from->path);
+	AUTO_FREE char *folder = path_directory(real_path ? real_path : from->path);
+	vec_push(&paths, path_under(folder, path));
+	vec_push(&paths, path_join(folder, path_base_name(path)));
+	add_likely_paths(search, path, &paths);
+	add_possible_paths(search, path, build_id, &paths);
+	add_paths_by_id(search, build_id, &paths);
+	struct elf_file *found = NULL;
+	for (size_t i = 0; i < paths.count && !found; i++) {
+		struct error ignored;
+		struct elf_file *file = elf_file_open(paths.items[i], &ignored);
+		if (file && is_supplement(file, build_id))
+			found = file;
+		else
+			elf_file_close(file);
+	}
+	string_list_deinit(&paths);
+	return found;
+}

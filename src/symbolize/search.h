@@ -1,0 +1,52 @@
+/* Finds the files of a module, and refuses those of another build. docs/symbols.md lists the places. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "symbolize/elf_file.h"
+#include "symbolize/symbolize.h"
+
+/* A file from --binary. */
+struct named_file {
+	const char *path;
+	char *build_id;
+	atomic_bool was_used;
+};
+
+/* The places to look in. Threads may share it. */
+struct file_search {
+	const struct symbolize_options *options;
+	struct named_file *named; /* one for each of options->binaries */
+	string_list folders;      /* from --symbol-path and the environment */
+	string_list debug_roots;  /* /usr/lib/debug, also under --symfs */
+	char *perf_cache;         /* or NULL */
+};
+
+/* Fails if a --binary cannot be read. `options` must outlive the search. Call file_search_deinit in either case. */
+bool file_search_init(struct file_search *search, const struct symbolize_options *options, struct error *err);
+void file_search_deinit(struct file_search *search);
+
+struct file_request {
+	const char *build_id; /* "" if none was recorded */
+	text_vec paths;       /* where the recording host had it */
+	uint16_t machine;     /* or 0 */
+	bool binary_only;     /* do not go on to look for debug data */
+	bool named_only;      /* without a build id, take nothing but a --binary */
+};
+
+struct module_files {
+	struct elf_file *binary; /* has the code and the true file offsets; or NULL */
+	struct elf_file *debug;  /* has better symbols than `binary`; or NULL */
+	enum module_match match;
+	char *rejection; /* why the first file that was there could not be used, or NULL */
+};
+
+void file_search_find(const struct file_search *search, const struct file_request *request, struct module_files *files);
+void module_files_deinit(struct module_files *files);
+
+/* The file of shared debug data (from dwz) that `from` refers to, or NULL. */
+struct elf_file *file_search_supplement(const struct file_search *search, const struct elf_file *from, const char *path,
+					const char *build_id);
+/* Appends the paths at which perf's cache would keep the file `name` of that build. */
+void file_search_cache_paths(const struct file_search *search, const char *build_id, const char *name,
+			     string_list *paths);

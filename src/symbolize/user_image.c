@@ -1,0 +1,84 @@
+/* Opens programs, libraries and the vdso. */
+#include "base/host.h"
+#include "symbolize/build_id.h"
+#include "symbolize/image.h"
+
+static void find_files(struct image *image, bool named_only)
+{
+	struct file_request request = {.build_id = image_text(image, image->module->build_id),
+				       .paths = image->paths,
+				       .machine = image->module->machine,
+				       .binary_only = image->context->options->host_names_only,
+				       .named_only = named_only};
+	file_search_find(&image->context->search, &request, &image->files);
+	image->match = image->files.match;
+}
+
+static void explain_missing_file(struct image *image)
+{
+	const char *build_id = image_text(image, image->module->build_id);
+	if (image->files.rejection)
+		image_set_problem(image, "%s; name the recorded build with --binary, or its folder with --symbol-path",
+				  image->files.rejection);
+	else
+		image_set_problem(image, "file not found%s%s; name it with --binary, or its folder with --symbol-path",
+				  *build_id ? " for build id " : "", build_id);
+}
+
+void image_open_file(struct image *image)
+{
+	find_files(image, false);
+	layout_find(image->module, &image->files, &image->segments);
+	if (image->context->options->host_names_only) {
+		if (image->match == MATCH_MISMATCHED) /* no names were wanted from it */
+			image->match = MATCH_NONE;
+	} else if (image->segments.count && (image->files.binary || image->files.debug)) {
+		image_add_elf_sources(image);
+	} else if (image->files.binary) {
+		image_set_problem(image, "%s has no code segment; name the recorded build with --binary",
+				  image->files.binary->path);
+	} else if (image->files.debug) {
+		image_set_problem(image,
+				  "%s does not say where the code lay in the binary; name that too with --binary",
+				  image->files.debug->path);
+	} else {
+		explain_missing_file(image);
+	}
+}
+
+/* A 32-bit process, whose addresses are low, has another vdso than ours. */
+static bool is_likely_our_vdso(const struct image *image, const struct elf_file *ours)
+{
+	const struct module *module = image->module;
+	AUTO_FREE char *release = host_kernel_release();
+	return module->kernel_release && text_equal(image_text(image, module->kernel_release), release) &&
+	       module->machine == ours->machine && ours->is_64_bit && module->bias > UINT32_MAX;
+}
+
+static void use_own_vdso(struct image *image)
+{
+	size_t size = 0;
+	void *bytes = host_copy_vdso(&size);
+	struct error ignored;
+	struct elf_file *ours = bytes ? elf_file_adopt("[vdso]", bytes, size, &ignored) : NULL;
+	const char *build_id = image_text(image, image->module->build_id);
+	if (ours && (*build_id ? build_ids_match(build_id, ours->build_id) : is_likely_our_vdso(image, ours))) {
+		image->files.binary = ours;
+		image->match = *build_id ? MATCH_VERIFIED : MATCH_UNVERIFIED;
+	} else {
+		elf_file_close(ours);
+	}
+}
+
+void image_open_vdso(struct image *image)
+{
+	find_files(image, true);
+	if (!image->files.binary)
+		use_own_vdso(image);
+	layout_find(image->module, &image->files, &image->segments);
+	if (image->segments.count && (image->files.binary || image->files.debug))
+		image_add_elf_sources(image);
+	else if (!image->has_all_names)
+		image_set_problem(image, "not known to be this machine's vdso; convert on the recording host, or "
+					 "unpack its `perf archive` into ~/.debug");
+}
