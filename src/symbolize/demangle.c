@@ -4,7 +4,9 @@
 
 #include "base/text.h"
 
-#define HAVE_DECL_BASENAME 1
+/* Keeps out libiberty.h, which declares an xmalloc and a basename of its own. */
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
 
 /* The demangler's stack grows with its input, and back-references let its output grow exponentially. */

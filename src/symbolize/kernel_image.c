@@ -271,14 +271,14 @@ static void open_listed_module(struct image *image, const char *name)
 	AUTO_FREE char *loaded_id = module->build_id ? read_build_id(notes) : NULL;
 	bool is_loaded = loaded_id && build_ids_match(loaded_id, image_text(image, module->build_id));
 	struct kallsyms_choice choice = {0};
-	if (is_loaded && choose(image, "/proc/kallsyms", MATCH_VERIFIED, &choice)) {
+	if (is_loaded && choose(image, "/proc/kallsyms", MATCH_VERIFIED, &choice) && choice.list) {
 		use_kallsyms(image, choice.list, name, load_address(choice.list, name), MATCH_VERIFIED);
 	} else if (!loaded_id || image->context->options->kallsyms) {
 		free(choice.refusal);
 		choice = choose_kallsyms(image, only_kernel(image->context->profile));
 		uint64_t address = load_address(choice.list, name);
 		/* The kernel's identity does not vouch for a module that was loaded at another time. */
-		if (address && (address == module->bias || image->context->options->kallsyms))
+		if (choice.list && address && (address == module->bias || image->context->options->kallsyms))
 			use_kallsyms(image, choice.list, name, address, MATCH_UNVERIFIED);
 	}
 	free(choice.refusal);

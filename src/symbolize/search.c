@@ -239,7 +239,7 @@ static bool try_path(struct hunt *hunt, const char *path)
 	struct error err;
 	struct elf_file *file = elf_file_open(path, &err);
 	char *rejection = file ? describe_mismatch(hunt, file) : xstrdup(err.text);
-	if (!rejection) {
+	if (file && !rejection) {
 		keep(hunt, file);
 		return true;
 	}
