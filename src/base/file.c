@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -51,6 +53,19 @@ static int open_regular(const char *path, struct file_status *status, struct err
 	}
 	error_set(err, ERR_IO, "%s: not a regular file", path);
 	return -1;
+}
+
+uint32_t file_generation(const char *path)
+{
+	struct file_status status;
+	struct error ignored;
+	int descriptor = open_regular(path, &status, &ignored);
+	if (descriptor < 0)
+		return 0;
+	uint32_t answer[2] = {0}; /* the request is declared with a long, but file systems write an int */
+	bool known = ioctl(descriptor, FS_IOC_GETVERSION, answer) == 0;
+	close(descriptor);
+	return known ? answer[0] : 0;
 }
 
 bool file_map(const char *path, struct mapped_file *file, struct error *err)

@@ -16,6 +16,9 @@ struct file_status {
 struct file_status file_status_of(const char *path);
 struct file_status file_status_of_descriptor(int descriptor);
 
+/* What tells apart files that had one inode in turn. 0 where the file system does not say. */
+uint32_t file_generation(const char *path);
+
 struct mapped_file {
 	const uint8_t *data; /* read-only */
 	size_t size;

@@ -12,7 +12,7 @@ static bool check_strict(const struct run *run, struct error *err)
 		if (row->module && row->module->match == MATCH_MISMATCHED)
 			return error_set(err, ERR_GATE, "--strict: the file found for %s is of another build",
 					 row->path);
-		if (row->module && row->module->match == MATCH_UNVERIFIED)
+		if (module_row_is_unverified(row))
 			return error_set(err, ERR_GATE,
 					 "--strict: the file used for %s is unverified; record with --buildid-mmap",
 					 row->path);

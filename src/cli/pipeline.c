@@ -27,6 +27,15 @@ static bool check_destinations(const struct options *options, struct error *err)
 				 "not writing binary data to a terminal; use -o FILE or redirect the output");
 	if (options->report && (text_equal(options->report, output) || is_same_file(options->report, output)))
 		return error_set(err, ERR_USAGE, "the profile and the report cannot both go to %s", output);
+	size_t from_stdin = 0;
+	vec_each (input, &options->inputs) {
+		from_stdin += text_equal(input->path, "-");
+		if (is_same_file(input->path, output) ||
+		    (options->report && is_same_file(input->path, options->report)))
+			return error_set(err, ERR_USAGE, "%s is an input, and would be overwritten", input->path);
+	}
+	if (from_stdin > 1)
+		return error_set(err, ERR_USAGE, "standard input can be read only once");
 	return true;
 }
 
@@ -60,12 +69,18 @@ static bool check_content(const struct run *run, struct error *err)
 	const struct tally *tally = &run->tally;
 	if (run->profile->overflowed)
 		return error_set(err, ERR_UNSUPPORTED, "a sum of sample values does not fit into pprof's 64 bits");
-	if (!run->profile->samples.count && tally->read)
+	if (run->profile->samples.count || !tally->read)
+		return true;
+	if (tally->idle == tally->read)
 		return error_set(err, ERR_NOT_FOUND,
-				 "nothing left to write: of %" PRIu64 " samples, %" PRIu64
-				 " were idle and the rest matched no selection",
-				 tally->read, tally->idle);
-	return true;
+				 "nothing left to write: all %" PRIu64 " samples are idle; --idle keeps them",
+				 tally->read);
+	const struct selection *s = &run->options->selection;
+	return error_set(err, ERR_NOT_FOUND, "nothing left to write: none of %" PRIu64 " samples matches%s%s%s%s%s%s",
+			 tally->read, s->event ? " --event" : "", s->processes.count ? " --process" : "",
+			 s->pids.count ? " --pid" : "", s->tids.count ? " --tid" : "",
+			 s->has_time_start || s->has_time_end ? " --time" : "",
+			 run->options->sample_types ? " --sample-type" : "");
 }
 
 static bool write_profile(const struct run *run, struct output *output, struct error *err)

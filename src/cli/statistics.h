@@ -25,6 +25,12 @@ static inline double statistics_share(const struct statistics *statistics, uint6
 	return statistics->samples ? (double)samples / (double)statistics->samples : 0;
 }
 
+/* The vdso is left out: no way of recording gives its id for sure, and the kernel's release vouches for it. */
+static inline bool module_row_is_unverified(const struct module_row *row)
+{
+	return row->module && row->module->match == MATCH_UNVERIFIED && row->module->kind != MODULE_VDSO;
+}
+
 /* NULL for MATCH_NONE. */
 static inline const char *module_match_name(enum module_match match)
 {

@@ -40,7 +40,7 @@ static void warn_of_unverified(struct run *run)
 	text_buffer names = {0};
 	size_t count = 0;
 	vec_each (row, &run->statistics.modules)
-		if (row->module && row->module->match == MATCH_UNVERIFIED && count++ < LISTED_UNVERIFIED)
+		if (module_row_is_unverified(row) && count++ < LISTED_UNVERIFIED)
 			text_append(&names, "%s%s", names.count ? ", " : "", path_base_name(row->path));
 	if (count)
 		warning_add(&run->warnings,
@@ -56,9 +56,12 @@ void run_add_symbol_warnings(struct run *run)
 	vec_each (row, &run->statistics.modules) {
 		if (!row->module || !row->module->problem)
 			continue;
+		AUTO_FREE char *weight = row->leaf_samples ? text_format("%" PRIu64 " sample%s", row->leaf_samples,
+									 plural(row->leaf_samples))
+							   : xstrdup("only a caller");
 		if (problems++ < LISTED_PROBLEMS || row->module->match == MATCH_MISMATCHED)
-			warning_add(&run->warnings, "%s (%" PRIu64 " sample%s): %s", row->path, row->leaf_samples,
-				    plural(row->leaf_samples), profile_text(run->profile, row->module->problem));
+			warning_add(&run->warnings, "%s (%s): %s", row->path, weight,
+				    profile_text(run->profile, row->module->problem));
 		else
 			unlisted++;
 	}

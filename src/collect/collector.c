@@ -287,7 +287,10 @@ struct profile *collector_finish(struct collector *c, const struct recording_fac
 	sample_queue_flush(&c->queue, profile);
 	if (!event_columns_build(profile, &c->events, c->selection, err))
 		return NULL;
-	images_finish(&c->images, facts);
+	struct recording_facts known = *facts;
+	if (facts->has_clock_offset)
+		known.end_wall_nanos = (int64_t)(c->last_time + (uint64_t)facts->clock_offset);
+	images_finish(&c->images, &known);
 	set_times(c, facts);
 	c->profile = NULL;
 	return profile;

@@ -80,6 +80,7 @@ void images_finish(struct images *images, const struct recording_facts *facts)
 		if (!module.build_id)
 			module.build_id = listed_build_id(images, &module);
 		module.machine = facts->machine;
+		module.recorded_nanos = facts->end_wall_nanos;
 		module.from_recording = true;
 		if (module.kind != MODULE_FILE && module.kind != MODULE_MEMORY)
 			module.kernel_release = profile_intern(profile, facts->kernel_release);

@@ -172,6 +172,7 @@ static void widen_module(const struct profile *profile, struct module *known, co
 	known->has_filenames &= other->has_filenames;
 	known->has_line_numbers &= other->has_line_numbers;
 	known->has_inline_frames &= other->has_inline_frames;
+	known->recorded_nanos = MIN(known->recorded_nanos, other->recorded_nanos);
 	known->machine = MAX(known->machine, other->machine);
 	if (strcmp(profile_text(profile, other->kernel_release), profile_text(profile, known->kernel_release)) > 0)
 		known->kernel_release = other->kernel_release;

@@ -57,6 +57,7 @@ struct module {
 
 	/* Tells apart files of one path in a recording. Not stored. */
 	uint64_t inode, generation;
+	int64_t recorded_nanos; /* when the recording ended, since 1970, or 0 */
 
 	/* The symbolizer's outcome, for the summary and the report. */
 	const char *symbols; /* the best source used, such as "dwarf" or "symtab": a static string, or NULL */

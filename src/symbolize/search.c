@@ -18,6 +18,7 @@ struct hunt {
 	const struct file_request *request;
 	struct module_files *files;
 	char *build_id; /* as recorded, until a file gives it in full */
+	bool is_trying_named;
 };
 
 /* An element is "srv*STORE*...", "cache*FOLDER" or a list of folders with colons between them. */
@@ -62,6 +63,8 @@ bool file_search_init(struct file_search *search, const struct symbolize_options
 		search->perf_cache = cache ? xstrdup(cache) : path_join(home, ".debug");
 
 	search->named = xcalloc(options->binaries.count, sizeof *search->named);
+	if (options->symfs && file_status_of(options->symfs).kind != FILE_DIRECTORY)
+		return error_set(err, ERR_NOT_FOUND, "--symfs: %s is not a folder", options->symfs);
 	for (size_t i = 0; i < options->binaries.count; i++) {
 		struct elf_file *file = elf_file_open(options->binaries.items[i], err);
 		if (!file)
@@ -219,6 +222,20 @@ static uint16_t machine_family(uint16_t machine)
 	}
 }
 
+/* Another inode alone proves nothing: an overlay file system shows the recorder a different one than it shows us. */
+static bool has_replaced_recorded_file(const struct file_request *request, const struct elf_file *file)
+{
+	bool is_at_recorded_path = false;
+	vec_each (path, &request->paths)
+		is_at_recorded_path |= text_equal(*path, file->path);
+	if (!is_at_recorded_path || !request->inode || file->status.modified_nanos <= request->recorded_nanos)
+		return false;
+	if (file->status.inode != request->inode)
+		return request->recorded_nanos != 0;
+	uint32_t generation = file_generation(file->path);
+	return generation && request->generation && generation != (uint32_t)request->generation;
+}
+
 /* NULL if the file may be used. */
 static char *describe_mismatch(const struct hunt *hunt, const struct elf_file *file)
 {
@@ -228,6 +245,8 @@ static char *describe_mismatch(const struct hunt *hunt, const struct elf_file *f
 	uint16_t machine = hunt->request->machine;
 	if (!*hunt->build_id && machine && machine_family(machine) != machine_family(file->machine))
 		return text_format("%s is for another architecture than was recorded", file->path);
+	if (!*hunt->build_id && !hunt->is_trying_named && has_replaced_recorded_file(hunt->request, file))
+		return text_format("%s was replaced after the recording", file->path);
 	return NULL;
 }
 
@@ -274,12 +293,14 @@ static bool has_requested_name(const struct hunt *hunt, const char *path)
 /* A file with the right name but the wrong id is tried too, so that its rejection is the one reported. */
 static void try_named_files(struct hunt *hunt)
 {
+	hunt->is_trying_named = true;
 	for (size_t i = 0; i < hunt->search->options->binaries.count; i++) {
 		struct named_file *named = &hunt->search->named[i];
 		if ((build_ids_match(hunt->build_id, named->build_id) || has_requested_name(hunt, named->path)) &&
 		    try_path(hunt, named->path))
 			named->was_used = true;
 	}
+	hunt->is_trying_named = false;
 }
 
 /* Without a recorded id, the first binary found is taken for the right one. */
@@ -371,7 +392,7 @@ static void follow_debug_link(struct hunt *hunt)
 void file_search_find(const struct file_search *search, const struct file_request *request, struct module_files *files)
 {
 	*files = (struct module_files){0};
-	struct hunt hunt = {search, request, files, xstrdup(request->build_id)};
+	struct hunt hunt = {search, request, files, xstrdup(request->build_id), false};
 	if (!*hunt.build_id)
 		guess_binary(&hunt);
 	if (*hunt.build_id)

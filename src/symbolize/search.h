@@ -27,11 +27,13 @@ bool file_search_init(struct file_search *search, const struct symbolize_options
 void file_search_deinit(struct file_search *search);
 
 struct file_request {
-	const char *build_id; /* "" if none was recorded */
-	text_vec paths;       /* where the recording host had it */
-	uint16_t machine;     /* or 0 */
-	bool binary_only;     /* do not go on to look for debug data */
-	bool named_only;      /* without a build id, take nothing but a --binary */
+	const char *build_id;       /* "" if none was recorded */
+	text_vec paths;             /* where the recording host had it */
+	uint16_t machine;           /* or 0 */
+	uint64_t inode, generation; /* of the recorded file, or 0 */
+	int64_t recorded_nanos;
+	bool binary_only; /* do not go on to look for debug data */
+	bool named_only;  /* without a build id, take nothing but a --binary */
 };
 
 struct module_files {

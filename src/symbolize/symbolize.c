@@ -133,7 +133,9 @@ static void warn_of_unused_files(const struct image_context *context, struct war
 	for (size_t i = 0; i < context->options->binaries.count; i++) {
 		const struct named_file *file = &context->search.named[i];
 		if (!file->was_used && !belongs_to_profile(context->profile, file))
-			warning_add(warnings, "--binary %s (%s%s) matches no sampled module and was not used",
+			warning_add(warnings,
+				    "--binary %s (%s%s) matches no sampled module and was not used; where no build id "
+				    "was recorded, it needs the recorded file name",
 				    file->path, *file->build_id ? "build id " : "no build id", file->build_id);
 	}
 }

@@ -8,6 +8,9 @@ static void find_files(struct image *image, bool named_only)
 	struct file_request request = {.build_id = image_text(image, image->module->build_id),
 				       .paths = image->paths,
 				       .machine = image->module->machine,
+				       .inode = image->module->inode,
+				       .generation = image->module->generation,
+				       .recorded_nanos = image->module->recorded_nanos,
 				       .binary_only = image->context->options->host_names_only,
 				       .named_only = named_only};
 	file_search_find(&image->context->search, &request, &image->files);
@@ -79,6 +82,7 @@ void image_open_vdso(struct image *image)
 	if (image->segments.count && (image->files.binary || image->files.debug))
 		image_add_elf_sources(image);
 	else if (!image->has_all_names)
-		image_set_problem(image, "not known to be this machine's vdso; convert on the recording host, or "
-					 "unpack its `perf archive` into ~/.debug");
+		image_set_problem(image,
+				  "not known to be this machine's vdso; names need a finished recording, converted on "
+				  "its own host or with its `perf archive` unpacked into ~/.debug");
 }

@@ -171,3 +171,10 @@ def test_installed_command_works_from_another_folder(tmp_path):
         done = subprocess.run([installed, "-b", DEMO_BINARY], cwd=elsewhere, env=environment(), check=True,
                               stdout=subprocess.PIPE)
     assert "collatz_step" in Profile(done.stdout).leaves()
+
+
+def test_an_input_is_not_overwritten():
+    data = Path(shutil.copy(DEMO_DATA, "."))
+    run(data, "-o", data, status=2)
+    run(data, "--report", data, status=2)
+    assert data.read_bytes() == DEMO_DATA.read_bytes()

@@ -133,4 +133,4 @@ def test_missing_split_units_leave_lines_until_their_folder_is_named():
 def test_functions_without_linkage_names_are_qualified():
     frames = [frame for location in record(build("g++-dwarf5")).profile.locations for frame in location.frames]
     names = {frame.function for frame in frames}
-    assert {"(anonymous namespace)::Mixer::stir", "main::{lambda}::operator()"} <= names
+    assert {"(anonymous namespace)::Mixer::stir", "main::{lambda(unsigned long long)#1}::operator()"} <= names

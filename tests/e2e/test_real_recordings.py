@@ -109,3 +109,18 @@ def test_go_build_inlines_the_hot_call():
     Path("out.pprof").write_bytes(convert(data).output)
     go("build", "-pgo=out.pprof", "-o", "tuned", ".")
     assert calls_mix("app") and not calls_mix("tuned")
+
+
+def test_rebuilt_binary_is_refused_even_without_build_ids():
+    data = perf_record("perf.data", compile_c("spinner", C_PROGRAM, "-O0", "-pthread"), "-g", "-z")
+    assert convert(data).module("spinner")["match"] == "unverified"
+    compile_c("rebuilt", C_PROGRAM.replace("spin", "never_ran"), "-O0", "-pthread").replace("spinner")
+    result = convert(data)
+    assert "never_ran" not in result.profile.strings
+    assert "replaced after the recording" in result.module("spinner")["problem"]
+    assert "never_ran" in convert(data, "--binary", Path("spinner").absolute()).profile.leaves()
+
+
+def test_strict_accepts_a_recording_with_build_ids(program):
+    result = convert(perf_record("perf.data", program, "-g", "--buildid-mmap"), "--strict")
+    assert result.module("spinner")["match"] == "verified"

@@ -11,6 +11,7 @@ struct parsed_sample {
 	struct sample_event event;
 	struct stack_fields stack;
 	struct cursor counters; /* {value, id if READ_ID, lost if READ_LOST} entries */
+	bool has_excess;        /* its size is too large, so it has swallowed other records */
 	bool deferred;
 	uint64_t cookie;
 };
@@ -68,6 +69,9 @@ static bool parse_sample(const struct attr *attr, struct record record, struct p
 		cursor_skip(c, attr->branch_sample_type & BRANCH_HW_INDEX ? 8 : 0);
 		parsed->stack.branches = cursor_split_array(c, count, BRANCH_ENTRY_SIZE);
 	}
+	bool parsed_all = fields < SAMPLE_IDENTIFIER << 1 && !(fields & (SAMPLE_IDENTIFIER - SAMPLE_REGS_USER)) &&
+			  !(attr->branch_sample_type & BRANCH_COUNTERS);
+	parsed->has_excess = parsed_all && cursor_left(c) >= RECORD_HEADER_SIZE;
 	return !c->failed && event->period <= MAX_PERIOD;
 }
 
@@ -161,6 +165,7 @@ void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index
 		reader->recording->bad_records++;
 		return;
 	}
+	reader->recording->bad_records += parsed.has_excess;
 	parsed.deferred = callchain_build(&parsed.stack, &reader->frames, &parsed.cookie);
 	parsed.event.frames = reader->frames.items;
 	parsed.event.depth = reader->frames.count;
