@@ -30,7 +30,11 @@ libraries = [
 subdir('src')
 
 commands = []
-foreach name : ['perf2pprof']
+foreach name : ['perf2pprof', 'pprof-fixup']
   commands += executable(name, 'src/cli' / name.underscorify() + '_main.c', dependencies: topprof_dep, install: true)
 endforeach
+# In a folder of its own, since it shadows another project's program for those who put it on PATH.
+commands += executable('perf_to_profile', 'src/cli/perf_to_profile_main.c', dependencies: topprof_dep,
+  install: true, install_dir: get_option('libexecdir') / 'topprof')
+
 subdir('tests')

@@ -52,6 +52,15 @@ char *arena_strdup(struct arena *arena, const char *text)
 	return arena_strndup(arena, text, strlen(text));
 }
 
+void arena_reset(struct arena *arena)
+{
+	if (arena->block && arena->block->previous) {
+		arena_deinit(&(struct arena){.block = arena->block->previous});
+		arena->block->previous = NULL;
+	}
+	arena->used = 0;
+}
+
 void arena_deinit(struct arena *arena)
 {
 	while (arena->block) {

@@ -32,6 +32,12 @@ struct file_status file_status_of_descriptor(int descriptor)
 	return fstat(descriptor, &st) == 0 ? describe(&st) : (struct file_status){0};
 }
 
+bool files_are_same(const char *a, const char *b)
+{
+	struct file_status left = file_status_of(a), right = file_status_of(b);
+	return left.kind == FILE_REGULAR && left.device == right.device && left.inode == right.inode;
+}
+
 /* Checks before opening, since opening a device can act on it, and again after, in case the path was swapped. */
 static int open_regular(const char *path, struct file_status *status, struct error *err)
 {

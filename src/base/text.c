@@ -97,6 +97,61 @@ void text_append_utf8(text_buffer *buffer, const char *bytes, size_t size)
 	}
 }
 
+static uint32_t code_unit_at(const uint8_t *bytes, size_t index)
+{
+	return bytes[2 * index] | (uint32_t)bytes[2 * index + 1] << 8;
+}
+
+void text_append_utf16(text_buffer *buffer, const uint8_t *bytes, size_t units)
+{
+	static const uint8_t lead_bits[] = {0, 0xc0, 0xe0, 0xf0};
+	vec_reserve(buffer, buffer->count + 3 * units + 1);
+	for (size_t i = 0; i < units; i++) {
+		uint32_t code = code_unit_at(bytes, i), next = i + 1 < units ? code_unit_at(bytes, i + 1) : 0;
+		if ((code & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
+			code = 0x10000 + ((code & 0x3ff) << 10 | (next & 0x3ff));
+			i++;
+		} else if ((code & 0xf800) == 0xd800) {
+			code = 0xfffd;
+		}
+		unsigned trailing = (unsigned)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+		buffer->items[buffer->count++] = (char)(lead_bits[trailing] | code >> 6 * trailing);
+		while (trailing--)
+			buffer->items[buffer->count++] = (char)(0x80 | (code >> 6 * trailing & 0x3f));
+	}
+	buffer->items[buffer->count] = '\0';
+}
+
+size_t text_byte_order_mark_size(const uint8_t *bytes, size_t size)
+{
+	return size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
+char *text_from_file_content(const uint8_t *bytes, size_t size)
+{
+	text_buffer text = {0};
+	size_t mark = text_byte_order_mark_size(bytes, size);
+	if (size >= 2 && bytes[0] == 0xff && bytes[1] == 0xfe)
+		text_append_utf16(&text, bytes + 2, size / 2 - 1);
+	else
+		text_append_bytes(&text, (const char *)bytes + mark, size - mark);
+	if (strlen(text.items) < text.count)
+		vec_free(&text);
+	return text.items;
+}
+
+char *text_take_line(char **rest)
+{
+	if (!**rest)
+		return NULL;
+	char *line = *rest + strspn(*rest, " \t"), *end = line + strcspn(line, "\n");
+	*rest = *end ? end + 1 : end;
+	while (end > line && isspace((unsigned char)end[-1]))
+		end--;
+	*end = '\0';
+	return line;
+}
+
 char *text_printable(const char *text)
 {
 	text_buffer buffer = {0};

@@ -18,6 +18,15 @@ void text_append(text_buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void text_append_bytes(text_buffer *buffer, const char *bytes, size_t size);
 /* Appends valid UTF-8: each byte that is not part of a valid sequence becomes U+FFFD. */
 void text_append_utf8(text_buffer *buffer, const char *bytes, size_t size);
+/* From `units` little-endian UTF-16 code units. Half of a surrogate pair becomes U+FFFD. */
+void text_append_utf16(text_buffer *buffer, const uint8_t *bytes, size_t units);
+
+/* 3 if the bytes open with UTF-8's byte order mark, or else 0. */
+size_t text_byte_order_mark_size(const uint8_t *bytes, size_t size);
+/* A text file as UTF-8, also if Windows saved it with a byte order mark or as UTF-16. NULL if it holds a NUL. */
+char *text_from_file_content(const uint8_t *bytes, size_t size);
+/* Ends the next line of `*rest` in place and returns it without surrounding white space or CR. NULL at the end. */
+char *text_take_line(char **rest);
 
 __attribute__((returns_nonnull)) char *text_format(const char *format, ...) PRINTF_LIKE(1);
 __attribute__((returns_nonnull, format(printf, 1, 0))) char *text_vformat(const char *format, va_list args);

@@ -1,5 +1,6 @@
 sources += files(
   'gates.c',
+  'input_list.c',
   'inputs.c',
   'option_table.c',
   'options.c',

@@ -163,6 +163,23 @@ OPTION_HANDLER(add_source_prefix)
 	return strchr(argument, '=') || expected(err, "OLD=NEW");
 }
 
+OPTION_HANDLER(set_depth)
+{
+	return (text_to_u64(argument, &options->max_depth) && options->max_depth) ||
+	       expected(err, "a whole number from 1 up");
+}
+
+OPTION_HANDLER(add_weighted_input)
+{
+	const char *colon = strchr(argument, ':');
+	AUTO_FREE char *number = xstrndup(argument, strcspn(argument, ":"));
+	double weight;
+	if (!colon || !colon[1] || !text_to_double(number, &weight) || weight < 1.0 / WEIGHT_ONE || weight > 1e9)
+		return expected(err, "W:FILE, with a weight from 0.000001 to 1000000000");
+	vec_push(&options->inputs, (struct input){colon + 1, (uint64_t)llround(weight * WEIGHT_ONE)});
+	return true;
+}
+
 #define FIELD(name) offsetof(struct options, name)
 
 const struct option_spec option_table[] = {
@@ -184,6 +201,12 @@ const struct option_spec option_table[] = {
 	{"no-kernel", 0, NULL, "charge kernel time to the user frame below", set_flag, FIELD(no_kernel)},
 	{"label", 0, "KEY,...", "label samples with pid, tid, cpu, process or thread", add_labels, 0},
 	{"group-by", 0, "KEY,...", "the same keys as root frames, first key outermost", add_groups, 0},
+	{"max-depth", 0, "N", "keep N physical frames from the leaf", set_depth, 0},
+	{"trim", 0, "PERCENT", "drop the lightest stacks, up to this share", set_percent, FIELD(trim)},
+
+	{.help = "Merging"},
+	{"normalize", 0, NULL, "give each input equal weight", set_flag, FIELD(normalize)},
+	{"weight", 0, "W:FILE", "an input whose values count W times; repeatable", add_weighted_input, 0},
 
 	{.help = "Symbols"},
 	{"binary", 'b', "FILE", "an executable, library, debug file or vmlinux; repeatable", add_text,

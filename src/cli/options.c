@@ -27,7 +27,7 @@ static bool is_abbreviated(const struct option_spec *spec, const char *word)
 static bool apply_option(struct options *options, int code, const char *word, struct error *err)
 {
 	if (code == OPERAND) {
-		vec_push(&options->inputs, (struct input){.path = optarg});
+		vec_push(&options->inputs, (struct input){optarg, WEIGHT_ONE});
 		return true;
 	}
 	const struct option_spec *spec = spec_for(code == ':' ? optopt : code);
@@ -39,9 +39,14 @@ static bool apply_option(struct options *options, int code, const char *word, st
 	       error_prefix(err, "--%s %s", spec->name, optarg);
 }
 
-bool options_parse(struct options *options, const struct command *command, int argc, char **argv, struct error *err)
+void options_init(struct options *options, const struct command *command)
 {
 	*options = (struct options){.command = command, .writer = writers[0], .jobs = parallel_core_count()};
+}
+
+bool options_parse(struct options *options, const struct command *command, int argc, char **argv, struct error *err)
+{
+	options_init(options, command);
 	VEC(struct option) long_options = {0};
 	text_buffer letters = {0};
 	text_append(&letters, "-:");
@@ -60,10 +65,9 @@ bool options_parse(struct options *options, const struct command *command, int a
 	     word = optind)
 		ok = apply_option(options, code, argv[word], err);
 	for (; optind < argc; optind++)
-		vec_push(&options->inputs, (struct input){.path = argv[optind]});
+		vec_push(&options->inputs, (struct input){argv[optind], WEIGHT_ONE});
 	if (!options->inputs.count)
-		vec_push(&options->inputs, (struct input){.path = command->default_input});
-	options->symbolize.jobs = options->jobs;
+		vec_push(&options->inputs, (struct input){command->default_input, WEIGHT_ONE});
 	vec_free(&long_options);
 	vec_free(&letters);
 	return ok;
@@ -82,8 +86,9 @@ void options_deinit(struct options *options)
 void options_print_help(const struct command *command)
 {
 	enum { HELP_COLUMN = 30 };
-	printf("Usage: %s [options] %s\n%s\nSeveral inputs are merged; - is standard input.\n", command->name,
-	       command->operands, command->purpose);
+	printf("Usage: %s [options] %s\n%s\nSeveral inputs are merged. FILE may be a folder, @LIST, or - for standard "
+	       "input.\n",
+	       command->name, command->operands, command->purpose);
 	for (const struct option_spec *spec = option_table; spec->help; spec++) {
 		if (!spec->name) {
 			printf("\n%s:\n", spec->help);

@@ -7,8 +7,11 @@
 #include "symbolize/symbolize.h"
 #include "writers/writer.h"
 
+enum { WEIGHT_ONE = 1000000 };
+
 struct input {
-	const char *path;
+	const char *path; /* of a file or a folder, or "@" and that of a list */
+	uint64_t weight;  /* in millionths */
 };
 
 /* Strings point into argv. */
@@ -17,12 +20,16 @@ struct options {
 	VEC(struct input) inputs;
 	const char *output, *report; /* or NULL */
 	const struct writer *writer;
+	bool writes_in_place;
+	bool normalize;
 
 	struct selection selection;
 	const char *sample_types;
 	unsigned kept_labels;
 	VEC(enum label_key) group_by;
 	bool no_kernel;
+	uint64_t max_depth; /* or 0 */
+	double trim;        /* percent */
 
 	struct symbolize_options symbolize;
 	text_vec source_prefixes;
@@ -48,6 +55,8 @@ struct option_spec {
 /* Ends with an entry that has no help. */
 extern const struct option_spec option_table[];
 
+/* The defaults. */
+void options_init(struct options *options, const struct command *command);
 /* Release `options` also on failure. */
 bool options_parse(struct options *options, const struct command *command, int argc, char **argv, struct error *err);
 void options_deinit(struct options *options);

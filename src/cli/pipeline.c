@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "cli/run.h"
+#include "profile/canonical.h"
 #include "transform/source_paths.h"
 #include "transform/stacks.h"
 
@@ -13,25 +14,18 @@ static const char *output_path(const struct options *options)
 	return options->output ? options->output : "-";
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-	struct file_status left = file_status_of(a), right = file_status_of(b);
-	return left.kind == FILE_REGULAR && left.device == right.device && left.inode == right.inode;
-}
-
 static bool check_destinations(const struct options *options, struct error *err)
 {
 	const char *output = output_path(options);
 	if (text_equal(output, "-") && options->writer->is_binary && process_is_terminal(fileno(stdout)))
 		return error_set(err, ERR_USAGE,
 				 "not writing binary data to a terminal; use -o FILE or redirect the output");
-	if (options->report && (text_equal(options->report, output) || is_same_file(options->report, output)))
+	if (options->report && (text_equal(options->report, output) || files_are_same(options->report, output)))
 		return error_set(err, ERR_USAGE, "the profile and the report cannot both go to %s", output);
 	size_t from_stdin = 0;
 	vec_each (input, &options->inputs) {
 		from_stdin += text_equal(input->path, "-");
-		if (is_same_file(input->path, output) ||
-		    (options->report && is_same_file(input->path, options->report)))
+		if (options->report && files_are_same(input->path, options->report))
 			return error_set(err, ERR_USAGE, "%s is an input, and would be overwritten", input->path);
 	}
 	if (from_stdin > 1)
@@ -42,6 +36,7 @@ static bool check_destinations(const struct options *options, struct error *err)
 static bool symbolize(struct run *run, struct error *err)
 {
 	struct symbolize_options options = run->options->symbolize;
+	options.jobs = run->options->jobs;
 	struct intern_table folders = {0};
 	vec_each (input, &run->inputs) {
 		AUTO_FREE char *folder = path_directory(input->path);
@@ -58,10 +53,19 @@ static bool symbolize(struct run *run, struct error *err)
 static void transform_named(struct run *run)
 {
 	const struct options *options = run->options;
+	if (options->max_depth)
+		transform_max_depth(run->profile, options->max_depth, &run->trimming);
+	/* Labels that came in a profile stay; those collected only to group by go. */
 	if (options->group_by.count)
 		transform_group_by(run->profile, options->group_by.items, options->group_by.count,
-				   options->selection.labels & ~options->kept_labels);
+				   run->has_profile_input ? 0 : options->selection.labels & ~options->kept_labels);
 	transform_source_paths(run->profile, &options->source_prefixes);
+	if (run->has_many_inputs || options->trim > 0)
+		run->profile = profile_make_canonical(run->profile);
+	if (options->normalize)
+		normalizer_finish(&run->normalizer, run->profile);
+	if (options->trim > 0)
+		run->tally.trimmed += transform_trim(run->profile, options->trim, &run->trimming);
 }
 
 static bool check_content(const struct run *run, struct error *err)
@@ -76,17 +80,17 @@ static bool check_content(const struct run *run, struct error *err)
 				 "nothing left to write: all %" PRIu64 " samples are idle; --idle keeps them",
 				 tally->read);
 	const struct selection *s = &run->options->selection;
-	return error_set(err, ERR_NOT_FOUND, "nothing left to write: none of %" PRIu64 " samples matches%s%s%s%s%s%s",
+	return error_set(err, ERR_NOT_FOUND, "nothing left to write: none of %" PRIu64 " samples matches%s%s%s%s%s%s%s",
 			 tally->read, s->event ? " --event" : "", s->processes.count ? " --process" : "",
 			 s->pids.count ? " --pid" : "", s->tids.count ? " --tid" : "",
 			 s->has_time_start || s->has_time_end ? " --time" : "",
-			 run->options->sample_types ? " --sample-type" : "");
+			 run->options->sample_types ? " --sample-type" : "", tally->trimmed ? " --trim" : "");
 }
 
 static bool write_profile(const struct run *run, struct output *output, struct error *err)
 {
 	struct write_request request = {.jobs = run->options->jobs};
-	if (!output_open(output, output_path(run->options), false, err))
+	if (!output_open(output, output_path(run->options), run->options->writes_in_place, err))
 		return false;
 	if (run->options->writer->write(run->profile, &request, output, err))
 		return true;
@@ -118,12 +122,13 @@ static void run_deinit(struct run *run)
 		free(input->path);
 	vec_free(&run->inputs);
 	profile_destroy(run->profile);
+	normalizer_deinit(&run->normalizer);
 	tally_deinit(&run->tally);
 	warnings_deinit(&run->warnings);
 	statistics_deinit(&run->statistics);
 }
 
-static bool run_pipeline(const struct options *options, struct error *err)
+bool run_pipeline(const struct options *options, struct error *err)
 {
 	struct run run = {.options = options};
 	struct output output;

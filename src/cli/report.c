@@ -33,6 +33,10 @@ static void add_counts(cJSON *report, const struct run *run)
 	json_add_count(dropped, "filtered", tally->filtered);
 	json_add_count(dropped, "trimmed", tally->trimmed);
 	json_add_count(samples, "lost", tally->lost);
+	cJSON *trimming = cJSON_AddObjectToObject(report, "trimming");
+	json_add_count(trimming, "stacks_dropped", run->trimming.stacks_dropped);
+	json_add_count(trimming, "samples_cut", run->trimming.samples_cut);
+	json_add_count(trimming, "frames_cut", run->trimming.frames_cut);
 }
 
 static void add_optional_text(cJSON *object, const char *key, const struct profile *profile, string_id text)

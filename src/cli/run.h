@@ -5,6 +5,8 @@
 #include "cli/progress.h"
 #include "cli/statistics.h"
 #include "collect/tally.h"
+#include "transform/trim.h"
+#include "transform/weights.h"
 
 struct input_outcome {
 	char *path;
@@ -17,11 +19,16 @@ struct run {
 	struct progress progress;
 	VEC(struct input_outcome) inputs;
 	struct profile *profile; /* of all inputs so far, or NULL */
+	bool has_many_inputs, has_profile_input;
+	struct normalizer normalizer;
 	struct tally tally;
+	struct trim_outcome trimming;
 	struct warnings warnings;
 	struct statistics statistics;
 };
 
+/* pipeline.c: does all that the options ask for, and prints all but the error. */
+bool run_pipeline(const struct options *options, struct error *err);
 /* inputs.c: reads and merges them all. */
 bool run_read_inputs(struct run *run, struct error *err);
 /* gates.c: fails with ERR_GATE. */

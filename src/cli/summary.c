@@ -83,7 +83,10 @@ static void print_totals(const struct run *run)
 	const struct {
 		uint64_t count;
 		const char *why;
-	} dropped[] = {{tally->idle, "idle"}, {tally->filtered, "filtered out"}, {tally->trimmed, "trimmed"}};
+	} dropped[] = {{tally->idle, "idle"},
+		       {tally->filtered, "filtered out"},
+		       {tally->trimmed, "trimmed"},
+		       {run->trimming.samples_cut, "cut to --max-depth"}};
 	for (size_t i = 0; i < ARRAY_SIZE(dropped); i++)
 		if (dropped[i].count)
 			text_append(&text, "; %" PRIu64 " %s", dropped[i].count, dropped[i].why);

@@ -6,6 +6,7 @@
 #include "collect/sample_queue.h"
 #include "collect/tasks.h"
 #include "profile/labels.h"
+#include "profile/module_kind.h"
 #include "profile/samples.h"
 
 struct place {
@@ -91,12 +92,6 @@ void collector_name_thread(struct collector *c, int32_t tid, const char *name)
 	tasks_name_thread(&c->tasks, tid, profile_intern(c->profile, name));
 }
 
-static bool is_library_name(const char *path)
-{
-	const char *name = path_base_name(path);
-	return text_ends_with(name, ".so") || strstr(name, ".so.");
-}
-
 void collector_map(struct collector *c, const struct mapping_event *event)
 {
 	struct mapping mapping = {
@@ -116,7 +111,7 @@ void collector_map(struct collector *c, const struct mapping_event *event)
 		process->has_vdso = true;
 		process->is_loading = false;
 	} else if (process->program == NO_ID && event->kind == MODULE_FILE && event->executable &&
-		   !is_library_name(event->path)) {
+		   !path_is_shared_library(event->path)) {
 		process->program = mapping.image;
 		c->images.list.items[mapping.image].module.is_program = true;
 	}

@@ -16,7 +16,7 @@ uint32_t recorded_events_add(recorded_event_vec *events, const struct selection 
 		.selected = selection_takes_event(selection, name),
 		.leader = index,
 	};
-	if (!text_equal(event.name, event.common_name))
+	if (!text_equal(event.name, event.common_name) && !selection->columns_as_recorded)
 		vec_each (other, events)
 			if (text_equal(other->common_name, event.common_name) && !text_equal(other->name, name) &&
 			    !text_equal(other->name, other->common_name) && other->selected == event.selected)
@@ -49,7 +49,7 @@ static bool is_cpu_time(const struct column_pair *pair)
 	return pair->event->kind == EVENT_CLOCK || pair->event->kind == EVENT_CYCLES;
 }
 
-static void gather_pairs(const recorded_event_vec *events, column_pair_vec *pairs)
+static void gather_pairs(const recorded_event_vec *events, bool keep_carriers, column_pair_vec *pairs)
 {
 	AUTO_FREE struct column_pair *sums = xcalloc(events->count, sizeof *sums);
 	vec_each (event, events) {
@@ -62,7 +62,7 @@ static void gather_pairs(const recorded_event_vec *events, column_pair_vec *pair
 	bool keep_empty = events->count * 2 <= MAX_COLUMNS;
 	for (struct column_pair *sum = sums; sum < sums + events->count; sum++) {
 		if (sum->event && sum->event->selected &&
-		    (sum->samples || (keep_empty && sum->event->kind != EVENT_CARRIER))) {
+		    (sum->samples || (keep_empty && (keep_carriers || sum->event->kind != EVENT_CARRIER)))) {
 			sum->plain_name = event_name_plain(sum->event->name);
 			vec_push(pairs, *sum);
 		}
@@ -117,27 +117,52 @@ static void spread_values(struct profile *profile, const recorded_event_vec *eve
 	}
 }
 
-static void set_columns(struct profile *profile, const column_pair_vec *pairs)
+static void widen_columns(struct profile *profile, size_t pair_count)
 {
-	string_id count = profile_intern(profile, "count");
-	const struct column_pair *primary = &pairs->items[0];
-	AUTO_FREE struct value_type *columns = xcalloc(pairs->count, 2 * sizeof *columns);
-	AUTO_FREE uint32_t *origins = xcalloc(pairs->count, 2 * sizeof *origins);
-	for (size_t i = 0; i < pairs->count; i++) {
-		AUTO_FREE char *samples = text_format("%s_samples", profile_text(profile, pairs->items[i].name));
-		columns[2 * i] = (struct value_type){profile_intern(profile, i ? samples : "samples"), count};
-		columns[2 * i + 1] = (struct value_type){pairs->items[i].name, count};
-		origins[2 * i] = i ? NO_ID : 0;
-		origins[2 * i + 1] = i ? NO_ID : 1;
+	AUTO_FREE struct value_type *columns = xcalloc(pair_count, 2 * sizeof *columns);
+	AUTO_FREE uint32_t *origins = xcalloc(pair_count, 2 * sizeof *origins);
+	for (uint32_t i = 0; i < 2 * pair_count; i++) {
+		columns[i].unit = profile_intern(profile, "count");
+		origins[i] = i < 2 ? i : NO_ID;
 	}
-	if (primary->event->kind == EVENT_CLOCK)
-		columns[1] =
-			(struct value_type){profile_intern(profile, "cpu"), profile_intern(profile, "nanoseconds")};
-	profile_set_columns(profile, columns, origins, 2 * pairs->count);
-	profile->default_column = columns[1].type;
-	profile->period_type = columns[1];
-	profile->period =
-		(int64_t)MIN(add_saturating(primary->period, primary->samples / 2) / primary->samples, INT64_MAX);
+	profile_set_columns(profile, columns, origins, 2 * pair_count);
+}
+
+static string_id suffixed(struct profile *profile, const char *name, const char *suffix)
+{
+	AUTO_FREE char *text = text_format("%s%s", name, suffix);
+	return profile_intern(profile, text);
+}
+
+static void name_columns(struct profile *profile, const column_pair_vec *pairs)
+{
+	struct value_type *columns = profile->columns.items;
+	for (size_t i = 0; i < pairs->count; i++) {
+		const struct column_pair *pair = &pairs->items[i];
+		columns[2 * i].type = i ? suffixed(profile, profile_text(profile, pair->name), "_samples")
+					: profile_intern(profile, "samples");
+		columns[2 * i + 1].type = pair->name;
+		if (i || !pair->samples)
+			continue;
+		if (pair->event->kind == EVENT_CLOCK)
+			columns[1] = (struct value_type){profile_intern(profile, "cpu"),
+							 profile_intern(profile, "nanoseconds")};
+		profile->default_column = columns[1].type;
+		profile->period_type = columns[1];
+		profile->period =
+			(int64_t)MIN(add_saturating(pair->period, pair->samples / 2) / pair->samples, INT64_MAX);
+	}
+}
+
+static void name_columns_as_recorded(struct profile *profile, const column_pair_vec *pairs)
+{
+	struct value_type *columns = profile->columns.items;
+	for (size_t i = 0; i < pairs->count; i++) {
+		columns[2 * i].type = suffixed(profile, pairs->items[i].event->name, "_sample");
+		columns[2 * i + 1].type = suffixed(profile, pairs->items[i].event->name, "_event");
+		if (pairs->items[i].samples)
+			profile->default_column = columns[2 * i + 1].type;
+	}
 }
 
 static bool explain_no_event(const recorded_event_vec *events, const struct selection *selection, struct error *err)
@@ -156,14 +181,16 @@ bool event_columns_build(struct profile *profile, const recorded_event_vec *even
 			 struct error *err)
 {
 	column_pair_vec pairs = {0};
-	gather_pairs(events, &pairs);
-	bool ok = move_primary_first(&pairs) || explain_no_event(events, selection, err);
+	bool as_recorded = selection->columns_as_recorded;
+	gather_pairs(events, as_recorded, &pairs);
+	bool ok = as_recorded || move_primary_first(&pairs) || explain_no_event(events, selection, err);
 	if (ok && pairs.count * 2 > MAX_COLUMNS)
 		ok = error_set(err, ERR_UNSUPPORTED, "more than %d events have samples; choose one with --event",
 			       MAX_COLUMNS / 2);
 	if (ok) {
 		name_pairs(profile, &pairs);
-		set_columns(profile, &pairs);
+		widen_columns(profile, pairs.count);
+		(as_recorded ? name_columns_as_recorded : name_columns)(profile, &pairs);
 		spread_values(profile, events, &pairs);
 	}
 	vec_each (pair, &pairs)

@@ -3,6 +3,7 @@ sources += files(
   'collector.c',
   'event_columns.c',
   'images.c',
+  'profile_selection.c',
   'selection.c',
   'tally.c',
   'tasks.c',

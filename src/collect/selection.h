@@ -12,7 +12,8 @@ struct selection {
 	bool has_time_start, has_time_end;
 	uint64_t time_start, time_end; /* nanoseconds from the first sample; the end is left out */
 	enum idle_choice idle;
-	unsigned labels; /* of LABEL_BIT */
+	unsigned labels;          /* of LABEL_BIT */
+	bool columns_as_recorded; /* perf_to_profile's: <event>_sample and <event>_event for every event, in order */
 };
 
 void selection_deinit(struct selection *selection);

@@ -18,8 +18,3 @@ struct tally {
 /* Events of one name are summed. */
 void tally_add(struct tally *total, const struct tally *part);
 void tally_deinit(struct tally *tally);
-
-static inline uint64_t add_saturating(uint64_t a, uint64_t b)
-{
-	return a > UINT64_MAX - b ? UINT64_MAX : a + b;
-}

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "profile/event_name.h"
 #include "profile/samples.h"
+#include "profile/units.h"
 
 /* Copies things on first use, and remembers their new indexes plus one. */
 struct copier {
@@ -84,15 +85,23 @@ static void copy_modules(struct copier *c)
 static void copy_samples(struct copier *c)
 {
 	u32_vec frames = {0};
-	for (size_t i = 0; i < c->from->samples.count; i++) {
-		struct sample sample = c->from->samples.items[i];
-		vec_reserve(&frames, sample.depth);
-		for (uint32_t f = 0; f < sample.depth; f++)
-			frames.items[f] = copy_location(c, sample.frames[f]);
-		sample.frames = frames.items;
-		sample.labels = copy_labels(c, sample.labels);
-		sample.event = copy_string(c, sample.event);
-		profile_add_sample(c->into, &sample, profile_values(c->from, i));
+	struct sample batch[SAMPLE_BATCH_SIZE];
+	for (size_t first = 0, count; first < c->from->samples.count; first += count) {
+		count = MIN(c->from->samples.count - first, SAMPLE_BATCH_SIZE);
+		memcpy(batch, c->from->samples.items + first, count * sizeof *batch);
+		size_t depth = 0;
+		for (size_t i = 0; i < count; i++)
+			depth += batch[i].depth;
+		vec_reserve(&frames, depth);
+		uint32_t *next = frames.items;
+		for (struct sample *sample = batch; sample < batch + count; next += sample++->depth) {
+			for (uint32_t f = 0; f < sample->depth; f++)
+				next[f] = copy_location(c, sample->frames[f]);
+			sample->frames = next;
+			sample->labels = copy_labels(c, sample->labels);
+			sample->event = copy_string(c, sample->event);
+		}
+		profile_add_samples(c->into, batch, profile_values(c->from, first), count);
 	}
 	vec_free(&frames);
 }
@@ -163,6 +172,15 @@ static void copy_profile(struct profile *into, const struct profile *from)
 	vec_free(&c.labels);
 }
 
+struct profile *profile_copy(const struct profile *profile)
+{
+	struct profile *copy = profile_create();
+	vec_each (column, &profile->columns)
+		profile_add_column(copy, profile_text(profile, column->type), profile_text(profile, column->unit));
+	copy_profile(copy, profile);
+	return copy;
+}
+
 /* What a "samples" column counts, for the caller to free; "" if the profile does not say. */
 static char *sampled_kind(const struct profile *profile)
 {
@@ -199,22 +217,57 @@ static uint64_t keep_own_columns(struct profile *profile, const u32_vec *origins
 	return unchanged ? 0 : profile_keep_columns(profile, columns, origins->items, origins->count);
 }
 
+/* The column of `from` that can be added to this one, once the coarser of their units is converted; or NO_ID. */
+static uint32_t match_column(struct profile *into, uint32_t column, struct profile *from)
+{
+	const char *type = profile_text(into, into->columns.items[column].type);
+	const char *unit = profile_text(into, into->columns.items[column].unit);
+	if (column < from->columns.count && text_equal(type, profile_text(from, from->columns.items[column].type)) &&
+	    text_equal(unit, profile_text(from, from->columns.items[column].unit)))
+		return column; /* which also pairs off columns of one name */
+	uint32_t match = profile_find_column(from, type, unit);
+	if (match != NO_ID || (match = profile_find_column(from, type, NULL)) == NO_ID)
+		return match;
+	const char *other_unit = profile_text(from, from->columns.items[match].unit);
+	if (unit_ratio(unit, other_unit))
+		profile_refine_column(into, column, other_unit);
+	else if (unit_ratio(other_unit, unit))
+		profile_refine_column(from, match, unit);
+	else
+		return NO_ID;
+	return match;
+}
+
+/* Where inputs order their columns differently neither may win, so they go by name, with "samples" first. */
+static int compare_columns(const void *a, const void *b, void *context)
+{
+	const struct profile *profile = context;
+	const char *left = profile_text(profile, profile->columns.items[*(const uint32_t *)a].type);
+	const char *right = profile_text(profile, profile->columns.items[*(const uint32_t *)b].type);
+	int order = text_equal(right, "samples") - text_equal(left, "samples");
+	return order ? order : strcmp(left, right);
+}
+
 bool profile_merge(struct profile *into, struct profile *from, uint64_t *dropped, struct warnings *warnings,
 		   struct error *err)
 {
 	if (!check_kinds(into, from, err))
 		return false;
 	u32_vec into_columns = {0}, from_columns = {0};
+	bool same_order = true;
 	for (uint32_t i = 0; i < into->columns.count; i++) {
-		struct value_type column = into->columns.items[i];
-		uint32_t match =
-			profile_find_column(from, profile_text(into, column.type), profile_text(into, column.unit));
+		uint32_t match = match_column(into, i, from);
 		if (match != NO_ID) {
+			same_order &= !from_columns.count || match > *vec_last(&from_columns);
 			vec_push(&into_columns, i);
 			vec_push(&from_columns, match);
 		}
 	}
 	bool ok = into_columns.count > 0;
+	if (ok && !same_order) {
+		qsort_r(into_columns.items, into_columns.count, sizeof(uint32_t), compare_columns, into);
+		qsort_r(from_columns.items, from_columns.count, sizeof(uint32_t), compare_columns, from);
+	}
 	if (ok) {
 		*dropped += keep_own_columns(into, &into_columns, warnings);
 		*dropped += keep_own_columns(from, &from_columns, warnings);
@@ -222,8 +275,10 @@ bool profile_merge(struct profile *into, struct profile *from, uint64_t *dropped
 	} else {
 		AUTO_FREE char *into_text = profile_describe_columns(into);
 		AUTO_FREE char *from_text = profile_describe_columns(from);
-		error_set(err, ERR_UNSUPPORTED, "cannot merge: it has %s, but the earlier inputs have %s", from_text,
-			  into_text);
+		error_set(err, ERR_UNSUPPORTED,
+			  "cannot merge: it has %s, but the earlier inputs have %s; --sample-type can give both the "
+			  "same columns",
+			  from_text, into_text);
 	}
 	vec_free(&into_columns);
 	vec_free(&from_columns);

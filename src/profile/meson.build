@@ -1,10 +1,14 @@
 sources += files(
+  'canonical.c',
+  'counting.c',
   'event_name.c',
   'merge.c',
   'module_comment.c',
+  'module_kind.c',
   'profile.c',
   'program.c',
   'samples.c',
+  'units.c',
 )
 
 pprof_schema = custom_target('pprof schema',

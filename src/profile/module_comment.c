@@ -41,3 +41,66 @@ char *module_comment_format(const struct profile *profile, const struct module *
 	cJSON_Delete(object);
 	return text_format("%s%s", prefix, json);
 }
+
+/* pprof changes a Mapping's path when it finds the binary elsewhere, so a build id is enough. */
+static uint64_t identity_of(string_id path, string_id build_id)
+{
+	return build_id ? (uint64_t)build_id << 32 : path;
+}
+
+static bool parse_module(struct profile *profile, const cJSON *object, struct module *module)
+{
+	*module = (struct module){
+		.from_recording = true,
+		.path = profile_intern(profile, json_get_text(object, "path")),
+		.build_id = profile_intern(profile, json_get_text(object, "build_id")),
+		.in_kernel = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(object, "kernel")),
+		.is_program = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(object, "program")),
+		.machine = machine_from_name(json_get_text(object, "arch")),
+		.anchor = profile_intern(profile, json_get_text(object, "anchor")),
+		.kernel_release = profile_intern(profile, json_get_text(object, "kernel_release")),
+	};
+	const cJSON *segments = cJSON_GetObjectItemCaseSensitive(object, "segments");
+	for (const cJSON *item = segments ? segments->child : NULL; item && module->segment_count < MAX_SEGMENTS;
+	     item = item->next)
+		module->segments[module->segment_count++] = (struct segment){
+			json_get_hex(item, "offset"), json_get_hex(item, "size"), json_get_hex(item, "address")};
+	while (module->kind < ARRAY_SIZE(kind_names) &&
+	       !text_equal(kind_names[module->kind], json_get_text(object, "kind")))
+		module->kind++;
+	return module->kind < ARRAY_SIZE(kind_names);
+}
+
+bool module_comments_add(struct module_comments *comments, struct profile *profile, string_id comment)
+{
+	const char *text = profile_text(profile, comment);
+	cJSON *object = text_starts_with(text, prefix) ? cJSON_Parse(text + strlen(prefix)) : NULL;
+	struct module module;
+	bool ok = object && parse_module(profile, object, &module);
+	cJSON_Delete(object);
+	if (!ok)
+		return false;
+	uint32_t earlier = pair_map_get(&comments->by_identity, 0, identity_of(module.path, module.build_id));
+	if (earlier == NO_ID || module.segment_count >= comments->modules.items[earlier].segment_count)
+		pair_map_put(&comments->by_identity, 0, identity_of(module.path, module.build_id),
+			     comments->modules.count);
+	vec_push(&comments->modules, module);
+	return true;
+}
+
+bool module_comments_find(const struct module_comments *comments, string_id path, string_id build_id,
+			  struct module *module)
+{
+	uint32_t index = pair_map_get(&comments->by_identity, 0, identity_of(path, build_id));
+	if (index == NO_ID)
+		return false;
+	*module = comments->modules.items[index];
+	module->path = path;
+	return true;
+}
+
+void module_comments_deinit(struct module_comments *comments)
+{
+	vec_free(&comments->modules);
+	pair_map_deinit(&comments->by_identity);
+}

@@ -23,3 +23,6 @@ enum pprof_field {
 	PPROF_FUNCTION = 5,
 	PPROF_STRING = 6,
 };
+
+/* PPROF_TYPE(sample) describes a pprof_sample to protobuf-c. */
+#define PPROF_TYPE(message) (&perftools__profiles__##message##__descriptor)

@@ -42,10 +42,10 @@ string_id profile_intern(struct profile *profile, const char *text)
 
 void profile_add_comment(struct profile *profile, string_id comment)
 {
-	if (pair_map_get(&profile->known_comments, 0, comment) != NO_ID)
-		return;
-	pair_map_put(&profile->known_comments, 0, comment, 0);
-	vec_push(&profile->comments, comment);
+	while (profile->indexed_comments < profile->comments.count)
+		pair_map_put(&profile->known_comments, 0, profile->comments.items[profile->indexed_comments++], 0);
+	if (pair_map_get(&profile->known_comments, 0, comment) == NO_ID)
+		vec_push(&profile->comments, comment);
 }
 
 uint32_t profile_add_function(struct profile *profile, struct function function)
@@ -172,6 +172,15 @@ static void widen_module(const struct profile *profile, struct module *known, co
 	known->has_filenames &= other->has_filenames;
 	known->has_line_numbers &= other->has_line_numbers;
 	known->has_inline_frames &= other->has_inline_frames;
+	known->stated_offset_excess = MIN(known->stated_offset_excess, other->stated_offset_excess);
+	if (other->match > known->match) {
+		known->match = other->match;
+		known->problem = other->problem;
+	}
+	if (!known->symbols) {
+		known->symbols = other->symbols;
+		known->symbol_file = other->symbol_file;
+	}
 	known->recorded_nanos = MIN(known->recorded_nanos, other->recorded_nanos);
 	known->machine = MAX(known->machine, other->machine);
 	if (strcmp(profile_text(profile, other->kernel_release), profile_text(profile, known->kernel_release)) > 0)

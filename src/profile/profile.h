@@ -46,6 +46,7 @@ struct module {
 	/* Address = bias + offset, modulo 2^64. Of several loads, the one at the lowest address is kept. */
 	uint64_t bias;
 	uint64_t first_offset, end_offset; /* the part that was mapped as code */
+	uint64_t stated_offset_excess;     /* what another tool's Mapping had as its file offset, less first_offset */
 	bool has_functions, has_filenames, has_line_numbers, has_inline_frames;
 
 	/* Known from the recording or the binary, or else 0. Stored in the module's comment. */
@@ -78,6 +79,9 @@ struct line {
 	uint32_t discriminator;
 	int64_t line, column;
 };
+
+/* For a location that has a module but no address. */
+#define NO_OFFSET UINT64_MAX
 
 /* One physical frame. A caller's offset is its return address minus one. */
 struct location {
@@ -125,6 +129,7 @@ struct profile {
 
 	struct hash_index module_index, function_index, location_index, sample_index;
 	struct pair_map known_comments;
+	size_t indexed_comments;
 	struct arena frame_storage;
 };
 

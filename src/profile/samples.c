@@ -30,19 +30,42 @@ static uint32_t *store_frames(struct profile *profile, const struct sample *samp
 	return arena_copy(&profile->frame_storage, sample->frames, sample->depth * sizeof *sample->frames);
 }
 
+void profile_append_sample(struct profile *profile, const struct sample *sample, const int64_t *values)
+{
+	vec_push(&profile->samples, *sample);
+	vec_last(&profile->samples)->frames = store_frames(profile, sample);
+	vec_append(&profile->values, values, profile->columns.count);
+}
+
+static void index_appended_samples(struct profile *profile)
+{
+	for (size_t i = profile->sample_index.count; i < profile->samples.count; i++) {
+		struct hash_probe probe =
+			hash_index_probe(&profile->sample_index, sample_hash(&profile->samples.items[i]));
+		if (add_to_equal(profile, &probe, &profile->samples.items[i], profile_values(profile, i))) {
+			/* The last sample takes the place of this duplicate. */
+			profile->samples.items[i] = profile->samples.items[--profile->samples.count];
+			profile->values.count -= profile->columns.count;
+			memmove(profile_values(profile, i--), profile_values(profile, profile->samples.count),
+				profile->columns.count * sizeof(int64_t));
+		} else {
+			hash_probe_insert(&probe, i);
+		}
+	}
+}
+
 static void add_hashed(struct profile *profile, const struct sample *sample, uint64_t hash, const int64_t *values)
 {
 	struct hash_probe probe = hash_index_probe(&profile->sample_index, hash);
 	if (add_to_equal(profile, &probe, sample, values))
 		return;
 	hash_probe_insert(&probe, profile->samples.count);
-	vec_push(&profile->samples, *sample);
-	vec_last(&profile->samples)->frames = store_frames(profile, sample);
-	vec_append(&profile->values, values, profile->columns.count);
+	profile_append_sample(profile, sample, values);
 }
 
 void profile_add_sample(struct profile *profile, const struct sample *sample, const int64_t *values)
 {
+	index_appended_samples(profile);
 	add_hashed(profile, sample, sample_hash(sample), values);
 }
 
@@ -50,6 +73,7 @@ void profile_add_samples(struct profile *profile, const struct sample *samples, 
 {
 	uint64_t hashes[SAMPLE_BATCH_SIZE];
 	uint32_t likely[SAMPLE_BATCH_SIZE];
+	index_appended_samples(profile);
 	for (size_t i = 0; i < count; i++) {
 		hashes[i] = sample_hash(&samples[i]);
 		hash_index_prefetch(&profile->sample_index, hashes[i]);
@@ -108,7 +132,7 @@ uint64_t profile_sample_count(const struct profile *profile)
 {
 	uint64_t count = 0;
 	vec_each (sample, &profile->samples)
-		count += sample->count;
+		count = add_saturating(count, sample->count);
 	return count;
 }
 
@@ -158,6 +182,12 @@ uint64_t profile_keep_columns(struct profile *profile, const struct value_type *
 	uint64_t dropped = profile_edit_samples(profile, has_chosen_value, &choice);
 	profile_set_columns(profile, columns, origins, count);
 	return dropped;
+}
+
+struct value_type profile_add_column(struct profile *profile, const char *type, const char *unit)
+{
+	vec_push(&profile->columns, (struct value_type){profile_intern(profile, type), profile_intern(profile, unit)});
+	return *vec_last(&profile->columns);
 }
 
 uint32_t profile_find_column(const struct profile *profile, const char *type, const char *unit)

@@ -7,7 +7,9 @@ enum { MAX_STACK_DEPTH = 1 << 16, MAX_COLUMNS = 2048, SAMPLE_BATCH_SIZE = 32 };
 
 /* Adds `values`, one for each column, and `sample->count` to the equal sample. Copies the frames if it is new. */
 void profile_add_sample(struct profile *profile, const struct sample *sample, const int64_t *values);
-/* The same for up to SAMPLE_BATCH_SIZE samples and their rows of values, and quicker. */
+/* Does not look for an equal sample; the next function here that adds or edits samples joins them. */
+void profile_append_sample(struct profile *profile, const struct sample *sample, const int64_t *values);
+/* As profile_add_sample, for up to SAMPLE_BATCH_SIZE samples and their rows of values, and quicker. */
 void profile_add_samples(struct profile *profile, const struct sample *samples, const int64_t *values, size_t count);
 
 /*
@@ -21,6 +23,8 @@ uint64_t profile_edit_samples(struct profile *profile, sample_editor *edit, void
 /* The recorded samples that the profile stands for. */
 uint64_t profile_sample_count(const struct profile *profile);
 
+/* Only before the first sample. Returns the column. */
+struct value_type profile_add_column(struct profile *profile, const char *type, const char *unit);
 /* Gives the profile new columns. Column i takes the values of the old column `origins[i]`, or zeros for NO_ID. */
 void profile_set_columns(struct profile *profile, const struct value_type *columns, const uint32_t *origins,
 			 size_t count);

@@ -1,4 +1,8 @@
 sources += files(
+  'foreign.c',
+  'gperftools/cpu.c',
+  'gperftools/heap.c',
+  'gperftools/libraries.c',
   'perf/attrs.c',
   'perf/callchain.c',
   'perf/features.c',
@@ -8,5 +12,6 @@ sources += files(
   'perf/samples.c',
   'perf/stream.c',
   'perf/tasks.c',
+  'pprof.c',
   'registry.c',
 )

@@ -23,7 +23,8 @@ struct read_result {
 };
 
 struct reader {
-	const char *name; /* as in the report */
+	const char *name;      /* as in the report */
+	bool reads_recordings; /* as against finished profiles */
 	/* Judges the leading bytes only, and reports nothing. */
 	bool (*probe)(struct cursor head);
 	/* Fills a zeroed result, which the caller releases also on failure. Messages name the input. */

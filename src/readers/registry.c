@@ -1,7 +1,10 @@
+#include "readers/gperftools/gperftools.h"
 #include "readers/perf/perf.h"
+#include "readers/pprof.h"
 #include "readers/reader.h"
 
-static const struct reader *const readers[] = {&perf_reader};
+static const struct reader *const readers[] = {&perf_reader, &gperftools_cpu_reader, &gperftools_heap_reader,
+					       &pprof_reader};
 
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 
@@ -34,7 +37,7 @@ static const char *explain_foreign(struct cursor head)
 	if (!memchr(head.data, 0, head.size))
 		return "text, not a recording; give the perf.data that `perf record` wrote, not what `perf script` "
 		       "prints";
-	return "in no known format; give the perf.data that `perf record` wrote";
+	return "in no known format; give the perf.data that `perf record` wrote, or a pprof or gperftools profile";
 }
 
 const struct reader *reader_for(const struct source *input, struct error *err)

@@ -1,6 +1,7 @@
 #include "transform/columns.h"
 
 #include "base/text.h"
+#include "profile/counting.h"
 #include "profile/event_name.h"
 #include "profile/samples.h"
 
@@ -9,14 +10,6 @@ bool column_list_is_well_formed(const char *list)
 	const char *slash = strrchr(list, '/');
 	return slash && !strchr("/,=", list[0]) && !text_ends_with(list, ",") && !text_ends_with(list, "=") &&
 	       (slash[1] || strchr(list, '=')) && !strstr(list, ",,");
-}
-
-static bool has_values(const struct profile *profile, uint32_t column)
-{
-	for (size_t i = 0; i < profile->samples.count; i++)
-		if (profile_values(profile, i)[column])
-			return true;
-	return false;
 }
 
 static const char *type_of(const struct profile *profile, uint32_t column)
@@ -61,7 +54,7 @@ static uint32_t find_by_meaning(const struct profile *profile, const char *type,
 	int best_score = 0;
 	for (uint32_t column = 0; column < profile->columns.count; column++) {
 		int score = likeness(profile, column, type, unit);
-		score += score && has_values(profile, column) ? HAS_VALUES : 0;
+		score += score && profile_column_total(profile, column) ? HAS_VALUES : 0;
 		if (score > best_score) {
 			best = column;
 			best_score = score;
@@ -123,8 +116,14 @@ static bool take_item(struct profile *profile, const char **list, struct value_t
 	*list += **list == ',';
 	*column = (struct value_type){profile_intern(profile, type), profile_intern(profile, unit)};
 	*origin = source ? find_named(profile, source) : find_by_meaning(profile, type, unit);
-	if (*origin != NO_ID)
+	if (*origin != NO_ID) {
+		/* The new name no longer says what was sampled, which merging must know. */
+		AUTO_FREE char *event = event_of(profile, *origin, "_sample");
+		AUTO_FREE char *plain = event && !source ? event_name_plain(event) : NULL;
+		if (plain && text_equal(type, "samples") && !profile->period_type.type)
+			profile->period_type = (struct value_type){profile_intern(profile, plain), column->unit};
 		return true;
+	}
 	AUTO_FREE char *known = profile_describe_columns(profile);
 	if (source)
 		return error_set(err, ERR_NOT_FOUND, "--sample-type: there is no column %s among %s", source, known);

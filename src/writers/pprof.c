@@ -58,24 +58,31 @@ static int64_t string_index(struct encoder *e, string_id id)
 	return (int64_t)number_of(&e->strings, id) - 1;
 }
 
+static void number_labels(struct encoder *e, uint32_t set)
+{
+	size_t count;
+	const struct label *labels = profile_labels(e->profile, set, &count);
+	for (size_t i = 0; i < count; i++) {
+		string_index(e, labels[i].key);
+		string_index(e, labels[i].text);
+		string_index(e, labels[i].unit);
+	}
+}
+
 /* Numbers all that samples refer to, so that pieces of samples only read the numberings. */
 static void plan_pieces(struct encoder *e)
 {
 	const struct profile *profile = e->profile;
 	string_index(e, 0);
-	vec_each (label_set, &profile->label_sets.entries) {
-		const struct label *labels = label_set->data;
-		for (size_t i = 0; i < label_set->size / sizeof *labels; i++) {
-			string_index(e, labels[i].key);
-			string_index(e, labels[i].text);
-			string_index(e, labels[i].unit);
-		}
-	}
+	AUTO_FREE bool *has_numbered_labels = xcalloc(profile->label_sets.entries.count, sizeof *has_numbered_labels);
 	size_t frames = 0, first = 0;
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct sample *sample = &profile->samples.items[i];
 		for (uint32_t f = 0; f < sample->depth; f++)
 			number_of(&e->locations, sample->frames[f]);
+		if (!has_numbered_labels[sample->labels])
+			number_labels(e, sample->labels);
+		has_numbered_labels[sample->labels] = true;
 		frames += sample->depth + profile->columns.count;
 		if (frames >= FRAMES_PER_PIECE) {
 			vec_push(&e->pieces, (struct piece){.first_sample = first, .end_sample = i + 1});
@@ -148,7 +155,9 @@ static void pack_samples(const struct encoder *e, const struct piece *piece, byt
 /* The lowest load of one part of a file can leave no room for another part below it. */
 static uint64_t bias_of(const struct module *module)
 {
-	return module->bias + module->first_offset > module->bias + module->end_offset ? 0 : module->bias;
+	bool wraps = module->first_offset <= module->end_offset &&
+		     module->bias + module->first_offset > module->bias + module->end_offset;
+	return wraps ? 0 : module->bias;
 }
 
 static void pack_mappings(struct encoder *e, byte_vec *out)
@@ -171,7 +180,7 @@ static void pack_mappings(struct encoder *e, byte_vec *out)
 		message.id = e->modules.numbers[*index];
 		message.memory_start = bias_of(module) + module->first_offset;
 		message.memory_limit = bias_of(module) + module->end_offset;
-		message.file_offset = module->first_offset;
+		message.file_offset = module->first_offset + module->stated_offset_excess;
 		message.filename = string_index(e, module->path);
 		message.build_id = string_index(e, module->build_id);
 		message.has_functions = module->has_functions;
@@ -193,7 +202,9 @@ static void pack_locations(struct encoder *e, byte_vec *out)
 		pprof_location message = PPROF_INIT(LOCATION);
 		message.id = e->locations.numbers[*index];
 		message.mapping_id = module ? e->modules.numbers[location->module] : 0;
-		message.address = location->offset + (module ? bias_of(module) : 0);
+		message.address = !module                         ? location->offset
+				  : location->offset == NO_OFFSET ? 0
+								  : location->offset + bias_of(module);
 		message.is_folded = location->is_folded;
 		const struct line *own = profile_lines(profile, location, &message.n_line);
 		vec_reserve(&lines, message.n_line);

@@ -163,10 +163,15 @@ static const char *standard_name(const struct attr *attr)
 	return attr->type == TYPE_SOFTWARE && attr->config < ARRAY_SIZE(software) ? software[attr->config] : NULL;
 }
 
-char *attrs_event_name(const struct attrs *attrs, const struct attr *attr)
+const char *attrs_recorded_name(const struct attrs *attrs, const struct attr *attr)
 {
 	uint32_t legacy = pair_map_get(&attrs->legacy_name_by_config, 0, attr->config);
-	const char *name = attr->name || legacy == NO_ID ? attr->name : attrs->legacy_names.items[legacy];
+	return attr->name || legacy == NO_ID ? attr->name : attrs->legacy_names.items[legacy];
+}
+
+char *attrs_event_name(const struct attrs *attrs, const struct attr *attr)
+{
+	const char *name = attrs_recorded_name(attrs, attr);
 	if (name)
 		return xstrdup(name);
 	name = standard_name(attr);

@@ -45,6 +45,8 @@ uint32_t attrs_find_for_record(const struct attrs *attrs, const struct record *r
 /* 0 if the record has none. */
 uint64_t attr_record_time(const struct attr *attr, const struct record *record);
 
+/* NULL if the recording has none. */
+const char *attrs_recorded_name(const struct attrs *attrs, const struct attr *attr);
 /* As recorded, or else made from type and config. For the caller to free. */
 char *attrs_event_name(const struct attrs *attrs, const struct attr *attr);
 enum event_kind attr_event_kind(const struct attr *attr);

@@ -1,5 +1,6 @@
 /* What a recording says about itself, in feature sections or in the records that stand for them in a pipe. */
 #include "base/machine.h"
+#include "profile/module_kind.h"
 #include "readers/perf/recording.h"
 
 static struct cursor take_sized_string(struct cursor *c)
@@ -25,8 +26,8 @@ static void apply_build_id(struct recording *r, struct record entry)
 	size = entry.misc & MISC_BUILD_ID_SIZE ? MIN(size, BUILD_ID_FIELD_SIZE) : BUILD_ID_FIELD_SIZE;
 	AUTO_FREE char *hex = text_hex(id, size);
 	if (hex[strspn(hex, "0")])
-		collector_set_build_id(r->collector, mode == MODE_KERNEL && path_is_kernel_proper(path) ? NULL : path,
-				       hex);
+		collector_set_build_id(r->collector,
+				       module_kind_of(path, mode == MODE_KERNEL) == MODULE_KERNEL ? NULL : path, hex);
 }
 
 static void read_build_ids(struct recording *r, struct cursor c)

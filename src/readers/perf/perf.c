@@ -98,7 +98,10 @@ static void declare_events(struct perf_run *run)
 		features_name_events(&run->recording);
 	for (; run->declared_events < attrs->list.count; run->declared_events++) {
 		const struct attr *attr = &attrs->list.items[run->declared_events];
-		AUTO_FREE char *name = attrs_event_name(attrs, attr);
+		bool by_number =
+			run->recording.request->selection->columns_as_recorded && !attrs_recorded_name(attrs, attr);
+		AUTO_FREE char *name =
+			by_number ? text_format("event_%zu", run->declared_events) : attrs_event_name(attrs, attr);
 		collector_add_event(run->recording.collector, name, attr_event_kind(attr));
 	}
 }
@@ -249,4 +252,4 @@ static bool perf_read(struct source *input, const struct read_request *request, 
 	return ok;
 }
 
-const struct reader perf_reader = {"perf", perf_probe, perf_read};
+const struct reader perf_reader = {.name = "perf", .reads_recordings = true, .probe = perf_probe, .read = perf_read};

@@ -37,5 +37,3 @@ void header_record_apply(struct recording *recording, struct record record);
 
 /* tasks.c: mappings, names, forks and losses. */
 void task_record_apply(struct recording *recording, struct record record);
-/* Whether a path of the kernel's code names the kernel proper rather than a module. */
-bool path_is_kernel_proper(const char *path);

@@ -1,54 +1,33 @@
 /* The records that describe processes and their mappings, and those that report losses. */
+#include "profile/module_kind.h"
 #include "readers/perf/recording.h"
-
-#define KERNEL_NAME "[kernel.kallsyms]"
-
-bool path_is_kernel_proper(const char *path)
-{
-	const char *name = path_base_name(path);
-	return text_starts_with(path, KERNEL_NAME) || (text_starts_with(name, "vmlinu") && !strstr(name, ".ko"));
-}
 
 static void describe_kernel_proper(struct mapping_event *mapping)
 {
-	const char *anchor = strchr(mapping->path, ']');
+	const char *anchor = kernel_anchor_of(mapping->path);
 	uint64_t anchor_address = mapping->offset, end = add_saturating(mapping->start, mapping->size);
 	if (end == 0) /* addresses were hidden from the recorder */
 		end = UINT64_MAX;
-	mapping->kind = MODULE_KERNEL;
-	mapping->path = KERNEL_NAME;
-	if (anchor && anchor[1] && anchor_address && anchor_address < end) {
-		mapping->anchor = anchor + 1;
+	mapping->path = KERNEL_MODULE_NAME;
+	if (anchor && anchor_address && anchor_address < end) {
+		mapping->anchor = anchor;
 		mapping->start = MAX(mapping->start, anchor_address);
 	}
 	mapping->offset = mapping->start - (mapping->anchor ? anchor_address : 0);
 	mapping->size = end - mapping->start;
 }
 
-static bool is_plain_memory(const char *path)
-{
-	static const char *const prefixes[] = {"//",          "[",     "/anon_hugepage", "/dev/zero",
-					       "/dev/ashmem", "/SYSV", "anon_inode:"};
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (text_starts_with(path, prefixes[i]))
-			return true;
-	return !*path;
-}
-
 static void classify_mapping(struct mapping_event *mapping)
 {
-	const char *path = mapping->path;
-	if (mapping->in_kernel && path_is_kernel_proper(path)) {
+	mapping->kind = module_kind_of(mapping->path, mapping->in_kernel);
+	if (mapping->kind == MODULE_KERNEL) {
 		describe_kernel_proper(mapping);
-	} else if (mapping->in_kernel && (path[0] == '/' || path[0] == '[')) {
-		mapping->kind = MODULE_KERNEL_MODULE;
+	} else if (mapping->kind == MODULE_KERNEL_MODULE) {
 		mapping->offset = 0;
-	} else if (text_starts_with(path, "[vdso")) {
-		mapping->kind = MODULE_VDSO;
+	} else if (mapping->kind == MODULE_VDSO) {
 		/* Old kernels put an address here. */
 		mapping->offset = mapping->offset >> 24 ? 0 : mapping->offset;
-	} else if (mapping->in_kernel || is_plain_memory(path)) {
-		mapping->kind = MODULE_MEMORY;
+	} else if (mapping->kind == MODULE_MEMORY) {
 		mapping->offset = mapping->start;
 		mapping->inode = mapping->generation = 0;
 	}

@@ -1,0 +1,20 @@
+/* Turns the command line's files, folders and @lists into the files to read. */
+#pragma once
+
+#include "cli/options.h"
+
+struct input_file {
+	char *path;
+	uint64_t weight; /* a whole number; see input_list.weight_scale */
+	bool is_from_folder;
+};
+
+/* A zeroed list is empty. */
+struct input_list {
+	VEC(struct input_file) files;
+	uint64_t weight_scale; /* what all weights were multiplied by to make them whole */
+};
+
+bool input_list_expand(struct input_list *list, const struct options *options, struct warnings *warnings,
+		       struct error *err);
+void input_list_deinit(struct input_list *list);

@@ -1,0 +1,49 @@
+/* Stands in for the converter that pprof runs when it is given a perf.data file. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/process.h"
+#include "cli/run.h"
+
+static const char usage[] = "usage: perf_to_profile -i PERF_DATA -o PROFILE [-f] [-j]";
+
+static bool parse_flags(struct options *options, int argc, char **argv, struct error *err)
+{
+	const char *input = NULL;
+	bool overwrite = false;
+	/* -j allows the unaligned mappings of `perf inject --jit`, which need no allowing here. */
+	for (int flag; (flag = getopt(argc, argv, ":i:o:fj")) != -1;) {
+		if (flag == 'i')
+			input = optarg;
+		else if (flag == 'o')
+			options->output = optarg;
+		else if (flag == 'f')
+			overwrite = true;
+		else if (flag != 'j')
+			return error_set(err, ERR_USAGE, "%s", usage);
+	}
+	if (!input || !options->output || optind < argc)
+		return error_set(err, ERR_USAGE, "%s", usage);
+	if (!overwrite && file_status_of(options->output).kind != FILE_MISSING)
+		return error_set(err, ERR_IO, "%s exists; -f overwrites it", options->output);
+	vec_push(&options->inputs, (struct input){input, WEIGHT_ONE});
+	return true;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct command command = {.name = "perf_to_profile"};
+	process_init(command.name);
+	struct options options;
+	options_init(&options, &command);
+	/* pprof reads the result through a descriptor that it opened beforehand. */
+	options.writes_in_place = true;
+	options.selection.columns_as_recorded = true;
+	struct error err = {0};
+	bool ok = parse_flags(&options, argc, argv, &err) && run_pipeline(&options, &err);
+	options_deinit(&options);
+	if (!ok)
+		print_message(&command, "error: %s", err.text);
+	return ok ? EXIT_DONE : EXIT_UNREADABLE;
+}

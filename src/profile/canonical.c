@@ -1,0 +1,159 @@
+#include "profile/canonical.h"
+
+#include "profile/merge.h"
+#include "profile/samples.h"
+
+struct ordering {
+	const struct profile *profile;
+	uint32_t *functions, *locations, *label_sets; /* the rank of each */
+};
+
+#define RETURN_IF_DIFFERENT(comparison)  \
+	do {                             \
+		int order_ = comparison; \
+		if (order_)              \
+			return order_;   \
+	} while (0)
+
+static int compare_texts(const struct profile *profile, string_id a, string_id b)
+{
+	if (a == b)
+		return 0;
+	const struct interned *left = &profile->strings.entries.items[a], *right = &profile->strings.entries.items[b];
+	RETURN_IF_DIFFERENT(memcmp(left->data, right->data, MIN(left->size, right->size)));
+	return COMPARE(left->size, right->size);
+}
+
+static int compare_comments(const void *a, const void *b, void *profile)
+{
+	return compare_texts(profile, *(const string_id *)a, *(const string_id *)b);
+}
+
+static int compare_modules(const void *a, const void *b, void *context)
+{
+	const struct profile *profile = ((const struct ordering *)context)->profile;
+	const struct module *left = &profile->modules.items[*(const uint32_t *)a];
+	const struct module *right = &profile->modules.items[*(const uint32_t *)b];
+	RETURN_IF_DIFFERENT(compare_texts(profile, left->path, right->path));
+	RETURN_IF_DIFFERENT(compare_texts(profile, left->build_id, right->build_id));
+	RETURN_IF_DIFFERENT(compare_texts(profile, left->kernel_release, right->kernel_release));
+	RETURN_IF_DIFFERENT(COMPARE(left->in_kernel, right->in_kernel));
+	RETURN_IF_DIFFERENT(COMPARE(left->inode, right->inode));
+	return COMPARE(left->bias, right->bias);
+}
+
+static int compare_functions(const void *a, const void *b, void *context)
+{
+	const struct profile *profile = ((const struct ordering *)context)->profile;
+	const struct function *left = &profile->functions.items[*(const uint32_t *)a];
+	const struct function *right = &profile->functions.items[*(const uint32_t *)b];
+	RETURN_IF_DIFFERENT(compare_texts(profile, left->name, right->name));
+	RETURN_IF_DIFFERENT(compare_texts(profile, left->system_name, right->system_name));
+	RETURN_IF_DIFFERENT(compare_texts(profile, left->filename, right->filename));
+	return COMPARE(left->start_line, right->start_line);
+}
+
+static int compare_locations(const void *a, const void *b, void *context)
+{
+	const struct ordering *o = context;
+	const struct location *left = &o->profile->locations.items[*(const uint32_t *)a];
+	const struct location *right = &o->profile->locations.items[*(const uint32_t *)b];
+	RETURN_IF_DIFFERENT(COMPARE(left->module, right->module));
+	RETURN_IF_DIFFERENT(COMPARE(left->offset, right->offset));
+	RETURN_IF_DIFFERENT(COMPARE(left->is_folded, right->is_folded));
+	size_t count, other_count;
+	const struct line *x = profile_lines(o->profile, left, &count),
+			  *y = profile_lines(o->profile, right, &other_count);
+	RETURN_IF_DIFFERENT(COMPARE(count, other_count));
+	for (size_t i = 0; i < count; i++) {
+		RETURN_IF_DIFFERENT(COMPARE(o->functions[x[i].function], o->functions[y[i].function]));
+		RETURN_IF_DIFFERENT(COMPARE(x[i].line, y[i].line));
+		RETURN_IF_DIFFERENT(COMPARE(x[i].column, y[i].column));
+	}
+	return 0;
+}
+
+static int compare_label_sets(const void *a, const void *b, void *context)
+{
+	const struct profile *profile = ((const struct ordering *)context)->profile;
+	size_t count, other_count;
+	const struct label *x = profile_labels(profile, *(const uint32_t *)a, &count);
+	const struct label *y = profile_labels(profile, *(const uint32_t *)b, &other_count);
+	RETURN_IF_DIFFERENT(COMPARE(count, other_count));
+	for (size_t i = 0; i < count; i++) {
+		RETURN_IF_DIFFERENT(compare_texts(profile, x[i].key, y[i].key));
+		RETURN_IF_DIFFERENT(compare_texts(profile, x[i].text, y[i].text));
+		RETURN_IF_DIFFERENT(compare_texts(profile, x[i].unit, y[i].unit));
+		RETURN_IF_DIFFERENT(COMPARE(x[i].number, y[i].number));
+	}
+	return 0;
+}
+
+/* From the root, which puts similar stacks side by side and so helps compression. */
+static int compare_samples(const void *a, const void *b, void *context)
+{
+	const struct ordering *o = context;
+	const struct sample *left = &o->profile->samples.items[*(const uint32_t *)a];
+	const struct sample *right = &o->profile->samples.items[*(const uint32_t *)b];
+	for (uint32_t i = left->depth, j = right->depth; i && j; i--, j--)
+		if (left->frames[i - 1] != right->frames[j - 1])
+			return COMPARE(o->locations[left->frames[i - 1]], o->locations[right->frames[j - 1]]);
+	RETURN_IF_DIFFERENT(COMPARE(left->depth, right->depth));
+	return COMPARE(o->label_sets[left->labels], o->label_sets[right->labels]);
+}
+
+static uint32_t *rank(struct ordering *ordering, size_t count, int (*compare)(const void *, const void *, void *))
+{
+	AUTO_FREE uint32_t *sorted = xcalloc(count, sizeof *sorted);
+	for (uint32_t i = 0; i < count; i++)
+		sorted[i] = i;
+	qsort_r(sorted, count, sizeof *sorted, compare, ordering);
+	uint32_t *ranks = xcalloc(count, sizeof *ranks);
+	for (uint32_t i = 0; i < count; i++)
+		ranks[sorted[i]] = i;
+	return ranks;
+}
+
+static void move_to_ranks(void *items, size_t count, size_t size, const uint32_t *ranks)
+{
+	if (!count || !size)
+		return;
+	AUTO_FREE char *copy = memcpy(xreallocarray(NULL, count, size), items, count * size);
+	for (size_t i = 0; i < count; i++)
+		memcpy((char *)items + ranks[i] * size, copy + i * size, size);
+}
+
+static void sort_contents(struct profile *profile)
+{
+	struct ordering ordering = {.profile = profile};
+	AUTO_FREE uint32_t *modules = rank(&ordering, profile->modules.count, compare_modules);
+	move_to_ranks(profile->modules.items, profile->modules.count, sizeof(struct module), modules);
+	vec_each (location, &profile->locations)
+		if (location->module != NO_ID)
+			location->module = modules[location->module];
+	ordering.functions = rank(&ordering, profile->functions.count, compare_functions);
+	ordering.locations = rank(&ordering, profile->locations.count, compare_locations);
+	ordering.label_sets = rank(&ordering, profile->label_sets.entries.count, compare_label_sets);
+	AUTO_FREE uint32_t *samples = rank(&ordering, profile->samples.count, compare_samples);
+	move_to_ranks(profile->samples.items, profile->samples.count, sizeof(struct sample), samples);
+	move_to_ranks(profile->values.items, profile->samples.count, profile->columns.count * sizeof(int64_t), samples);
+	if (profile->comments.count)
+		qsort_r(profile->comments.items, profile->comments.count, sizeof(string_id), compare_comments, profile);
+	free(ordering.functions);
+	free(ordering.locations);
+	free(ordering.label_sets);
+	hash_index_clear(&profile->module_index);
+	hash_index_clear(&profile->sample_index);
+	profile_reindex_locations(profile);
+}
+
+struct profile *profile_make_canonical(struct profile *profile)
+{
+	/* Events kept samples apart while columns could still be dropped. */
+	vec_each (sample, &profile->samples)
+		sample->event = 0;
+	struct profile *copy = profile_copy(profile);
+	profile_destroy(profile);
+	sort_contents(copy);
+	return copy;
+}

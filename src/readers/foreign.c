@@ -1,0 +1,76 @@
+#include "readers/foreign.h"
+
+#include <inttypes.h>
+
+#include "collect/profile_selection.h"
+#include "profile/counting.h"
+#include "profile/module_kind.h"
+#include "profile/samples.h"
+
+#define FIRST_KERNEL_ADDRESS 0xffff000000000000U
+
+bool profile_input_read(struct source *input, byte_vec *bytes, struct error *err)
+{
+	if (!source_read_range(input, 0, MAX_PROFILE_SIZE + 1, bytes, err))
+		return false;
+	if (input->damage)
+		return error_set(err, ERR_CORRUPT, "%s: %s", input->name, input->damage);
+	if (bytes->count > MAX_PROFILE_SIZE)
+		return error_set(err, ERR_UNSUPPORTED, "%s: larger than the limit of %" PRIu64 " GiB for a profile",
+				 input->name, MAX_PROFILE_SIZE >> 30);
+	vec_push(bytes, 0);
+	bytes->count--;
+	return true;
+}
+
+struct module module_from_stated_mapping(struct profile *profile, const struct stated_mapping *mapping)
+{
+	const char *path = profile_text(profile, mapping->path);
+	struct module module = {.path = mapping->path, .build_id = mapping->build_id, .is_program = mapping->is_first};
+	module.in_kernel = text_starts_with(path, KERNEL_MODULE_NAME) || text_ends_with(path, ".ko") ||
+			   (mapping->start >= FIRST_KERNEL_ADDRESS && !text_equal(path, "[vsyscall]"));
+	/* A nameless first mapping is the program, which --binary can name. */
+	bool is_nameless_file = !*path && !module.in_kernel && (mapping->is_first || mapping->build_id);
+	module.kind = is_nameless_file ? MODULE_FILE : module_kind_of(path, module.in_kernel);
+	if (module.kind == MODULE_FILE || module.kind == MODULE_VDSO) {
+		module.bias = mapping->start - mapping->offset;
+	} else if (module.kind == MODULE_KERNEL_MODULE) {
+		module.bias = mapping->start;
+	} else if (module.kind == MODULE_MEMORY) {
+		module.inode = mapping->start; /* only its place tells it from others of that name */
+	} else if (kernel_anchor_of(path) && mapping->start &&
+		   (!mapping->offset || mapping->offset == mapping->start)) {
+		module.anchor = profile_intern(profile, kernel_anchor_of(path));
+		module.bias = mapping->start;
+	}
+	module.first_offset = mapping->start - module.bias;
+	module.end_offset = mapping->limit - module.bias;
+	module.stated_offset_excess = mapping->offset - module.first_offset;
+	return module;
+}
+
+static void tally_events(const struct profile *profile, struct tally *tally)
+{
+	tally->read = profile_sample_count(profile);
+	for (uint32_t i = 0; i < profile->columns.count; i++) {
+		if (!column_counts_samples(profile, i))
+			continue;
+		bool has_period = i + 1 < profile->columns.count && !column_counts_samples(profile, i + 1);
+		vec_push(&tally->events,
+			 (struct event_tally){column_event_name(profile, i), profile_column_total(profile, i),
+					      has_period ? profile_column_total(profile, i + 1) : 0});
+	}
+	if (!tally->events.count && profile->columns.count) {
+		uint32_t column = profile_default_column(profile);
+		vec_push(&tally->events, (struct event_tally){column_event_name(profile, column), tally->read,
+							      profile_column_total(profile, column)});
+	}
+}
+
+bool profile_input_finish(const struct source *input, const struct read_request *request, struct read_result *result,
+			  struct error *err)
+{
+	tally_events(result->profile, &result->tally);
+	return profile_apply_selection(result->profile, request->selection, &result->tally, err) ||
+	       error_prefix(err, "%s", input->name);
+}

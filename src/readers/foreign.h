@@ -1,0 +1,23 @@
+/* What the readers of finished profiles share. */
+#pragma once
+
+#include "readers/reader.h"
+
+/* No profile is read whose expanded size is past this. */
+#define MAX_PROFILE_SIZE ((uint64_t)2 << 30)
+
+/* Reads a whole input, and ends it with an uncounted NUL. A stream that ends early is an error. */
+bool profile_input_read(struct source *input, byte_vec *bytes, struct error *err);
+
+struct stated_mapping {
+	string_id path, build_id;
+	uint64_t start, limit, offset;
+	bool is_first;
+};
+
+/* The module of a mapping about which nothing more is known. Its offset of an address is the address less its bias. */
+struct module module_from_stated_mapping(struct profile *profile, const struct stated_mapping *mapping);
+
+/* Fills the result's tally from its profile, and applies the user's selection as far as a profile allows. */
+bool profile_input_finish(const struct source *input, const struct read_request *request, struct read_result *result,
+			  struct error *err);

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "readers/reader.h"
+
+extern const struct reader pprof_reader;
