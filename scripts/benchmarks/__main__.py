@@ -7,11 +7,12 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from . import convert
+from . import convert, merge
 from .measure import Setting
 
 SECTIONS: dict[str, Callable[[Setting], None]] = {
     "convert": convert.compare,
+    "merge": merge.compare,
 }
 
 

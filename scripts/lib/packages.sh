@@ -16,6 +16,7 @@ perf_packages=('linux-perf|linux-tools-generic')
 test_packages=(
 	"${perf_packages[@]}" python3-pytest python3-pytest-xdist
 	binutils clang 'clang-19|clang' dwz elfutils g++ libc6-dbg lld 'llvm-19|llvm' mold xz-utils zstd
+	google-perftools libgoogle-perftools-dev time
 )
 
 bench_packages=("${perf_packages[@]}" g++ python3 'python3.11-dbg|python3-dbg' time)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import compile_c, compile_go, convert, go, go_pprof, perf_record, tool
+from support.hot_call import GO_PROGRAM, calls_mix
 
 C_PROGRAM = """
 #include <pthread.h>
@@ -37,30 +38,6 @@ int main(void)
     pthread_create(&thread, 0, in_thread, 0);
     pthread_join(thread, 0);
     return wait(0) < 0;
-}
-"""
-
-GO_PROGRAM = """package main
-
-var sink uint64
-
-// Too large to be inlined without a profile. The array gives it a frame of its own.
-func mix(x uint64) uint64 {
-    var table [4]uint64
-    table[x&3] = x
-    x += table[sink&3]
-""" + "\tx ^= x<<13 + x>>7\n" * 20 + """    return x
-}
-
-//go:noinline
-func work() {
-    for i := uint64(0); i < 10000000; i++ {
-        sink = mix(sink + i)
-    }
-}
-
-func main() {
-    work()
 }
 """
 
@@ -102,9 +79,6 @@ def test_go_tool_pprof_opens_the_output(program):
 
 
 def test_go_build_inlines_the_hot_call():
-    def calls_mix(binary):
-        return "<main.mix>" in tool("objdump", "--disassemble=main.work", binary)
-
     data = perf_record("perf.data", compile_go("app", GO_PROGRAM), "-g")
     Path("out.pprof").write_bytes(convert(data).output)
     go("build", "-pgo=out.pprof", "-o", "tuned", ".")

@@ -65,3 +65,14 @@ def convert(*args, **options):
         samples = result.report["samples"]
         assert samples["read"] == samples["written"] + sum(samples["dropped"].values()), "samples vanished"
     return result
+
+
+def fixup(*args, **options):
+    """As convert(), with pprof-fixup. An argument may be the bytes of a file."""
+    with tempfile.TemporaryDirectory(prefix="topprof-inputs-") as folder:
+        words = list(args)
+        for index, arg in enumerate(args):
+            if isinstance(arg, bytes):
+                words[index] = Path(folder, f"input{index}.pprof")
+                words[index].write_bytes(arg)
+        return convert(*words, command="pprof-fixup", **options)

@@ -82,6 +82,7 @@ class Location(NamedTuple):
     mapping: Optional[Mapping]
     address: int
     frames: tuple  # innermost first
+    is_folded: bool = False
 
     @property
     def path(self):
@@ -103,6 +104,7 @@ class Sample:
     values: list
     labels: dict
     label_units: dict
+    all_labels: list  # (key, value, unit), in the file's order
 
     @property
     def frames(self):
@@ -121,7 +123,8 @@ class Sample:
 class Profile:
     """Columns are written "type/unit". Methods that add up values take a column's index or that name."""
 
-    def __init__(self, data):
+    def __init__(self, data, repeated_labels=False):
+        self._repeated_labels = repeated_labels
         top = Message(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)
         self.strings = [text.decode("utf-8") for text in top.fields[6]]
         assert self.strings[:1] == [""], "string 0 must be empty"
@@ -139,6 +142,7 @@ class Profile:
         self.period = signed(top.number(12))
         self.comments = [self.strings[index] for index in top.numbers(13)]
         self.default_sample_type = self._text(top, 14)
+        self.drop_frames, self.keep_frames, self.doc_url = (self._text(top, field) for field in (7, 8, 15))
 
     @classmethod
     def load(cls, path):
@@ -203,16 +207,17 @@ class Profile:
         assert not mapping or not address or mapping.start <= address < mapping.limit, (hex(address), mapping)
         frames = tuple(Frame(*self._functions[line.number(1)], signed(line.number(2)), signed(line.number(3)))
                        for line in message.messages(4))
-        return Location(mapping, address, frames)
+        return Location(mapping, address, frames, bool(message.number(5)))
 
     def _sample(self, message):
         sample = Sample([self._locations[number] for number in message.numbers(1)],
-                        [signed(value) for value in message.numbers(2)], {}, {})
+                        [signed(value) for value in message.numbers(2)], {}, {}, [])
         assert len(sample.values) == len(self.columns), "a sample needs one value per column"
         for label in message.messages(3):
             key = self._text(label, 1)
-            assert key not in sample.labels, f"label {key} appears twice"
+            assert self._repeated_labels or key not in sample.labels, f"label {key} appears twice"
             assert not (label.number(2) and label.number(3)), f"label {key} is both text and number"
             sample.labels[key] = self._text(label, 2) or signed(label.number(3))
             sample.label_units[key] = self._text(label, 4)
+            sample.all_labels.append((key, sample.labels[key], sample.label_units[key]))
         return sample
