@@ -1,7 +1,8 @@
 // A busy program of deeply inlined calls. Compile it twice, with -DUNIT=0 and -DUNIT=1, and link both.
 typedef unsigned long long word;
 
-namespace rounds {
+namespace rounds
+{
 template <int Depth> inline __attribute__((always_inline)) word scramble(word value)
 {
 	value = scramble<Depth - 1>(value * 0x9e3779b97f4a7c15 + Depth);
@@ -20,12 +21,13 @@ inline __attribute__((noinline)) word shared(word value)
 {
 	return scramble<3>(value) + 1;
 }
-}
+} // namespace rounds
 
 word digest(word value);
 
 #if UNIT == 0
-namespace {
+namespace
+{
 struct Mixer {
 	word state;
 	void stir(word value);
@@ -35,12 +37,13 @@ inline void Mixer::stir(word value)
 {
 	state += rounds::scramble<3>(state ^ value);
 }
-}
+} // namespace
 
 int main(int count, char **)
 {
 	Mixer mixer = {word(count)};
-	auto step = [&](word value) __attribute__((noinline)) {
+	auto step = [&](word value) __attribute__((noinline))
+	{
 		mixer.stir(digest(value));
 		mixer.state += rounds::shared(mixer.state);
 	};
@@ -54,7 +57,8 @@ word digest(word value)
 	return rounds::scramble<4>(rounds::shared(value));
 }
 
-// Never called. Once discarded it is left at address 0, and with -DLONG_UNUSED is long enough to reach over the real code.
+// Never called. Once discarded it is left at address 0, and with -DLONG_UNUSED is long enough to reach over the real
+// code.
 word unused(word value)
 {
 #ifdef LONG_UNUSED

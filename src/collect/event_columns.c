@@ -102,8 +102,8 @@ static void name_pairs(struct profile *profile, column_pair_vec *pairs)
 static void spread_values(struct profile *profile, const recorded_event_vec *events, const column_pair_vec *pairs)
 {
 	AUTO_FREE uint32_t *pair_of = xcalloc(events->count, sizeof *pair_of);
-	for (uint32_t i = 0; i < pairs->count; i++)
-		pair_of[pairs->items[i].event - events->items] = i;
+	vec_each (pair, pairs)
+		pair_of[pair->event - events->items] = (uint32_t)(pair - pairs->items);
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		struct sample *sample = &profile->samples.items[i];
 		size_t pair = pair_of[sample->event];

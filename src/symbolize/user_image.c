@@ -24,7 +24,9 @@ static void explain_missing_file(struct image *image)
 		image_set_problem(image, "%s; name the recorded build with --binary, or its folder with --symbol-path",
 				  image->files.rejection);
 	else
-		image_set_problem(image, "file not found%s%s; name it with --binary, or its folder with --symbol-path",
+		image_set_problem(image,
+				  "%sfile not found%s%s; name it with --binary, or its folder with --symbol-path",
+				  image->has_all_names ? "some lines or start lines are missing: " : "",
 				  *build_id ? " for build id " : "", build_id);
 }
 

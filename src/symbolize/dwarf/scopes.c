@@ -120,7 +120,9 @@ static void answer_hit(struct walk *walk, const struct unit_hit *hit, struct fra
 {
 	struct line_table *lines = walk->query->lines;
 	const struct scope *scopes = walk->scopes.items;
-	uint32_t start_line = hit->scope == NO_ID ? 0 : scopes[scopes[hit->scope].outermost].function.start_line;
+	uint32_t start_line = hit->scope >= walk->scopes.count || !scopes
+				      ? 0
+				      : scopes[scopes[hit->scope].outermost].function.start_line;
 	const struct line_row *row = line_table_find(lines, hit->address, start_line);
 	struct source_frame frame = {0};
 	if (row)
