@@ -71,6 +71,31 @@ struct stream gzip_stream(struct source *compressed)
 	return (struct stream){gzip_read, gzip_close, reader};
 }
 
+bool gzip_expand_small(struct source *compressed, byte_vec *out)
+{
+	enum { MAX_COMPRESSED = 4 << 20, MAX_EXPANDED = 32 << 20, SIZE_FIELD = 4 };
+	byte_vec in = {0};
+	struct error ignored;
+	bool ok = compressed->seekable && compressed->size <= MAX_COMPRESSED &&
+		  source_read_range(compressed, 0, compressed->size, &in, &ignored);
+	struct cursor trailer = cursor_at(cursor_over(in.items, in.count), in.count - SIZE_FIELD);
+	size_t size = cursor_u32(&trailer), used = 0;
+	ok = ok && size && size <= MAX_EXPANDED;
+	if (ok) {
+		struct libdeflate_decompressor *decompressor = require_memory(libdeflate_alloc_decompressor());
+		vec_reserve(out, size);
+		out->count = size;
+		ok = libdeflate_gzip_decompress_ex(decompressor, in.items, in.count, out->items, size, &used, NULL) ==
+			     LIBDEFLATE_SUCCESS &&
+		     used == in.count;
+		libdeflate_free_decompressor(decompressor);
+	}
+	if (!ok)
+		vec_free(out);
+	vec_free(&in);
+	return ok;
+}
+
 void gzip_compress(const void *data, size_t size, int level, byte_vec *out)
 {
 	struct libdeflate_compressor *compressor = require_memory(libdeflate_alloc_compressor(level));

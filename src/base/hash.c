@@ -58,6 +58,30 @@ void hash_index_grow(struct hash_index *index)
 	index->capacity = capacity;
 }
 
+void hash_index_reserve(struct hash_index *index, size_t count)
+{
+	if (index->capacity)
+		return;
+	for (index->capacity = FIRST_CAPACITY; index->capacity <= 2 * count;)
+		index->capacity *= 2;
+	index->slots = xcalloc(index->capacity, sizeof *index->slots);
+}
+
+void hash_index_prefetch(struct hash_index *index, const uint64_t *hashes, size_t count, const void *items,
+			 size_t item_size, uint32_t *likely)
+{
+	for (size_t i = 0; i < count; i++) {
+		size_t position = hash_index_probe(index, hashes[i]).position;
+		__builtin_prefetch(&index->slots[position]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct hash_probe probe = hash_index_probe(index, hashes[i]);
+		likely[i] = hash_probe_next(&probe);
+		if (likely[i] != NO_ID)
+			__builtin_prefetch((const char *)items + likely[i] * item_size);
+	}
+}
+
 void hash_index_clear(struct hash_index *index)
 {
 	if (index->count)

@@ -50,11 +50,16 @@ static inline struct hash_probe hash_index_probe(struct hash_index *index, uint6
 	return (struct hash_probe){index, (uint32_t)hash & (index->capacity - 1), (uint32_t)hash};
 }
 
-static inline void hash_index_prefetch(const struct hash_index *index, uint64_t hash)
-{
-	if (index->capacity)
-		__builtin_prefetch(&index->slots[(uint32_t)hash & (index->capacity - 1)]);
-}
+enum { PREFETCH_BATCH = 32 };
+
+/*
+ * A search in a large index is a chain of cache misses. This starts those of up to PREFETCH_BATCH searches together,
+ * and gives the item that each is likely to find, or NO_ID.
+ */
+void hash_index_prefetch(struct hash_index *index, const uint64_t *hashes, size_t count, const void *items,
+			 size_t item_size, uint32_t *likely);
+/* Gives an index that has not been used yet room for this many items. */
+void hash_index_reserve(struct hash_index *index, size_t count);
 
 static inline uint32_t hash_probe_next(struct hash_probe *probe)
 {

@@ -17,6 +17,8 @@ struct intern_table {
 };
 
 uint32_t intern(struct intern_table *table, const void *data, size_t size);
+/* Quicker than one by one. */
+void intern_many(struct intern_table *table, const struct interned *items, size_t count, uint32_t *ids);
 uint32_t intern_text(struct intern_table *table, const char *text);
 /* NO_ID if absent. */
 uint32_t intern_find(struct intern_table *table, const void *data, size_t size);

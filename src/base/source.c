@@ -26,6 +26,7 @@ void source_close(struct source *source)
 		source->stream.close(source->stream.context);
 	if (source->descriptor >= 0)
 		close(source->descriptor);
+	vec_free(&source->owned_memory);
 	free(source->name);
 	free(source->path);
 	free(source->damage);
@@ -167,7 +168,14 @@ static struct source *start_reading(struct source *source, struct error *err)
 		struct source *expanded = source_create(source->name);
 		expanded->path = source->path ? xstrdup(source->path) : NULL;
 		expanded->modified_nanos = source->modified_nanos;
-		expanded->stream = gzip_stream(source);
+		if (gzip_expand_small(source, &expanded->owned_memory)) {
+			expanded->memory = expanded->owned_memory.items;
+			expanded->size = expanded->owned_memory.count;
+			expanded->seekable = true;
+			source_close(source);
+		} else {
+			expanded->stream = gzip_stream(source);
+		}
 		source = expanded;
 	}
 	source_close(source);

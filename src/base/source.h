@@ -24,6 +24,7 @@ struct source {
 	char *damage;  /* why a stream ended early, or NULL */
 
 	const uint8_t *memory;
+	byte_vec owned_memory;
 	int descriptor;
 	struct stream stream;
 	uint64_t position; /* of the stream */

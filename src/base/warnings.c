@@ -4,16 +4,27 @@
 
 #include "base/text.h"
 
+static void count_text(struct warnings *warnings, const char *text, uint64_t count)
+{
+	uint32_t id = intern_text(&warnings->texts, text);
+	if (id == warnings->counts.count)
+		vec_push(&warnings->counts, 0);
+	warnings->counts.items[id] += count;
+}
+
 void warning_add(struct warnings *warnings, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
 	AUTO_FREE char *text = text_vformat(format, args);
 	va_end(args);
-	uint32_t id = intern_text(&warnings->texts, text);
-	if (id == warnings->counts.count)
-		vec_push(&warnings->counts, 0);
-	warnings->counts.items[id]++;
+	count_text(warnings, text, 1);
+}
+
+void warnings_add_all(struct warnings *warnings, const struct warnings *more)
+{
+	for (uint32_t i = 0; i < more->counts.count; i++)
+		count_text(warnings, interned_text(&more->texts, i), more->counts.items[i]);
 }
 
 char *warning_text(const struct warnings *warnings, size_t index)

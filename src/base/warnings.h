@@ -11,6 +11,8 @@ struct warnings {
 
 /* Say what happened and what to do about it. A repeated text is kept once, and counted. */
 void warning_add(struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
+/* Appends those that another thread gathered. */
+void warnings_add_all(struct warnings *warnings, const struct warnings *more);
 /* The text of one of `counts.count` warnings with its count, for the caller to free. */
 char *warning_text(const struct warnings *warnings, size_t index);
 void warnings_deinit(struct warnings *warnings);

@@ -1,6 +1,7 @@
 /* Reads each input into a profile of its own, and merges that into the run's. */
 #include <inttypes.h>
 
+#include "base/parallel.h"
 #include "base/process.h"
 #include "cli/input_list.h"
 #include "cli/run.h"
@@ -72,31 +73,11 @@ static bool add_profile(struct run *run, struct profile *profile, uint64_t weigh
 		run->profile = profile;
 		return true;
 	}
-	bool ok = profile_merge(run->profile, profile, &run->tally.filtered, &run->warnings, err);
+	bool ok = profile_merge(run->profile, profile, &run->tally.filtered, &run->warnings, err) ||
+		  error_prefix(err, "cannot merge with %s%s", run->inputs.items[0].path,
+			       run->inputs.count > 2 ? " and the inputs after it" : "");
 	profile_destroy(profile);
 	return ok;
-}
-
-static bool read_source(struct run *run, struct source *source, const struct reader *reader, uint64_t weight,
-			struct error *err)
-{
-	struct read_request request = {
-		.selection = &run->options->selection,
-		.jobs = run->options->jobs,
-		.warnings = &run->warnings,
-		.progress = run->has_many_inputs ? NULL : progress_update,
-		.progress_context = &run->progress,
-	};
-	struct read_result result = {0};
-	bool ok = reader->read(source, &request, &result, err);
-	vec_last(&run->inputs)->format = reader->name;
-	vec_last(&run->inputs)->damaged = result.damaged;
-	tally_add(&run->tally, &result.tally);
-	tally_deinit(&result.tally);
-	if (ok && prepare_profile(run, reader, result.profile, err))
-		return add_profile(run, result.profile, weight, err) || error_prefix(err, "%s", source->name);
-	profile_destroy(result.profile);
-	return ok && error_prefix(err, "%s", source->name);
 }
 
 /* A profile may be rewritten in place, but a recording holds more than any profile made from it. */
@@ -107,20 +88,108 @@ static bool check_not_overwritten(const struct options *options, const struct re
 	return !is_output || error_set(err, ERR_USAGE, "%s is an input, and would be overwritten", path);
 }
 
-static bool read_input(struct run *run, const struct input_file *input, struct error *err)
+/* An input between being read and being merged. */
+struct loaded_input {
+	const struct input_file *file;
+	bool is_loaded, ok;
+	const struct reader *reader; /* NULL if it could not be opened or recognised */
+	struct read_result result;
+	struct warnings warnings;
+	struct error error;
+};
+
+/* Ahead of its turn, takes only a small profile: a recording keeps all cores busy by itself, and may be huge. */
+static void load_input(struct run *run, struct loaded_input *input, bool is_ahead)
 {
-	struct source *source = open_input(input->path, err);
-	const struct reader *reader = source ? reader_for(source, err) : NULL;
-	bool ok = source && !reader && input->is_from_folder && err->kind == ERR_UNSUPPORTED;
-	if (ok) {
-		warning_add(&run->warnings, "%s: skipped, as it is no recording or profile", input->path);
-	} else {
-		vec_push(&run->inputs, (struct input_outcome){.path = xstrdup(input->path)});
-		ok = reader && check_not_overwritten(run->options, reader, input->path, err) &&
-		     read_source(run, source, reader, input->weight, err);
-	}
+	enum { MAX_SIZE_AHEAD = 4 << 20 };
+	const char *path = input->file->path;
+	struct file_status status = file_status_of(path);
+	if (is_ahead && (text_equal(path, "-") || status.kind != FILE_REGULAR || status.size > MAX_SIZE_AHEAD))
+		return;
+	struct source *source = open_input(path, &input->error);
+	input->reader = source ? reader_for(source, &input->error) : NULL;
+	input->is_loaded = !is_ahead || !input->reader || !input->reader->reads_recordings;
+	struct read_request request = {
+		.selection = &run->options->selection,
+		.jobs = run->options->jobs,
+		.warnings = &input->warnings,
+		.progress = run->has_many_inputs ? NULL : progress_update,
+		.progress_context = &run->progress,
+	};
+	input->ok = input->is_loaded && input->reader &&
+		    check_not_overwritten(run->options, input->reader, path, &input->error) &&
+		    input->reader->read(source, &request, &input->result, &input->error);
 	source_close(source);
-	return ok;
+}
+
+static bool merge_input(struct run *run, struct loaded_input *input, struct error *err)
+{
+	const char *path = input->file->path;
+	if (!input->is_loaded)
+		load_input(run, input, false);
+	if (!input->reader && input->file->is_from_folder && input->error.kind == ERR_UNSUPPORTED) {
+		warning_add(&run->warnings, "%s: skipped, as it is no recording or profile", path);
+		return true;
+	}
+	vec_push(&run->inputs, (struct input_outcome){xstrdup(path), input->reader ? input->reader->name : NULL,
+						      input->result.damaged});
+	warnings_add_all(&run->warnings, &input->warnings);
+	tally_add(&run->tally, &input->result.tally);
+	if (!input->ok || !input->reader) {
+		*err = input->error;
+		return false;
+	}
+	struct profile *profile = input->result.profile;
+	if (prepare_profile(run, input->reader, profile, err)) {
+		input->result.profile = NULL;
+		if (add_profile(run, profile, input->file->weight, err))
+			return true;
+	}
+	return error_prefix(err, "%s", text_equal(path, "-") ? "standard input" : path);
+}
+
+/* One thread merges a wave of inputs, in order, while the others load the next. */
+struct waves {
+	struct run *run;
+	VEC(struct loaded_input) merging, loading;
+	bool ok;
+	struct error *err;
+};
+
+static void work_on_waves(void *context, size_t task, unsigned worker)
+{
+	struct waves *waves = context;
+	(void)worker;
+	if (task) {
+		load_input(waves->run, &waves->loading.items[task - 1], true);
+		return;
+	}
+	vec_each (input, &waves->merging) {
+		waves->ok = waves->ok && merge_input(waves->run, input, waves->err);
+		profile_destroy(input->result.profile);
+		tally_deinit(&input->result.tally);
+		warnings_deinit(&input->warnings);
+	}
+}
+
+static bool read_in_waves(struct run *run, const struct input_list *list, struct error *err)
+{
+	enum { WAVE_SIZE = 16 };
+	struct waves waves = {.run = run, .ok = true, .err = err};
+	size_t next = 0;
+	do {
+		waves.merging.count = 0;
+		vec_append(&waves.merging, waves.loading.items, waves.loading.count);
+		for (waves.loading.count = 0; waves.ok && next < list->files.count && waves.loading.count < WAVE_SIZE;
+		     next++)
+			vec_push(&waves.loading, (struct loaded_input){.file = &list->files.items[next]});
+		parallel_for(run->options->jobs, 1 + waves.loading.count, work_on_waves, &waves);
+		if (run->has_many_inputs)
+			progress_update(&run->progress, run->inputs.count, list->files.count);
+	} while (waves.loading.count);
+	vec_free(&waves.merging);
+	vec_free(&waves.loading);
+	return waves.ok;
 }
 
 bool run_read_inputs(struct run *run, struct error *err)
@@ -136,11 +205,7 @@ bool run_read_inputs(struct run *run, struct error *err)
 		warning_add(&run->warnings,
 			    "all values are %" PRIu64 " times as large, so that every weight is a whole number",
 			    list.weight_scale);
-	for (size_t i = 0; ok && i < list.files.count; i++) {
-		if (run->has_many_inputs)
-			progress_update(&run->progress, i, list.files.count);
-		ok = read_input(run, &list.files.items[i], err);
-	}
+	ok = ok && read_in_waves(run, &list, err);
 	if (ok && !run->profile)
 		ok = error_set(err, ERR_NOT_FOUND, "%s holds no recording or profile",
 			       run->options->inputs.items[0].path);

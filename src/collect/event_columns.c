@@ -101,13 +101,13 @@ static void name_pairs(struct profile *profile, column_pair_vec *pairs)
 
 static void spread_values(struct profile *profile, const recorded_event_vec *events, const column_pair_vec *pairs)
 {
-	AUTO_FREE uint32_t *pair_of = xcalloc(events->count, sizeof *pair_of);
+	AUTO_FREE const struct column_pair **pair_of = xcalloc(events->count, sizeof(void *));
 	vec_each (pair, pairs)
-		pair_of[pair->event - events->items] = (uint32_t)(pair - pairs->items);
+		pair_of[pair->event - events->items] = pair;
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		struct sample *sample = &profile->samples.items[i];
-		size_t pair = pair_of[sample->event];
-		sample->event = pair ? pairs->items[pair].name : 0;
+		size_t pair = (size_t)(pair_of[sample->event] - pairs->items);
+		sample->event = pair ? pair_of[sample->event]->name : 0;
 		if (pair) {
 			int64_t *values = profile_values(profile, i);
 			values[2 * pair] = values[0];

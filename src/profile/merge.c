@@ -5,69 +5,74 @@
 #include "profile/samples.h"
 #include "profile/units.h"
 
-/* Copies things on first use, and remembers their new indexes plus one. */
+/* Copies table after table, and remembers each thing's new index. */
 struct copier {
 	struct profile *into;
 	const struct profile *from;
-	uint32_t *strings, *modules, *functions, *locations, *label_sets;
-	VEC(struct line) lines;
-	VEC(struct label) labels;
+	uint32_t *strings, *modules, *functions, *line_runs, *locations, *label_sets;
 };
 
-static string_id copy_string(struct copier *c, string_id id)
+static string_id copy_string(const struct copier *c, string_id id)
 {
-	if (!c->strings[id]) {
-		const struct interned *text = &c->from->strings.entries.items[id];
-		c->strings[id] = intern(&c->into->strings, text->data, text->size) + 1;
-	}
-	return c->strings[id] - 1;
+	return c->strings[id];
 }
 
-static uint32_t copy_function(struct copier *c, uint32_t id)
+static void copy_functions(struct copier *c)
 {
-	if (!c->functions[id]) {
-		struct function function = c->from->functions.items[id];
-		function.name = copy_string(c, function.name);
-		function.system_name = copy_string(c, function.system_name);
-		function.filename = copy_string(c, function.filename);
-		c->functions[id] = profile_add_function(c->into, function) + 1;
+	VEC(struct function) copies = {0};
+	vec_append(&copies, c->from->functions.items, c->from->functions.count);
+	vec_each (function, &copies) {
+		function->name = copy_string(c, function->name);
+		function->system_name = copy_string(c, function->system_name);
+		function->filename = copy_string(c, function->filename);
 	}
-	return c->functions[id] - 1;
+	profile_add_functions(c->into, copies.items, copies.count, c->functions);
+	vec_free(&copies);
 }
 
-static uint32_t copy_location(struct copier *c, uint32_t id)
+static void copy_line_runs(struct copier *c)
 {
-	if (!c->locations[id]) {
-		struct location location = c->from->locations.items[id];
+	struct arena storage = {0};
+	VEC(struct interned) copies = {0};
+	vec_each (run, &c->from->line_runs.entries) {
+		struct line *lines = arena_copy(&storage, run->data, run->size);
+		for (size_t i = 0; i < run->size / sizeof *lines; i++)
+			lines[i].function = c->functions[lines[i].function];
+		vec_push(&copies, (struct interned){lines, run->size});
+	}
+	intern_many(&c->into->line_runs, copies.items, copies.count, c->line_runs);
+	vec_free(&copies);
+	arena_deinit(&storage);
+}
+
+static void copy_locations(struct copier *c)
+{
+	VEC(struct location) copies = {0};
+	vec_append(&copies, c->from->locations.items, c->from->locations.count);
+	vec_each (location, &copies) {
+		location->lines = c->line_runs[location->lines];
+		location->module = location->module == NO_ID ? NO_ID : c->modules[location->module];
+	}
+	profile_add_locations(c->into, copies.items, copies.count, c->locations);
+	vec_free(&copies);
+}
+
+static void copy_label_sets(struct copier *c)
+{
+	VEC(struct label) copies = {0};
+	for (uint32_t set = 0; set < c->from->label_sets.entries.count; set++) {
 		size_t count;
-		const struct line *lines = profile_lines(c->from, &location, &count);
-		c->lines.count = 0;
-		vec_append(&c->lines, lines, count);
-		vec_each (line, &c->lines)
-			line->function = copy_function(c, line->function);
-		location.lines = count ? profile_add_lines(c->into, c->lines.items, count) : 0;
-		if (location.module != NO_ID)
-			location.module = c->modules[location.module];
-		c->locations[id] = profile_add_location(c->into, location) + 1;
-	}
-	return c->locations[id] - 1;
-}
-
-static uint32_t copy_labels(struct copier *c, uint32_t id)
-{
-	if (!c->label_sets[id]) {
-		size_t count;
-		const struct label *labels = profile_labels(c->from, id, &count);
-		c->labels.count = 0;
-		vec_append(&c->labels, labels, count);
-		vec_each (label, &c->labels) {
+		const struct label *labels = profile_labels(c->from, set, &count);
+		copies.count = 0;
+		vec_append(&copies, labels, count);
+		vec_each (label, &copies) {
 			label->key = copy_string(c, label->key);
 			label->text = copy_string(c, label->text);
 			label->unit = copy_string(c, label->unit);
 		}
-		c->label_sets[id] = profile_add_labels(c->into, c->labels.items, count) + 1;
+		c->label_sets[set] = profile_add_labels(c->into, copies.items, count);
 	}
-	return c->label_sets[id] - 1;
+	vec_free(&copies);
 }
 
 static void copy_modules(struct copier *c)
@@ -96,9 +101,9 @@ static void copy_samples(struct copier *c)
 		uint32_t *next = frames.items;
 		for (struct sample *sample = batch; sample < batch + count; next += sample++->depth) {
 			for (uint32_t f = 0; f < sample->depth; f++)
-				next[f] = copy_location(c, sample->frames[f]);
+				next[f] = c->locations[sample->frames[f]];
 			sample->frames = next;
-			sample->labels = copy_labels(c, sample->labels);
+			sample->labels = c->label_sets[sample->labels];
 			sample->event = copy_string(c, sample->event);
 		}
 		profile_add_samples(c->into, batch, profile_values(c->from, first), count);
@@ -157,19 +162,24 @@ static void copy_profile(struct profile *into, const struct profile *from)
 		.strings = xcalloc(from->strings.entries.count, sizeof(uint32_t)),
 		.modules = xcalloc(from->modules.count, sizeof(uint32_t)),
 		.functions = xcalloc(from->functions.count, sizeof(uint32_t)),
+		.line_runs = xcalloc(from->line_runs.entries.count, sizeof(uint32_t)),
 		.locations = xcalloc(from->locations.count, sizeof(uint32_t)),
 		.label_sets = xcalloc(from->label_sets.entries.count, sizeof(uint32_t)),
 	};
+	intern_many(&into->strings, from->strings.entries.items, from->strings.entries.count, c.strings);
 	merge_header(&c);
 	copy_modules(&c);
+	copy_functions(&c);
+	copy_line_runs(&c);
+	copy_locations(&c);
+	copy_label_sets(&c);
 	copy_samples(&c);
 	free(c.strings);
 	free(c.modules);
 	free(c.functions);
 	free(c.locations);
 	free(c.label_sets);
-	vec_free(&c.lines);
-	vec_free(&c.labels);
+	free(c.line_runs);
 }
 
 struct profile *profile_copy(const struct profile *profile)
@@ -195,8 +205,7 @@ static bool check_kinds(const struct profile *into, const struct profile *from, 
 	if (!*into_kind || !*from_kind || text_equal(into_kind, from_kind) ||
 	    profile_find_column(into, "samples", NULL) == NO_ID || profile_find_column(from, "samples", NULL) == NO_ID)
 		return true;
-	return error_set(err, ERR_UNSUPPORTED, "cannot merge its samples of %s with the earlier inputs' samples of %s",
-			 from_kind, into_kind);
+	return error_set(err, ERR_UNSUPPORTED, "samples of %s cannot be added to samples of %s", from_kind, into_kind);
 }
 
 static uint64_t keep_own_columns(struct profile *profile, const u32_vec *origins, struct warnings *warnings)
@@ -276,9 +285,8 @@ bool profile_merge(struct profile *into, struct profile *from, uint64_t *dropped
 		AUTO_FREE char *into_text = profile_describe_columns(into);
 		AUTO_FREE char *from_text = profile_describe_columns(from);
 		error_set(err, ERR_UNSUPPORTED,
-			  "cannot merge: it has %s, but the earlier inputs have %s; --sample-type can give both the "
-			  "same columns",
-			  from_text, into_text);
+			  "%s share no column with %s; --sample-type can give both the same columns", from_text,
+			  into_text);
 	}
 	vec_free(&into_columns);
 	vec_free(&from_columns);

@@ -11,5 +11,5 @@
 bool profile_merge(struct profile *into, struct profile *from, uint64_t *dropped, struct warnings *warnings,
 		   struct error *err);
 
-/* A copy without what no sample uses, in which things that have become equal are joined. */
+/* A copy in which things that have become equal are joined. */
 struct profile *profile_copy(const struct profile *profile);

@@ -48,11 +48,15 @@ void profile_add_comment(struct profile *profile, string_id comment)
 		vec_push(&profile->comments, comment);
 }
 
+static uint64_t function_hash(const struct function *function)
+{
+	return hash_pair((uint64_t)function->name << 32 | function->system_name,
+			 (uint64_t)function->start_line << 32 ^ function->filename);
+}
+
 uint32_t profile_add_function(struct profile *profile, struct function function)
 {
-	uint64_t hash = hash_pair((uint64_t)function.name << 32 | function.system_name,
-				  (uint64_t)function.start_line << 32 ^ function.filename);
-	struct hash_probe probe = hash_index_probe(&profile->function_index, hash);
+	struct hash_probe probe = hash_index_probe(&profile->function_index, function_hash(&function));
 	for (uint32_t id; (id = hash_probe_next(&probe)) != NO_ID;) {
 		const struct function *known = &profile->functions.items[id];
 		if (known->name == function.name && known->system_name == function.system_name &&
@@ -62,6 +66,20 @@ uint32_t profile_add_function(struct profile *profile, struct function function)
 	hash_probe_insert(&probe, profile->functions.count);
 	vec_push(&profile->functions, function);
 	return (uint32_t)profile->functions.count - 1;
+}
+
+void profile_add_functions(struct profile *profile, const struct function *functions, size_t count, uint32_t *ids)
+{
+	for (size_t batch; count; count -= batch, functions += batch, ids += batch) {
+		uint64_t hashes[PREFETCH_BATCH];
+		batch = MIN(count, PREFETCH_BATCH);
+		for (size_t i = 0; i < batch; i++)
+			hashes[i] = function_hash(&functions[i]);
+		hash_index_prefetch(&profile->function_index, hashes, batch, profile->functions.items,
+				    sizeof *functions, ids);
+		for (size_t i = 0; i < batch; i++)
+			ids[i] = profile_add_function(profile, functions[i]);
+	}
 }
 
 uint32_t profile_add_lines(struct profile *profile, const struct line *lines, size_t count)
@@ -74,10 +92,14 @@ void profile_set_lines(struct profile *profile, uint32_t location, const struct 
 	profile->locations.items[location].lines = profile_add_lines(profile, lines, count);
 }
 
+static uint64_t location_hash(const struct location *location)
+{
+	return hash_pair((uint64_t)location->module << 32 | location->lines, location->offset);
+}
+
 static struct hash_probe probe_location(struct profile *profile, const struct location *location)
 {
-	uint64_t hash = hash_pair((uint64_t)location->module << 32 | location->lines, location->offset);
-	return hash_index_probe(&profile->location_index, hash);
+	return hash_index_probe(&profile->location_index, location_hash(location));
 }
 
 void profile_reindex_locations(struct profile *profile)
@@ -103,6 +125,20 @@ uint32_t profile_add_location(struct profile *profile, struct location location)
 	hash_probe_insert(&probe, profile->locations.count);
 	vec_push(&profile->locations, location);
 	return (uint32_t)profile->locations.count - 1;
+}
+
+void profile_add_locations(struct profile *profile, const struct location *locations, size_t count, uint32_t *ids)
+{
+	for (size_t batch; count; count -= batch, locations += batch, ids += batch) {
+		uint64_t hashes[PREFETCH_BATCH];
+		batch = MIN(count, PREFETCH_BATCH);
+		for (size_t i = 0; i < batch; i++)
+			hashes[i] = location_hash(&locations[i]);
+		hash_index_prefetch(&profile->location_index, hashes, batch, profile->locations.items,
+				    sizeof *locations, ids);
+		for (size_t i = 0; i < batch; i++)
+			ids[i] = profile_add_location(profile, locations[i]);
+	}
 }
 
 uint32_t profile_add_named_location(struct profile *profile, const char *name)

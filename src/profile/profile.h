@@ -156,6 +156,10 @@ uint32_t profile_add_named_location(struct profile *profile, const char *name);
 /* Modules are equal by build id and base name, or without an id by path; an equal one is widened to cover both. */
 uint32_t profile_add_module(struct profile *profile, const struct module *module);
 
+/* Quicker than one by one. */
+void profile_add_functions(struct profile *profile, const struct function *functions, size_t count, uint32_t *ids);
+void profile_add_locations(struct profile *profile, const struct location *locations, size_t count, uint32_t *ids);
+
 /* Takes in the mapped range and the load address of another copy of the module. */
 void module_widen_range(struct module *module, const struct module *other);
 /* After locations were changed in place. */

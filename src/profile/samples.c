@@ -74,21 +74,13 @@ void profile_add_samples(struct profile *profile, const struct sample *samples, 
 	uint64_t hashes[SAMPLE_BATCH_SIZE];
 	uint32_t likely[SAMPLE_BATCH_SIZE];
 	index_appended_samples(profile);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++)
 		hashes[i] = sample_hash(&samples[i]);
-		hash_index_prefetch(&profile->sample_index, hashes[i]);
-	}
-	for (size_t i = 0; i < count; i++) {
-		struct hash_probe probe = hash_index_probe(&profile->sample_index, hashes[i]);
-		likely[i] = hash_probe_next(&probe);
-		if (likely[i] != NO_ID) {
-			__builtin_prefetch(&profile->samples.items[likely[i]]);
-			__builtin_prefetch(profile_values(profile, likely[i]));
-		}
-	}
+	hash_index_prefetch(&profile->sample_index, hashes, count, profile->samples.items, sizeof *samples, likely);
 	for (size_t i = 0; i < count; i++) {
 		if (likely[i] != NO_ID) {
 			const struct sample *known = &profile->samples.items[likely[i]];
+			__builtin_prefetch(profile_values(profile, likely[i]));
 			__builtin_prefetch(known->frames);
 			__builtin_prefetch(known->frames + known->depth);
 		}

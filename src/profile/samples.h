@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 
-enum { MAX_STACK_DEPTH = 1 << 16, MAX_COLUMNS = 2048, SAMPLE_BATCH_SIZE = 32 };
+enum { MAX_STACK_DEPTH = 1 << 16, MAX_COLUMNS = 2048, SAMPLE_BATCH_SIZE = PREFETCH_BATCH };
 
 /* Adds `values`, one for each column, and `sample->count` to the equal sample. Copies the frames if it is new. */
 void profile_add_sample(struct profile *profile, const struct sample *sample, const int64_t *values);

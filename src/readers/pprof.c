@@ -46,7 +46,7 @@ static bool has_possible_wire_type(uint64_t field, uint64_t wire)
 }
 
 /* Returns the field's number, or 0 if no Profile has such a field. The cursor fails if the field is cut short. */
-static uint64_t take_field(struct cursor *c, struct cursor *content)
+static inline uint64_t take_field(struct cursor *c, struct cursor *content)
 {
 	uint64_t key = cursor_uleb(c), wire = key & 7;
 	if (!has_possible_wire_type(key >> 3, wire))
@@ -174,7 +174,8 @@ static uint32_t follow_id(struct decoder *d, enum pprof_field field, uint64_t id
 static void read_strings(struct decoder *d)
 {
 	vec_each (span, &d->elements[PPROF_STRING])
-		vec_push(&d->strings, intern(&d->profile->strings, d->file.data + span->offset, span->size));
+		vec_push(&d->strings,
+			 span->size ? intern(&d->profile->strings, d->file.data + span->offset, span->size) : 0);
 	if (!d->strings.count)
 		fault(d, "it has no string table, as when it is cut short");
 	else if (d->strings.items[0])
@@ -319,6 +320,8 @@ static void decode(struct decoder *d)
 		read_strings(d);
 	if (!d->err->kind)
 		read_header(d);
+	hash_index_reserve(&d->profile->function_index, d->elements[PPROF_FUNCTION].count);
+	hash_index_reserve(&d->profile->location_index, d->elements[PPROF_LOCATION].count);
 	read_each(d, PPROF_MAPPING, PPROF_TYPE(mapping), read_mapping);
 	read_each(d, PPROF_FUNCTION, PPROF_TYPE(function), read_function);
 	read_each(d, PPROF_LOCATION, PPROF_TYPE(location), read_location);

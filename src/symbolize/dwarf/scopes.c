@@ -120,9 +120,8 @@ static void answer_hit(struct walk *walk, const struct unit_hit *hit, struct fra
 {
 	struct line_table *lines = walk->query->lines;
 	const struct scope *scopes = walk->scopes.items;
-	uint32_t start_line = hit->scope >= walk->scopes.count || !scopes
-				      ? 0
-				      : scopes[scopes[hit->scope].outermost].function.start_line;
+	uint32_t start_line =
+		hit->scope == NO_ID || !scopes ? 0 : scopes[scopes[hit->scope].outermost].function.start_line;
 	const struct line_row *row = line_table_find(lines, hit->address, start_line);
 	struct source_frame frame = {0};
 	if (row)
@@ -133,7 +132,7 @@ static void answer_hit(struct walk *walk, const struct unit_hit *hit, struct fra
 	size_t first = batch->frames.count;
 	if (hit->scope == NO_ID && row)
 		vec_push(&batch->frames, frame);
-	for (uint32_t id = hit->scope; id != NO_ID; id = scopes[id].parent) {
+	for (uint32_t id = hit->scope; id != NO_ID && scopes; id = scopes[id].parent) {
 		const struct scope *scope = &scopes[id];
 		frame.name = scope->function.name;
 		frame.linkage_name = scope->function.linkage_name;
