@@ -60,7 +60,8 @@ uint32_t profile_add_function(struct profile *profile, struct function function)
 	for (uint32_t id; (id = hash_probe_next(&probe)) != NO_ID;) {
 		const struct function *known = &profile->functions.items[id];
 		if (known->name == function.name && known->system_name == function.system_name &&
-		    known->filename == function.filename && known->start_line == function.start_line)
+		    known->filename == function.filename && known->start_line == function.start_line &&
+		    known->is_go_wrapper == function.is_go_wrapper)
 			return id;
 	}
 	hash_probe_insert(&probe, profile->functions.count);

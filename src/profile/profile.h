@@ -70,6 +70,7 @@ struct module {
 struct function {
 	string_id name, system_name;
 	string_id filename; /* of the lines that refer to it: pprof's Line has no file of its own */
+	bool is_go_wrapper; /* Go's runtime leaves it out of stacks. Known only where we symbolized it; not stored */
 	int64_t start_line;
 };
 

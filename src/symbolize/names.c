@@ -33,7 +33,8 @@ struct named_frame name_pool_add(struct name_pool *pool, const struct source_fra
 				    .line = frame->line,
 				    .column = frame->column,
 				    .discriminator = frame->discriminator,
-				    .start_line = frame->start_line};
+				    .start_line = frame->start_line,
+				    .is_go_wrapper = frame->is_go_wrapper};
 }
 
 void name_pool_deinit(struct name_pool *pool)
@@ -92,7 +93,8 @@ static void replace_lines(struct profile *profile, uint32_t location, struct nam
 {
 	struct line lines[MAX_INLINE_DEPTH];
 	for (size_t i = 0; i < count; i++) {
-		struct function function = {.start_line = frames[i].start_line};
+		struct function function = {.start_line = frames[i].start_line,
+					    .is_go_wrapper = frames[i].is_go_wrapper};
 		function.name = store(profile, pool, frames[i].name);
 		function.system_name = store(profile, pool, frames[i].system_name);
 		function.filename = store(profile, pool, frames[i].file);
