@@ -103,6 +103,20 @@ char *elf_notes_build_id(struct cursor notes)
 	return NULL;
 }
 
+/* Go's own id is hashes joined by '/'. Some build systems put one fixed word there, which tells no builds apart. */
+static char *go_build_id(const struct elf_file *file)
+{
+	enum { MIN_SIZE = 41, MAX_SIZE = 120 };
+	const struct elf_section *section = elf_file_section(file, ".note.go.buildid");
+	if (!section)
+		return xstrdup("");
+	struct cursor note = cursor_at(section->data, 4);
+	uint32_t size = cursor_u32(&note);
+	cursor_skip(&note, 8); /* type, name */
+	const uint8_t *id = cursor_take(&note, size);
+	return id && size >= MIN_SIZE && size <= MAX_SIZE && memchr(id, '/', size) ? text_hex(id, size) : xstrdup("");
+}
+
 static char *find_build_id(const struct elf_file *file)
 {
 	vec_each (section, &file->sections) {
@@ -117,7 +131,7 @@ static char *find_build_id(const struct elf_file *file)
 		if (id)
 			return id;
 	}
-	return xstrdup("");
+	return go_build_id(file);
 }
 
 static bool read_headers(struct elf_file *file, struct error *err)

@@ -22,7 +22,7 @@ struct elf_file {
 	struct file_status status;
 	bool is_64_bit;
 	uint16_t type, machine;
-	char *build_id; /* lower-case hex; "" if it has none */
+	char *build_id; /* lower-case hex of GNU's id, or else of Go's; "" if it has none */
 	VEC(struct elf_section) sections;
 	VEC(struct elf_segment) segments;
 

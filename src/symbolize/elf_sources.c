@@ -5,25 +5,43 @@
 #include "base/parallel.h"
 #include "symbolize/dwarf/dwarf.h"
 #include "symbolize/elf_symbols.h"
+#include "symbolize/go/elf.h"
+#include "symbolize/go/source.h"
 #include "symbolize/image.h"
 #include "symbolize/plt.h"
 
 enum { MAX_MINIDEBUGINFO_SIZE = 256 << 20 };
 
-static void resolve_dwarf(void *state, struct frame_batch *batch)
+static void add_go_tables(struct image *image)
 {
-	dwarf_source_resolve(state, batch);
+	const struct elf_file *binary = image->files.binary;
+	if (!binary || image->context->options->host_names_only)
+		return;
+	struct error err;
+	struct go_table *table = go_table_open_elf(binary, &err);
+	if (table)
+		vec_push(&image->sources, go_source(table, binary->path));
+	else if (err.kind != ERR_NOT_FOUND)
+		image_set_problem(image, "%s, so names must come from DWARF or a symbol table; build without -s and -w",
+				  err.text);
 }
 
-static const char *dwarf_problem(const void *state)
+static void add_go_touch_up(struct image *image)
 {
-	return dwarf_source_problem(state);
+	const struct elf_file *file = image->files.binary ? image->files.binary : image->files.debug;
+	if (elf_file_is_go(file))
+		vec_push(&image->sources, go_touch_up_source(file->path));
 }
 
-static void close_dwarf(void *state)
-{
-	dwarf_source_close(state);
-}
+/* Opening DWARF may mean expanding all of it, so that waits for an address that no better source knows. */
+struct lazy_dwarf {
+	struct image *image;
+	const struct elf_file *file;
+	pthread_mutex_t lock;
+	bool was_opened;
+	struct dwarf_source *source; /* NULL if it failed, with `err` */
+	struct error err;
+};
 
 static struct elf_file *open_supplement(void *context, const struct elf_file *from, const char *path,
 					const char *build_id)
@@ -32,24 +50,64 @@ static struct elf_file *open_supplement(void *context, const struct elf_file *fr
 	return file_search_supplement(&image->context->search, from, path, build_id);
 }
 
-static void add_dwarf(struct image *image)
+static void open_dwarf(struct lazy_dwarf *dwarf)
 {
-	static const struct symbol_source_ops ops = {resolve_dwarf, dwarf_problem, close_dwarf};
-	const struct elf_file *binary = image->files.binary;
-	const struct elf_file *file = image->files.debug ? image->files.debug : binary;
-	/* The DWARF of a relocatable file is wrong until it has been relocated. */
-	if (image->context->options->host_names_only || file->type == ET_REL || !dwarf_source_present(file))
-		return;
+	struct image *image = dwarf->image;
 	struct dwarf_search search = {.open_supplement = open_supplement,
 				      .context = image,
 				      .folders = image->context->dwarf_folders,
-				      .binary_path = (binary ? binary : file)->path};
-	struct error err;
-	struct dwarf_source *source = dwarf_source_open(file, &search, image->context->options->jobs, &err);
-	if (source)
-		vec_push(&image->sources, (struct symbol_source){&ops, source, "dwarf", file->path, false});
-	else
-		image_set_problem(image, "%s", err.text);
+				      .binary_path = (image->files.binary ? image->files.binary : dwarf->file)->path};
+	dwarf->source = dwarf_source_open(dwarf->file, &search, image->context->options->jobs, &dwarf->err);
+	dwarf->was_opened = true;
+}
+
+static bool is_answered(const struct frame_batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++)
+		if (!batch->spans[i].count)
+			return false;
+	return true;
+}
+
+static void resolve_dwarf(void *state, struct frame_batch *batch)
+{
+	struct lazy_dwarf *dwarf = state;
+	if (is_answered(batch))
+		return;
+	pthread_mutex_lock(&dwarf->lock);
+	if (!dwarf->was_opened)
+		open_dwarf(dwarf);
+	pthread_mutex_unlock(&dwarf->lock);
+	if (dwarf->source)
+		dwarf_source_resolve(dwarf->source, batch);
+}
+
+static const char *dwarf_problem(const void *state)
+{
+	const struct lazy_dwarf *dwarf = state;
+	return dwarf->source ? dwarf_source_problem(dwarf->source) : dwarf->err.text;
+}
+
+static void close_dwarf(void *state)
+{
+	struct lazy_dwarf *dwarf = state;
+	dwarf_source_close(dwarf->source);
+	pthread_mutex_destroy(&dwarf->lock);
+	free(dwarf);
+}
+
+static void add_dwarf(struct image *image)
+{
+	static const struct symbol_source_ops ops = {resolve_dwarf, dwarf_problem, close_dwarf};
+	const struct elf_file *file = image->files.debug ? image->files.debug : image->files.binary;
+	/* The DWARF of a relocatable file is wrong until it has been relocated. */
+	if (image->context->options->host_names_only || file->type == ET_REL || !dwarf_source_present(file))
+		return;
+	struct lazy_dwarf *dwarf = xcalloc(1, sizeof *dwarf);
+	dwarf->image = image;
+	dwarf->file = file;
+	pthread_mutex_init(&dwarf->lock, NULL);
+	vec_push(&image->sources, (struct symbol_source){&ops, dwarf, "dwarf", file->path, false});
 }
 
 struct table_source {
@@ -150,7 +208,7 @@ static void add_symbol_tables(struct image *image)
 
 void image_add_elf_sources(struct image *image)
 {
-	static image_opener *const best_first[] = {add_dwarf, add_symbol_tables};
+	static image_opener *const best_first[] = {add_go_tables, add_dwarf, add_symbol_tables, add_go_touch_up};
 	for (size_t i = 0; i < ARRAY_SIZE(best_first); i++)
 		best_first[i](image);
 }

@@ -4,6 +4,7 @@ enum { MAX_REFERENCES = 16, MAX_NESTING = 64, MAX_ENCLOSING_FUNCTIONS = 8 };
 
 struct naming_attributes {
 	Dwarf_Attribute name, linkage_name, line, origin;
+	bool is_trampoline;
 };
 
 struct description {
@@ -21,9 +22,17 @@ static int note_naming(Dwarf_Attribute *attribute, void *context)
 		found->linkage_name = *attribute;
 	else if (code == DW_AT_decl_line)
 		found->line = *attribute;
+	else if (code == DW_AT_trampoline)
+		found->is_trampoline = true;
 	else if (code == DW_AT_abstract_origin || (code == DW_AT_specification && !found->origin.valp))
 		found->origin = *attribute;
 	return DWARF_CB_OK;
+}
+
+static bool is_in_go_unit(Dwarf_Die *entry)
+{
+	Dwarf_Die unit;
+	return dwarf_diecu(entry, &unit, NULL, NULL) && dwarf_srclang(&unit) == DW_LANG_Go;
 }
 
 /* The nearest entry's value wins: a definition's line, not its declaration's. */
@@ -42,6 +51,7 @@ static struct description describe(const struct debug_reader *reader, Dwarf_Die 
 			function->linkage_name = attribute_text(reader, &found.linkage_name);
 		if (!function->start_line)
 			function->start_line = attribute_small_number(&found.line);
+		function->is_go_wrapper |= found.is_trampoline && is_in_go_unit(&entry);
 		if (!attribute_entry(reader, &found.origin, &entry))
 			break;
 	}

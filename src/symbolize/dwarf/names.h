@@ -8,6 +8,7 @@
 struct function_name {
 	const char *linkage_name, *name; /* either may be NULL */
 	uint32_t start_line;
+	bool is_go_wrapper;
 };
 
 /* Set the first three fields and zero the rest, which are caches. */

@@ -137,6 +137,7 @@ static void answer_hit(struct walk *walk, const struct unit_hit *hit, struct fra
 		frame.name = scope->function.name;
 		frame.linkage_name = scope->function.linkage_name;
 		frame.start_line = scope->function.start_line;
+		frame.is_go_wrapper = scope->function.is_go_wrapper;
 		vec_push(&batch->frames, frame);
 		if (scope->parent == NO_ID)
 			break;

@@ -33,3 +33,9 @@ bool go_table_function(const struct go_table *table, uint64_t address, struct go
 int32_t go_table_frame_size(const struct go_table *table, const struct go_function *function, uint64_t address);
 /* Innermost first; returns their count, 0 if unknown or more than `capacity`. Strings live as long as the regions. */
 size_t go_table_frames(const struct go_table *table, uint64_t address, struct source_frame *frames, size_t capacity);
+
+/* Keeps what it has decoded of the last function, which makes rising addresses cheap. One for each thread. */
+struct go_decoder *go_decoder_create(const struct go_table *table);
+void go_decoder_destroy(struct go_decoder *decoder);
+/* As go_table_frames. */
+size_t go_decoder_frames(struct go_decoder *decoder, uint64_t address, struct source_frame *frames, size_t capacity);

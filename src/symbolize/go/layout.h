@@ -1,0 +1,25 @@
+/* Where the parts of Go's tables lie. Only for the files of this folder. */
+#pragma once
+
+#include "symbolize/go/table.h"
+
+struct go_table {
+	struct cursor names, units, files, pc_values, functions;
+	struct cursor function_data; /* from the symbol go:func.* to the end of its region */
+	uint64_t text;               /* the address that entry offsets count from */
+	uint32_t function_count;
+	uint8_t pc_quantum, pointer_size;
+	bool has_start_lines; /* the layout of Go 1.20 and later */
+	uint8_t wrapper_id;   /* 0 in a module without the runtime, where only wrappers have an id at all */
+};
+
+/* Fills in all but `wrapper_id`. Arguments and errors are those of go_table_open. */
+bool go_layout_find(struct go_table *table, const struct go_region *regions, size_t count, uint64_t table_address,
+		    struct error *err);
+
+/* From `text`. Index `function_count` gives the end of the last function. */
+static inline uint32_t go_entry_offset(const struct go_table *table, uint32_t index)
+{
+	struct cursor entry = cursor_at(table->functions, (uint64_t)index * 8);
+	return cursor_u32(&entry);
+}
