@@ -25,6 +25,7 @@ libraries = [
   cc.find_library('deflate', has_headers: 'libdeflate.h'),
   cc.find_library('iberty'),
   cc.find_library('m'),
+  cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
 ]
 
 subdir('src')

@@ -4,7 +4,7 @@
 build_packages=(
 	gcc libc6-dev meson ninja-build pkg-config protobuf-c-compiler
 	libcjson-dev libdeflate-dev libdw-dev libelf-dev libiberty-dev liblzma-dev libprotobuf-c-dev libzstd-dev
-	zlib1g-dev
+	libzydis-dev zlib1g-dev
 )
 
 lint_packages=(

@@ -1,6 +1,7 @@
 /* Growable arrays. A zeroed one is empty. The macros evaluate `vec` more than once. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -72,6 +73,14 @@ static inline size_t count_up_to(const void *items, size_t count, size_t item_si
 }
 
 #define vec_count_up_to(vec, key) count_up_to((vec)->items, (vec)->count, vec_item_size(vec), key)
+
+static inline bool u64_vec_has(const u64_vec *vec, uint64_t value)
+{
+	vec_each (item, vec)
+		if (*item == value)
+			return true;
+	return false;
+}
 
 /* Orders items by the uint64_t that opens each. */
 int compare_leading_u64(const void *a, const void *b);

@@ -9,7 +9,9 @@
 #include "profile/event_name.h"
 #include "profile/merge.h"
 #include "readers/reader.h"
+#include "symbolize/unwind/unwinder.h"
 #include "transform/columns.h"
+#include "transform/pgo_go.h"
 
 static struct source *open_input(const char *path, struct error *err)
 {
@@ -49,9 +51,12 @@ static bool prepare_profile(struct run *run, const struct reader *reader, struct
 	if (options->sample_types &&
 	    !transform_select_columns(profile, options->sample_types, &run->tally.filtered, err))
 		return false;
+	if (options->for_go_pgo && !options->sample_types &&
+	    !transform_pgo_go_columns(profile, &run->tally.filtered, err))
+		return false;
 	if (!reader->reads_recordings) {
 		run->has_profile_input = true;
-		run->tally.filtered += options->sample_types ? profile_recount(profile) : 0;
+		run->tally.filtered += options->sample_types || options->for_go_pgo ? profile_recount(profile) : 0;
 		name_nameless_program(profile, &options->symbolize.binaries);
 	}
 	const char *event = profile_text(profile, profile->period_type.type);
@@ -111,6 +116,7 @@ static void load_input(struct run *run, struct loaded_input *input, bool is_ahea
 	input->is_loaded = !is_ahead || !input->reader || !input->reader->reads_recordings;
 	struct read_request request = {
 		.selection = &run->options->selection,
+		.finisher = run->finisher,
 		.jobs = run->options->jobs,
 		.warnings = &input->warnings,
 		.progress = run->has_many_inputs ? NULL : progress_update,
@@ -192,6 +198,18 @@ static bool read_in_waves(struct run *run, const struct input_list *list, struct
 	return waves.ok;
 }
 
+static void prepare_symbolizing(struct run *run, const struct input_list *list)
+{
+	run->symbolize = run->options->symbolize;
+	run->symbolize.jobs = run->options->jobs;
+	vec_each (file, &list->files) {
+		AUTO_FREE char *folder = path_directory(file->path);
+		intern_text(&run->input_folders, folder);
+	}
+	vec_each (folder, &run->input_folders.entries)
+		vec_push(&run->symbolize.input_folders, folder->data);
+}
+
 bool run_read_inputs(struct run *run, struct error *err)
 {
 	struct input_list list = {0};
@@ -205,7 +223,10 @@ bool run_read_inputs(struct run *run, struct error *err)
 		warning_add(&run->warnings,
 			    "all values are %" PRIu64 " times as large, so that every weight is a whole number",
 			    list.weight_scale);
-	ok = ok && read_in_waves(run, &list, err);
+	prepare_symbolizing(run, &list);
+	run->finisher = ok ? unwinder_create(&run->symbolize, !run->options->raw_stacks, err) : NULL;
+	ok = run->finisher && read_in_waves(run, &list, err);
+	unwinder_destroy(run->finisher);
 	if (ok && !run->profile)
 		ok = error_set(err, ERR_NOT_FOUND, "%s holds no recording or profile",
 			       run->options->inputs.items[0].path);

@@ -180,6 +180,12 @@ OPTION_HANDLER(add_weighted_input)
 	return true;
 }
 
+OPTION_HANDLER(set_pgo)
+{
+	options->for_go_pgo = true;
+	return text_equal(argument, "go") || expected(err, "go");
+}
+
 #define FIELD(name) offsetof(struct options, name)
 
 const struct option_spec option_table[] = {
@@ -187,6 +193,7 @@ const struct option_spec option_table[] = {
 	{"output", 'o', "FILE", "write here; - is standard output", set_text, FIELD(output)},
 	{"format", 0, "NAME", "pprof (the default, gzipped)", set_format, 0},
 	{"sample-type", 0, "TYPE/UNIT[=COLUMN],...", "the columns to write, in order", set_sample_types, 0},
+	{"pgo", 0, "go", "write what Go's compiler needs and no more", set_pgo, 0},
 
 	{.help = "Selecting samples"},
 	{"event", 0, "NAME", "keep only this event", set_text, FIELD(selection.event)},
@@ -199,6 +206,7 @@ const struct option_spec option_table[] = {
 
 	{.help = "Shaping stacks"},
 	{"no-kernel", 0, NULL, "charge kernel time to the user frame below", set_flag, FIELD(no_kernel)},
+	{"raw-stacks", 0, NULL, "recover no callers, and keep Go's wrappers", set_flag, FIELD(raw_stacks)},
 	{"label", 0, "KEY,...", "label samples with pid, tid, cpu, process or thread", add_labels, 0},
 	{"group-by", 0, "KEY,...", "the same keys as root frames, first key outermost", add_groups, 0},
 	{"max-depth", 0, "N", "keep N physical frames from the leaf", set_depth, 0},

@@ -27,7 +27,7 @@ struct options {
 	const char *sample_types;
 	unsigned kept_labels;
 	VEC(enum label_key) group_by;
-	bool no_kernel;
+	bool for_go_pgo, raw_stacks, no_kernel;
 	uint64_t max_depth; /* or 0 */
 	double trim;        /* percent */
 

@@ -6,6 +6,8 @@
 #include "base/process.h"
 #include "cli/run.h"
 #include "profile/canonical.h"
+#include "transform/go_wrappers.h"
+#include "transform/pgo_go.h"
 #include "transform/source_paths.h"
 #include "transform/stacks.h"
 
@@ -14,7 +16,7 @@ static const char *output_path(const struct options *options)
 	return options->output ? options->output : "-";
 }
 
-static bool check_destinations(const struct options *options, struct error *err)
+static bool check_options(const struct options *options, struct error *err)
 {
 	const char *output = output_path(options);
 	if (text_equal(output, "-") && options->writer->is_binary && process_is_terminal(fileno(stdout)))
@@ -22,6 +24,9 @@ static bool check_destinations(const struct options *options, struct error *err)
 				 "not writing binary data to a terminal; use -o FILE or redirect the output");
 	if (options->report && (text_equal(options->report, output) || files_are_same(options->report, output)))
 		return error_set(err, ERR_USAGE, "the profile and the report cannot both go to %s", output);
+	if (options->for_go_pgo && options->selection.labels)
+		return error_set(err, ERR_USAGE,
+				 "--pgo go writes no labels, so it goes with neither --label nor --group-by");
 	size_t from_stdin = 0;
 	vec_each (input, &options->inputs) {
 		from_stdin += text_equal(input->path, "-");
@@ -33,21 +38,12 @@ static bool check_destinations(const struct options *options, struct error *err)
 	return true;
 }
 
-static bool symbolize(struct run *run, struct error *err)
+static bool keep_for_go_pgo(struct run *run, struct error *err)
 {
-	struct symbolize_options options = run->options->symbolize;
-	options.jobs = run->options->jobs;
-	struct intern_table folders = {0};
-	vec_each (input, &run->inputs) {
-		AUTO_FREE char *folder = path_directory(input->path);
-		intern_text(&folders, folder);
-	}
-	vec_each (folder, &folders.entries)
-		vec_push(&options.input_folders, folder->data);
-	bool ok = symbolize_profile(run->profile, &options, &run->warnings, err);
-	vec_free(&options.input_folders);
-	intern_table_deinit(&folders);
-	return ok;
+	const text_vec *binaries = &run->symbolize.binaries;
+	AUTO_FREE char *build_id = binaries->count ? symbolize_build_id_of(binaries->items[0]) : NULL;
+	struct program_identity named = {build_id ? binaries->items[0] : NULL, build_id};
+	return transform_pgo_go(run->profile, build_id ? &named : NULL, &run->program, &run->tally.filtered, err);
 }
 
 static void transform_named(struct run *run)
@@ -60,7 +56,7 @@ static void transform_named(struct run *run)
 		transform_group_by(run->profile, options->group_by.items, options->group_by.count,
 				   run->has_profile_input ? 0 : options->selection.labels & ~options->kept_labels);
 	transform_source_paths(run->profile, &options->source_prefixes);
-	if (run->has_many_inputs || options->trim > 0)
+	if (run->has_many_inputs || options->for_go_pgo || options->trim > 0)
 		run->profile = profile_make_canonical(run->profile);
 	if (options->normalize)
 		normalizer_finish(&run->normalizer, run->profile);
@@ -107,11 +103,17 @@ static bool convert(struct run *run, struct output *output, struct error *err)
 	if (run->options->no_kernel)
 		transform_remove_kernel_frames(run->profile);
 	progress_start_stage(&run->progress, "symbolizing");
-	if (!symbolize(run, err))
+	if (!symbolize_profile(run->profile, &run->symbolize, &run->warnings, err))
 		return false;
-	transform_named(run);
-	statistics_compute(&run->statistics, run->profile);
+	if (!run->options->raw_stacks)
+		transform_elide_go_wrappers(run->profile);
+	bool ok = !run->options->for_go_pgo || keep_for_go_pgo(run, err);
+	if (ok)
+		transform_named(run);
+	statistics_compute(&run->statistics, run->profile, run->options->for_go_pgo);
 	run_add_symbol_warnings(run);
+	if (!ok)
+		return false;
 	progress_start_stage(&run->progress, "writing");
 	return check_content(run, err) && run_check_gates(run, err) && write_profile(run, output, err);
 }
@@ -122,6 +124,8 @@ static void run_deinit(struct run *run)
 		free(input->path);
 	vec_free(&run->inputs);
 	profile_destroy(run->profile);
+	intern_table_deinit(&run->input_folders);
+	vec_free(&run->symbolize.input_folders);
 	normalizer_deinit(&run->normalizer);
 	tally_deinit(&run->tally);
 	warnings_deinit(&run->warnings);
@@ -162,7 +166,7 @@ enum exit_status command_main(const struct command *command, int argc, char **ar
 	else if (ok && options.show_version)
 		printf("%s (topprof) %s\noptional features: none\n", command->name, TOPPROF_VERSION);
 	else if (ok)
-		ok = check_destinations(&options, &err) && run_pipeline(&options, &err);
+		ok = check_options(&options, &err) && run_pipeline(&options, &err);
 	options_deinit(&options);
 	if (ok)
 		return EXIT_DONE;

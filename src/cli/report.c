@@ -33,6 +33,14 @@ static void add_counts(cJSON *report, const struct run *run)
 	json_add_count(dropped, "filtered", tally->filtered);
 	json_add_count(dropped, "trimmed", tally->trimmed);
 	json_add_count(samples, "lost", tally->lost);
+	cJSON *callers = cJSON_AddObjectToObject(report, "callers");
+	json_add_count(callers, "recovered", tally->callers.recovered);
+	json_add_count(callers, "function_only", tally->callers.function_only);
+	json_add_count(callers, "not_recovered", tally->callers.not_recovered);
+	cJSON *unwinding = cJSON_AddObjectToObject(report, "unwinding");
+	json_add_count(unwinding, "complete", tally->unwound[UNWIND_COMPLETE]);
+	json_add_count(unwinding, "dump_ended", tally->unwound[UNWIND_DUMP_ENDED]);
+	json_add_count(unwinding, "stuck", tally->unwound[UNWIND_STUCK]);
 	cJSON *trimming = cJSON_AddObjectToObject(report, "trimming");
 	json_add_count(trimming, "stacks_dropped", run->trimming.stacks_dropped);
 	json_add_count(trimming, "samples_cut", run->trimming.samples_cut);

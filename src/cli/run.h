@@ -20,6 +20,10 @@ struct run {
 	VEC(struct input_outcome) inputs;
 	struct profile *profile; /* of all inputs so far, or NULL */
 	bool has_many_inputs, has_profile_input;
+	struct intern_table input_folders;
+	struct symbolize_options symbolize; /* the options', with what the inputs add */
+	struct stack_finisher *finisher;
+	const char *program; /* that a PGO profile is for, or NULL */
 	struct normalizer normalizer;
 	struct tally tally;
 	struct trim_outcome trimming;

@@ -2,16 +2,23 @@
 
 #include "base/text.h"
 
-static void count_symbols(struct statistics *statistics, const struct profile *profile, const struct sample *sample)
+enum { IN_USE = 1, HAS_FUNCTION = 2, HAS_LINE = 4, HAS_START_LINE = 8 };
+
+static uint8_t symbols_of(const struct profile *profile, const struct location *location)
 {
 	size_t count;
-	const struct line *leaf = profile_lines(profile, &profile->locations.items[sample->frames[0]], &count);
-	if (!count)
-		return;
-	const struct function *function = &profile->functions.items[leaf->function];
-	statistics->with_function += function->name ? sample->count : 0;
-	statistics->with_line += function->name && leaf->line ? sample->count : 0;
-	statistics->with_start_line += function->name && function->start_line ? sample->count : 0;
+	const struct line *line = profile_lines(profile, location, &count);
+	const struct function *function = count ? &profile->functions.items[line->function] : NULL;
+	if (!function || !function->name)
+		return 0;
+	return HAS_FUNCTION | (line->line ? HAS_LINE : 0) | (function->start_line ? HAS_START_LINE : 0);
+}
+
+static void count_symbols(struct statistics *statistics, unsigned symbols, uint64_t samples)
+{
+	statistics->with_function += symbols & HAS_FUNCTION ? samples : 0;
+	statistics->with_line += symbols & HAS_LINE ? samples : 0;
+	statistics->with_start_line += symbols & HAS_START_LINE ? samples : 0;
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -23,10 +30,12 @@ static int compare_rows(const void *a, const void *b)
 	return order ? order : COMPARE((uintptr_t)left->module, (uintptr_t)right->module);
 }
 
-void statistics_compute(struct statistics *statistics, const struct profile *profile)
+void statistics_compute(struct statistics *statistics, const struct profile *profile, bool caller_too)
 {
 	AUTO_FREE uint64_t *leaf_samples = xcalloc(profile->locations.count, sizeof *leaf_samples);
-	AUTO_FREE bool *in_use = xcalloc(profile->locations.count, sizeof *in_use);
+	AUTO_FREE uint8_t *flags = xcalloc(profile->locations.count, sizeof *flags);
+	for (size_t i = 0; i < profile->locations.count; i++)
+		flags[i] = symbols_of(profile, &profile->locations.items[i]);
 	struct module_row unknown = {.path = UNKNOWN_MODULE_NAME};
 	vec_each (sample, &profile->samples) {
 		statistics->samples += sample->count;
@@ -34,10 +43,11 @@ void statistics_compute(struct statistics *statistics, const struct profile *pro
 			unknown.leaf_samples += sample->count;
 			continue;
 		}
-		count_symbols(statistics, profile, sample);
+		unsigned of_caller = sample->depth > 1 ? flags[sample->frames[1]] : 0;
+		count_symbols(statistics, flags[sample->frames[0]] & (caller_too ? of_caller : ~0U), sample->count);
 		leaf_samples[sample->frames[0]] += sample->count;
 		for (uint32_t i = 0; i < sample->depth; i++)
-			in_use[sample->frames[i]] = true;
+			flags[sample->frames[i]] |= IN_USE;
 	}
 	AUTO_FREE struct module_row *rows = xcalloc(profile->modules.count, sizeof *rows);
 	for (uint32_t i = 0; i < profile->locations.count; i++) {
@@ -45,7 +55,7 @@ void statistics_compute(struct statistics *statistics, const struct profile *pro
 		const char *path = module ? profile_text(profile, module->path) : UNKNOWN_MODULE_NAME;
 		if (text_equal(path, UNKNOWN_MODULE_NAME)) {
 			unknown.leaf_samples += leaf_samples[i];
-		} else if (in_use[i]) {
+		} else if (flags[i] & IN_USE) {
 			struct module_row *row = &rows[module - profile->modules.items];
 			*row = (struct module_row){module, path, row->leaf_samples + leaf_samples[i]};
 		}

@@ -16,7 +16,8 @@ struct statistics {
 	VEC(struct module_row) modules; /* those that stacks pass through, busiest first */
 };
 
-void statistics_compute(struct statistics *statistics, const struct profile *profile);
+/* With `caller_too`, a sample has a name, a line or a start line only if its caller does as well. */
+void statistics_compute(struct statistics *statistics, const struct profile *profile, bool caller_too);
 void statistics_deinit(struct statistics *statistics);
 
 /* From 0 to 1. */

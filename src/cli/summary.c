@@ -78,6 +78,8 @@ static void print_totals(const struct run *run)
 	text_buffer text = {0};
 	text_append(&text, "%" PRIu64 " sample%s in %zu stack%s", statistics->samples, plural(statistics->samples),
 		    run->profile->samples.count, plural(run->profile->samples.count));
+	if (run->program)
+		text_append(&text, " of %s", run->program);
 	if (run->inputs.count > 1)
 		text_append(&text, " from %zu inputs", run->inputs.count);
 	const struct {
@@ -95,6 +97,12 @@ static void print_totals(const struct run *run)
 	print_message(run->options->command, "%.1f%% have a function, %.1f%% a line, %.1f%% a start line",
 		      percent(run, statistics->with_function), percent(run, statistics->with_line),
 		      percent(run, statistics->with_start_line));
+	const struct caller_counts *callers = &tally->callers;
+	if (callers->recovered || callers->function_only || callers->not_recovered)
+		print_message(run->options->command,
+			      "skipped callers: %" PRIu64 " recovered, %" PRIu64 " without their line, %" PRIu64
+			      " not recovered",
+			      callers->recovered, callers->function_only, callers->not_recovered);
 }
 
 static void print_modules(const struct run *run)

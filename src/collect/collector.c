@@ -5,9 +5,12 @@
 #include "collect/images.h"
 #include "collect/sample_queue.h"
 #include "collect/tasks.h"
+#include "collect/unwind_queue.h"
 #include "profile/labels.h"
 #include "profile/module_kind.h"
 #include "profile/samples.h"
+
+enum { MAX_UNWINDING = 4096 };
 
 struct place {
 	uint64_t offset, address;
@@ -16,6 +19,9 @@ struct place {
 
 struct collector {
 	const struct selection *selection;
+	struct stack_finisher *finisher;
+	struct recording_facts *facts;
+	struct tally *tally;
 	bool keep_idle;
 	struct profile *profile;
 	recorded_event_vec events;
@@ -27,16 +33,19 @@ struct collector {
 	struct pair_map location_by_offset;
 	string_id label_keys[LABEL_KEY_COUNT];
 	VEC(struct place) places;
+	struct unwind_queue unwinding;
 	struct sample_queue queue;
 	uint64_t first_time, last_time;
-	uint64_t read, idle, filtered;
 };
 
-struct collector *collector_create(const struct selection *selection, bool keep_idle)
+struct collector *collector_create(struct collector_setup setup)
 {
 	struct collector *c = xcalloc(1, sizeof *c);
-	c->selection = selection;
-	c->keep_idle = selection->idle == IDLE_BY_FORMAT ? keep_idle : selection->idle == IDLE_KEEP;
+	c->selection = setup.selection;
+	c->finisher = setup.finisher;
+	c->images.facts = c->facts = setup.facts;
+	c->tally = setup.tally;
+	c->keep_idle = c->selection->idle == IDLE_BY_FORMAT ? setup.keep_idle : c->selection->idle == IDLE_KEEP;
 	c->profile = c->images.profile = profile_create();
 	c->first_time = UINT64_MAX;
 	for (int i = 0; i < 2; i++) /* count and period, until event_columns_build */
@@ -57,6 +66,7 @@ void collector_destroy(struct collector *c)
 	address_space_release(c->kernel_proper);
 	address_space_release(c->kernel_modules);
 	pair_map_deinit(&c->location_by_offset);
+	unwind_queue_deinit(&c->unwinding);
 	vec_free(&c->places);
 	vec_free(&c->queue.frames);
 	free(c);
@@ -113,7 +123,7 @@ void collector_map(struct collector *c, const struct mapping_event *event)
 	} else if (process->program == NO_ID && event->kind == MODULE_FILE && event->executable &&
 		   !path_is_shared_library(event->path)) {
 		process->program = mapping.image;
-		c->images.list.items[mapping.image].module.is_program = true;
+		c->images.list.items[mapping.image].code.module.is_program = true;
 	}
 }
 
@@ -134,7 +144,7 @@ static bool takes_process(const struct collector *c, const struct process *proce
 		return true;
 	if (process->program == NO_ID)
 		return false;
-	const char *path = profile_text(c->profile, c->images.list.items[process->program].module.path);
+	const char *path = profile_text(c->profile, c->images.list.items[process->program].code.module.path);
 	return selection_takes_process(c->selection, path_base_name(path));
 }
 
@@ -189,23 +199,28 @@ static const struct mapping *find_mapping(const struct collector *c, const struc
 	return module ? module : address_space_find(c->kernel_proper, frame->address);
 }
 
-static const struct address_space *user_space_of(struct process *process, const struct sample_event *sample)
+static struct address_space *user_space_of(struct process *process, const struct sample_event *sample)
 {
-	for (size_t i = 0; process->space_before_exec && i < sample->depth; i++)
+	if (!process->space_before_exec)
+		return process->space;
+	for (size_t i = 0; i < sample->depth; i++)
 		if (sample->frames[i].space == SPACE_USER)
 			return process_space_for(process, sample->frames[i].address, i > 0);
-	return process->space;
+	const struct user_state *state = sample->user_state;
+	const struct register_roles *roles = state ? register_roles_of(state->machine) : NULL;
+	return roles && user_state_has(state, roles->pc) ? process_space_for(process, state->registers[roles->pc], true)
+							 : process->space;
 }
 
 /* Unmapped frames stay, since closing the gap would invent a call between their neighbours. */
-static void place_frames(struct collector *c, const struct sample_event *sample, struct process *process)
+static void place_frames(struct collector *c, const struct address_space *user_space, const struct raw_frame *frames,
+			 size_t depth)
 {
-	const struct address_space *user_space = user_space_of(process, sample);
 	const struct mapping *mapping = NULL;
-	size_t depth = MIN(sample->depth, MAX_STACK_DEPTH);
+	depth = MIN(depth, MAX_STACK_DEPTH);
 	vec_reserve(&c->places, depth + 1);
 	for (size_t i = 0; i < depth; i++) {
-		const struct raw_frame *frame = &sample->frames[i];
+		const struct raw_frame *frame = &frames[i];
 		uint64_t address = frame->address;
 		if (!mapping || frame->space != SPACE_USER || frame[-1].space != SPACE_USER ||
 		    address < mapping->start || address >= mapping->end)
@@ -224,43 +239,69 @@ static void place_frames(struct collector *c, const struct sample_event *sample,
 	c->places.count = depth;
 }
 
+/* Adds the sample with the frames that were last placed. */
+static void add_placed(struct collector *c, struct sample sample, int64_t period)
+{
+	uint32_t *frames = sample_queue_frames(&c->queue, c->places.count);
+	for (size_t i = 0; i < c->places.count; i++)
+		frames[i] = location_at(c, &c->places.items[i]);
+	sample.depth = (uint32_t)c->places.count;
+	sample_queue_push(&c->queue, c->profile, sample, period);
+}
+
+void collector_flush(struct collector *c)
+{
+	if (!c->unwinding.count)
+		return;
+	unwind_queue_run(&c->unwinding, c->finisher, &c->images);
+	for (size_t i = 0; i < c->unwinding.count; i++) {
+		const struct queued_sample *queued = &c->unwinding.slots.items[i];
+		c->tally->unwound[queued->result]++;
+		c->tally->callers.recovered += queued->result == UNWIND_RECOVERED_CALLER;
+		place_frames(c, queued->space, queued->frames.items, queued->frames.count);
+		add_placed(c, queued->sample, queued->period);
+	}
+	unwind_queue_clear(&c->unwinding);
+}
+
 void collector_add_sample(struct collector *c, const struct sample_event *sample)
 {
 	struct recorded_event *event = &c->events.items[sample->event];
 	event->samples++;
 	event->period = add_saturating(event->period, sample->period);
-	c->read++;
+	c->tally->read++;
 	collector_note_time(c, sample->time);
 	if (sample->idle && !c->keep_idle) {
-		c->idle++;
+		c->tally->idle++;
 		return;
 	}
 	struct process *process = tasks_process(&c->tasks, sample->pid);
 	if (!is_selected(c, sample, process)) {
-		c->filtered++;
+		c->tally->filtered++;
 		return;
 	}
-	place_frames(c, sample, process);
-	uint32_t *frames = sample_queue_frames(&c->queue, c->places.count);
-	for (size_t i = 0; i < c->places.count; i++)
-		frames[i] = location_at(c, &c->places.items[i]);
-	struct sample located = {
-		.depth = (uint32_t)c->places.count,
+	struct sample key = {
 		.labels = c->selection->labels ? labels_of(c, sample, process) : 0,
 		.event = event->leader,
+		.is_walked = sample->is_walked,
 		.count = 1,
 	};
 	c->profile->overflowed |= sample->period > INT64_MAX;
-	sample_queue_push(&c->queue, c->profile, located, (int64_t)sample->period);
+	struct address_space *space = user_space_of(process, sample);
+	if (sample->user_state && c->finisher) {
+		unwind_queue_push(&c->unwinding, sample, key, space);
+		if (c->unwinding.count == MAX_UNWINDING)
+			collector_flush(c);
+	} else {
+		place_frames(c, space, sample->frames, sample->depth);
+		add_placed(c, key, (int64_t)sample->period);
+	}
 }
 
-void collector_tally(const struct collector *c, struct tally *tally)
+void collector_tally_events(const struct collector *c)
 {
 	vec_each (event, &c->events)
-		vec_push(&tally->events, (struct event_tally){xstrdup(event->name), event->samples, event->period});
-	tally->read = c->read;
-	tally->idle = c->idle;
-	tally->filtered = c->filtered;
+		vec_push(&c->tally->events, (struct event_tally){xstrdup(event->name), event->samples, event->period});
 }
 
 static void set_times(struct collector *c, const struct recording_facts *facts)
@@ -276,17 +317,21 @@ static void set_times(struct collector *c, const struct recording_facts *facts)
 		c->profile->time_nanos = facts->end_wall_nanos - (int64_t)(span - from);
 }
 
-struct profile *collector_finish(struct collector *c, const struct recording_facts *facts, struct error *err)
+struct profile *collector_finish(struct collector *c, struct error *err)
 {
 	struct profile *profile = c->profile;
+	collector_flush(c);
 	sample_queue_flush(&c->queue, profile);
 	if (!event_columns_build(profile, &c->events, c->selection, err))
 		return NULL;
-	struct recording_facts known = *facts;
-	if (facts->has_clock_offset)
-		known.end_wall_nanos = (int64_t)(c->last_time + (uint64_t)facts->clock_offset);
-	images_finish(&c->images, &known);
-	set_times(c, facts);
+	if (c->facts->has_clock_offset)
+		c->facts->end_wall_nanos = (int64_t)(c->last_time + (uint64_t)c->facts->clock_offset);
+	images_finish(&c->images);
+	set_times(c, c->facts);
+	if (c->finisher && c->finisher->recover_callers)
+		c->finisher->recover_callers(c->finisher, profile, &c->tally->callers);
+	vec_each (sample, &profile->samples)
+		sample->is_walked = false;
 	c->profile = NULL;
 	return profile;
 }

@@ -8,8 +8,16 @@
 
 struct collector;
 
-/* `selection` must outlive the collector. `keep_idle` is the format's habit, which the user may overrule. */
-struct collector *collector_create(const struct selection *selection, bool keep_idle);
+/* All that it points to must outlive the collector. */
+struct collector_setup {
+	const struct selection *selection;
+	struct stack_finisher *finisher; /* or NULL, for stacks as recorded */
+	struct recording_facts *facts;   /* the reader may add to them as it goes */
+	struct tally *tally;             /* zeroed; the collector fills all but `lost` */
+	bool keep_idle;                  /* the format's habit, which the user may overrule */
+};
+
+struct collector *collector_create(struct collector_setup setup);
 void collector_destroy(struct collector *collector);
 
 /* Returns its index, counting from 0. */
@@ -30,8 +38,10 @@ void collector_set_build_id(struct collector *collector, const char *path, const
 /* Takes a sample's time ahead of the sample, for a reader that holds some back. */
 void collector_note_time(struct collector *collector, uint64_t time);
 void collector_add_sample(struct collector *collector, const struct sample_event *sample);
+/* Finishes the samples that have stack copies, after which the reader may let go of those. */
+void collector_flush(struct collector *collector);
 
-/* Fills the zeroed `tally`, but for `lost`. */
-void collector_tally(const struct collector *collector, struct tally *tally);
+/* Once, after the last sample, also if reading failed. */
+void collector_tally_events(const struct collector *collector);
 /* Hands over the profile, once. NULL if no selected event has samples. */
-struct profile *collector_finish(struct collector *collector, const struct recording_facts *facts, struct error *err);
+struct profile *collector_finish(struct collector *collector, struct error *err);

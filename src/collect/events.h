@@ -1,7 +1,7 @@
 /* What a reader tells the collector, in time order. Times are nanoseconds on the recording's own clock. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/finisher.h"
 
 /* Stands for a pid, tid or cpu that was not recorded. */
 #define UNKNOWN_TASK (-1)
@@ -45,6 +45,9 @@ struct sample_event {
 	uint64_t time, period;
 	const struct raw_frame *frames; /* leaf first */
 	size_t depth;
+	bool is_walked; /* the user frames come from a frame-pointer walk */
+	/* Or NULL. Its stack copy must stay valid until collector_flush. */
+	const struct user_state *user_state;
 };
 
 /* Strings are NULL, and numbers 0, where unknown. */

@@ -1,5 +1,12 @@
 #include "collect/images.h"
 
+static void copy_range(struct module *module, const struct module *other)
+{
+	module->bias = other->bias;
+	module->first_offset = other->first_offset;
+	module->end_offset = other->end_offset;
+}
+
 uint32_t images_add(struct images *images, const struct mapping_event *mapping)
 {
 	struct profile *profile = images->profile;
@@ -16,7 +23,7 @@ uint32_t images_add(struct images *images, const struct mapping_event *mapping)
 				     module.anchor, module.inode,     module.generation};
 	uint32_t index = intern(&images->identities, identity, sizeof identity);
 	if (index == images->list.count)
-		vec_push(&images->list, (struct image){.module = module});
+		vec_push(&images->list, (struct image){.code.module = module});
 
 	struct image *image = &images->list.items[index];
 	if (mapping->executable && mapping->size) {
@@ -25,9 +32,9 @@ uint32_t images_add(struct images *images, const struct mapping_event *mapping)
 		module.first_offset = mapping->offset;
 		module.end_offset = mapping->offset + size;
 		if (image->has_code_range)
-			module_widen_range(&image->module, &module);
+			module_widen_range(&image->code.module, &module);
 		else
-			image->module = module;
+			copy_range(&image->code.module, &module);
 		image->has_code_range = true;
 	}
 	return index;
@@ -51,12 +58,12 @@ uint32_t images_add_location(struct images *images, uint32_t image, uint64_t off
 	if (image != NO_ID) {
 		struct image *owner = &images->list.items[image];
 		if (!owner->has_code_range) {
-			owner->module.bias = address - offset;
-			owner->module.first_offset = offset;
+			owner->code.module.bias = address - offset;
+			owner->code.module.first_offset = offset;
 		}
 		owner->is_used = owner->has_code_range = true;
-		owner->module.first_offset = MIN(owner->module.first_offset, offset);
-		owner->module.end_offset = MAX(owner->module.end_offset, offset + (offset < UINT64_MAX));
+		owner->code.module.first_offset = MIN(owner->code.module.first_offset, offset);
+		owner->code.module.end_offset = MAX(owner->code.module.end_offset, offset + (offset < UINT64_MAX));
 	}
 	return profile_add_location(images->profile, (struct location){.module = image, .offset = offset});
 }
@@ -69,23 +76,30 @@ static string_id listed_build_id(const struct images *images, const struct modul
 	return id == NO_ID || module->kind == MODULE_MEMORY ? 0 : id;
 }
 
-void images_finish(struct images *images, const struct recording_facts *facts)
+void images_describe_new(struct images *images)
+{
+	const struct recording_facts *facts = images->facts;
+	for (; images->described < images->list.count; images->described++) {
+		struct module *module = &images->list.items[images->described].code.module;
+		if (!module->build_id)
+			module->build_id = listed_build_id(images, module);
+		module->machine = facts->machine;
+		module->recorded_nanos = facts->end_wall_nanos;
+		module->from_recording = true;
+		if (!module_is_file(module) && module->kind != MODULE_MEMORY)
+			module->kernel_release = profile_intern(images->profile, facts->kernel_release);
+	}
+}
+
+void images_finish(struct images *images)
 {
 	struct profile *profile = images->profile;
+	images->described = 0;
+	images_describe_new(images);
 	AUTO_FREE uint32_t *module_of = xcalloc(images->list.count, sizeof *module_of);
-	for (size_t i = 0; i < images->list.count; i++) {
-		if (!images->list.items[i].is_used)
-			continue;
-		struct module module = images->list.items[i].module;
-		if (!module.build_id)
-			module.build_id = listed_build_id(images, &module);
-		module.machine = facts->machine;
-		module.recorded_nanos = facts->end_wall_nanos;
-		module.from_recording = true;
-		if (module.kind != MODULE_FILE && module.kind != MODULE_MEMORY)
-			module.kernel_release = profile_intern(profile, facts->kernel_release);
-		module_of[i] = profile_add_module(profile, &module);
-	}
+	for (size_t i = 0; i < images->list.count; i++)
+		if (images->list.items[i].is_used)
+			module_of[i] = profile_add_module(profile, &images->list.items[i].code.module);
 	vec_each (location, &profile->locations)
 		if (location->module != NO_ID)
 			location->module = module_of[location->module];

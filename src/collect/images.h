@@ -4,14 +4,16 @@
 #include "collect/events.h"
 
 struct image {
-	struct module module;
+	struct mapped_code code;
 	bool has_code_range;
 	bool is_used;
 };
 
 struct images {
 	struct profile *profile;
+	const struct recording_facts *facts;
 	VEC(struct image) list;
+	size_t described;
 	struct intern_table identities; /* in step with `list` */
 	struct pair_map build_id_by_path;
 	string_id kernel_build_id;
@@ -23,6 +25,8 @@ uint32_t images_add(struct images *images, const struct mapping_event *mapping);
 void images_set_build_id(struct images *images, const char *path, const char *build_id);
 /* Adds a location whose `module` is, until images_finish, the index of its image. */
 uint32_t images_add_location(struct images *images, uint32_t image, uint64_t offset, uint64_t address);
+/* Adds to the images that are new since the last call what the recording says of them elsewhere. */
+void images_describe_new(struct images *images);
 /* Gives the profile its modules. */
-void images_finish(struct images *images, const struct recording_facts *facts);
+void images_finish(struct images *images);
 void images_deinit(struct images *images);

@@ -7,4 +7,5 @@ sources += files(
   'selection.c',
   'tally.c',
   'tasks.c',
+  'unwind_queue.c',
 )

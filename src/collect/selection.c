@@ -13,10 +13,7 @@ void selection_deinit(struct selection *selection)
 
 bool selection_takes_id(const u64_vec *ids, int64_t id)
 {
-	vec_each (wanted, ids)
-		if (id >= 0 && *wanted == (uint64_t)id)
-			return true;
-	return !ids->count;
+	return !ids->count || (id >= 0 && u64_vec_has(ids, (uint64_t)id));
 }
 
 bool selection_takes_process(const struct selection *selection, const char *name)

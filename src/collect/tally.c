@@ -20,6 +20,11 @@ void tally_add(struct tally *total, const struct tally *part)
 		total->events.items[i].samples += event->samples;
 		total->events.items[i].period = add_saturating(total->events.items[i].period, event->period);
 	}
+	total->callers.recovered += part->callers.recovered;
+	total->callers.function_only += part->callers.function_only;
+	total->callers.not_recovered += part->callers.not_recovered;
+	for (size_t i = 0; i < UNWIND_RESULT_COUNT; i++)
+		total->unwound[i] += part->unwound[i];
 	total->read += part->read;
 	total->idle += part->idle;
 	total->filtered += part->filtered;

@@ -1,7 +1,7 @@
 /* Accounts for every sample that was read. */
 #pragma once
 
-#include "base/vec.h"
+#include "profile/finisher.h"
 
 struct event_tally {
 	char *name;
@@ -13,6 +13,8 @@ struct tally {
 	VEC(struct event_tally) events; /* as recorded, before any selection */
 	uint64_t read, idle, filtered, trimmed;
 	uint64_t lost; /* by the recorder's own account */
+	struct caller_counts callers;
+	uint64_t unwound[UNWIND_RESULT_COUNT];
 };
 
 /* Events of one name are summed. */

@@ -58,7 +58,7 @@ void tasks_deinit(struct tasks *tasks)
 	pair_map_deinit(&tasks->name_by_tid);
 }
 
-const struct address_space *process_space_for(struct process *process, uint64_t user_address, bool taken_in_kernel)
+struct address_space *process_space_for(struct process *process, uint64_t user_address, bool taken_in_kernel)
 {
 	if (!process->space_before_exec)
 		return process->space;

@@ -30,4 +30,4 @@ string_id tasks_thread_name(const struct tasks *tasks, int32_t tid);
 void tasks_deinit(struct tasks *tasks);
 
 /* The mappings that a sample's user frames lie in, given the innermost of them. */
-const struct address_space *process_space_for(struct process *process, uint64_t user_address, bool taken_in_kernel);
+struct address_space *process_space_for(struct process *process, uint64_t user_address, bool taken_in_kernel);

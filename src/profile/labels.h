@@ -1,7 +1,7 @@
 /* The labels that say where a sample was taken. */
 #pragma once
 
-#include <string.h>
+#include "profile/profile.h"
 
 enum label_key { LABEL_CPU, LABEL_PID, LABEL_PROCESS, LABEL_THREAD, LABEL_TID, LABEL_KEY_COUNT };
 
@@ -22,3 +22,7 @@ static inline enum label_key label_key_named(const char *name)
 		key++;
 	return key;
 }
+
+/* The label stack=skips-caller says that the caller of the innermost user frame is missing. */
+uint32_t labels_with_skipped_caller(struct profile *profile, uint32_t set);
+bool labels_say_caller_is_skipped(const struct profile *profile, uint32_t set);

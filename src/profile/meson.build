@@ -2,6 +2,8 @@ sources += files(
   'canonical.c',
   'counting.c',
   'event_name.c',
+  'finisher.c',
+  'labels.c',
   'merge.c',
   'module_comment.c',
   'module_kind.c',

@@ -67,6 +67,11 @@ struct module {
 	enum module_match match;
 };
 
+static inline bool module_is_file(const struct module *module)
+{
+	return module->kind == MODULE_FILE;
+}
+
 struct function {
 	string_id name, system_name;
 	string_id filename; /* of the lines that refer to it: pprof's Line has no file of its own */
@@ -109,6 +114,7 @@ struct sample {
 	uint32_t depth;
 	uint32_t labels; /* index into profile.label_sets; 0 is none */
 	string_id event; /* 0, or the name of a further event: dropping its columns then drops exactly its samples */
+	bool is_walked;  /* while a recording is read: its user frames come from a frame-pointer walk */
 	uint64_t count;  /* recorded samples, before any weighting */
 };
 

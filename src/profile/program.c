@@ -1,36 +1,68 @@
 #include "profile/program.h"
 
-static bool ranks_higher(const struct profile *profile, const uint64_t *weights, uint32_t a, uint32_t b)
+#include "base/file.h"
+
+static bool ranks_higher(const struct profile *profile, const uint64_t *weights, const struct module *a,
+			 const struct module *b)
 {
-	const struct module *left = &profile->modules.items[a], *right = &profile->modules.items[b];
-	if (left->is_program != right->is_program)
-		return left->is_program;
-	if (weights[a] != weights[b])
-		return weights[a] > weights[b];
-	return strcmp(profile_text(profile, left->path), profile_text(profile, right->path)) < 0;
+	if (a->is_program != b->is_program)
+		return a->is_program;
+	uint64_t left = weights[a - profile->modules.items], right = weights[b - profile->modules.items];
+	return left != right ? left > right
+			     : strcmp(profile_text(profile, a->path), profile_text(profile, b->path)) < 0;
 }
 
-uint32_t profile_main_module(const struct profile *profile)
+/* A sample counts for the innermost executable on its stack, or else the innermost file. `eligible` may be NULL. */
+static uint32_t busiest_module(const struct profile *profile, const bool *eligible)
 {
-	if (!profile->modules.items)
-		return NO_ID;
 	AUTO_FREE uint64_t *weights = xcalloc(profile->modules.count, sizeof *weights);
 	vec_each (sample, &profile->samples) {
 		const struct module *charged = NULL;
 		for (uint32_t i = 0; i < sample->depth && !(charged && charged->is_program); i++) {
 			const struct module *module = profile_module_of(profile, sample->frames[i]);
-			if (module && (module->is_program || (!charged && module->kind == MODULE_FILE)))
+			if (module && (!eligible || eligible[module - profile->modules.items]) &&
+			    (module->is_program || (!charged && module_is_file(module))))
 				charged = module;
 		}
 		if (charged)
-			weights[charged - profile->modules.items] += sample->count;
+			weights[charged - profile->modules.items] += MAX(sample->count, 1);
 	}
-	uint32_t best = NO_ID;
-	for (uint32_t i = 0; i < profile->modules.count; i++) {
-		const struct module *module = &profile->modules.items[i];
-		bool is_candidate = weights[i] || (module->is_program && !module->from_recording);
-		if (is_candidate && (best == NO_ID || ranks_higher(profile, weights, i, best)))
-			best = i;
+	const struct module *best = NULL;
+	vec_each (module, &profile->modules) {
+		/* Another tool's first mapping stays first. */
+		bool is_candidate = weights[module - profile->modules.items] ||
+				    (!eligible && module->is_program && !module->from_recording);
+		if (is_candidate && (!best || ranks_higher(profile, weights, module, best)))
+			best = module;
 	}
-	return best;
+	return best ? (uint32_t)(best - profile->modules.items) : NO_ID;
+}
+
+uint32_t profile_main_module(const struct profile *profile)
+{
+	return busiest_module(profile, NULL);
+}
+
+static bool has_build_id(const struct profile *profile, const struct module *module, const char *build_id)
+{
+	const char *own = profile_text(profile, module->build_id);
+	return *own && *build_id && (text_starts_with(own, build_id) || text_starts_with(build_id, own));
+}
+
+uint32_t profile_choose_program(const struct profile *profile, const struct program_identity *wanted, bool *is_chosen)
+{
+	bool by_build_id = false;
+	vec_each (module, &profile->modules)
+		by_build_id |= wanted && has_build_id(profile, module, wanted->build_id);
+	uint32_t busiest = wanted ? NO_ID : busiest_module(profile, is_chosen);
+	const char *name = wanted ? wanted->path : "";
+	vec_each (module, &profile->modules)
+		if ((size_t)(module - profile->modules.items) == busiest)
+			name = profile_text(profile, module->path);
+	vec_each (module, &profile->modules)
+		is_chosen[module - profile->modules.items] &=
+			by_build_id ? has_build_id(profile, module, wanted->build_id)
+				    : strcasecmp(path_base_name(profile_text(profile, module->path)),
+						 path_base_name(name)) == 0;
+	return busiest_module(profile, is_chosen);
 }

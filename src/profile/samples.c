@@ -14,6 +14,7 @@ static bool add_to_equal(struct profile *profile, struct hash_probe *probe, cons
 	for (uint32_t id; (id = hash_probe_next(probe)) != NO_ID;) {
 		struct sample *known = &profile->samples.items[id];
 		if (known->depth != sample->depth || known->labels != sample->labels || known->event != sample->event ||
+		    known->is_walked != sample->is_walked ||
 		    (known->depth && memcmp(known->frames, sample->frames, known->depth * sizeof *known->frames) != 0))
 			continue;
 		int64_t *sums = profile_values(profile, id);
@@ -89,34 +90,52 @@ void profile_add_samples(struct profile *profile, const struct sample *samples, 
 		add_hashed(profile, &samples[i], hashes[i], values + i * profile->columns.count);
 }
 
+/* Joins equal samples and indexes the rest anew. */
+static void join_equal_samples(struct profile *profile, const uint64_t *hashes)
+{
+	size_t kept = 0, count = profile->samples.count, columns = profile->columns.count;
+	hash_index_clear(&profile->sample_index);
+	for (size_t i = 0; i < count; i++) {
+		uint32_t likely[PREFETCH_BATCH];
+		if (i % PREFETCH_BATCH == 0)
+			hash_index_prefetch(&profile->sample_index, hashes + i, MIN(count - i, PREFETCH_BATCH),
+					    profile->samples.items, sizeof(struct sample), likely);
+		struct hash_probe probe = hash_index_probe(&profile->sample_index, hashes[i]);
+		if (add_to_equal(profile, &probe, &profile->samples.items[i], profile_values(profile, i)))
+			continue;
+		hash_probe_insert(&probe, kept);
+		memmove(profile_values(profile, kept), profile_values(profile, i), columns * sizeof(int64_t));
+		profile->samples.items[kept++] = profile->samples.items[i];
+	}
+	profile->samples.count = kept;
+	profile->values.count = kept * columns;
+}
+
 uint64_t profile_edit_samples(struct profile *profile, sample_editor *edit, void *context)
 {
 	uint64_t dropped = 0;
-	size_t kept = 0, columns = profile->columns.count;
-	hash_index_clear(&profile->sample_index);
+	size_t kept = 0;
+	AUTO_FREE uint64_t *hashes = xcalloc(profile->samples.count, sizeof *hashes);
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct sample old = profile->samples.items[i];
 		struct sample sample = old;
-		int64_t *values = profile_values(profile, i);
-		if (!edit(context, &sample, values)) {
+		if (!edit(context, &sample, profile_values(profile, i))) {
 			dropped += old.count;
 			continue;
 		}
-		struct hash_probe probe = hash_index_probe(&profile->sample_index, sample_hash(&sample));
-		if (add_to_equal(profile, &probe, &sample, values))
-			continue;
 		if (sample.depth > old.depth)
 			sample.frames = store_frames(profile, &sample);
 		else if (sample.depth && sample.frames != old.frames)
 			sample.frames = memmove(old.frames, sample.frames, sample.depth * sizeof *sample.frames);
 		else
 			sample.frames = old.frames;
-		hash_probe_insert(&probe, kept);
-		memmove(profile_values(profile, kept), values, columns * sizeof *values);
+		hashes[kept] = sample_hash(&sample);
+		memmove(profile_values(profile, kept), profile_values(profile, i),
+			profile->columns.count * sizeof(int64_t));
 		profile->samples.items[kept++] = sample;
 	}
 	profile->samples.count = kept;
-	profile->values.count = kept * columns;
+	join_equal_samples(profile, hashes);
 	return dropped;
 }
 

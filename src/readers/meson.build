@@ -9,6 +9,7 @@ sources += files(
   'perf/header.c',
   'perf/order.c',
   'perf/perf.c',
+  'perf/registers.c',
   'perf/samples.c',
   'perf/stream.c',
   'perf/tasks.c',

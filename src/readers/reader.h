@@ -9,6 +9,7 @@
 
 struct read_request {
 	const struct selection *selection;
+	struct stack_finisher *finisher; /* or NULL */
 	unsigned jobs;
 	struct warnings *warnings;
 	/* May be NULL. Called on the caller's thread, with bytes; `total` is 0 if unknown. */

@@ -389,6 +389,15 @@ static void follow_debug_link(struct hunt *hunt)
 	string_list_deinit(&paths);
 }
 
+struct file_request file_request_for(const struct profile *profile, const struct module *module)
+{
+	return (struct file_request){.build_id = profile_text(profile, module->build_id),
+				     .machine = module->machine,
+				     .inode = module->inode,
+				     .generation = module->generation,
+				     .recorded_nanos = module->recorded_nanos};
+}
+
 void file_search_find(const struct file_search *search, const struct file_request *request, struct module_files *files)
 {
 	*files = (struct module_files){0};

@@ -36,6 +36,9 @@ struct file_request {
 	bool named_only;  /* without a build id, take nothing but a --binary */
 };
 
+/* All but the paths and the choices. */
+struct file_request file_request_for(const struct profile *profile, const struct module *module);
+
 struct module_files {
 	struct elf_file *binary; /* has the code and the true file offsets; or NULL */
 	struct elf_file *debug;  /* has better symbols than `binary`; or NULL */

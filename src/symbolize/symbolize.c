@@ -64,7 +64,7 @@ static void gather_queries(struct run *run)
 		const struct location *location = &profile->locations.items[i];
 		const struct module *module = profile_module_of(profile, i);
 		enum location_need need = location_need_of(profile, location);
-		if (!module || !opener_of(module) || need == NEEDS_NOTHING)
+		if (!module || !opener_of(module) || need == NEEDS_NOTHING || location->offset == NO_OFFSET)
 			continue;
 		uint32_t index = pair_map_get(&by_module, 0, location->module);
 		if (index == NO_ID) {
@@ -179,4 +179,13 @@ bool symbolize_profile(struct profile *profile, const struct symbolize_options *
 	file_search_deinit(&context->search);
 	kallsyms_files_destroy(context->kallsyms);
 	return ok;
+}
+
+char *symbolize_build_id_of(const char *path)
+{
+	struct error ignored;
+	struct elf_file *file = elf_file_open(path, &ignored);
+	char *build_id = xstrdup(file ? file->build_id : "");
+	elf_file_close(file);
+	return build_id;
 }

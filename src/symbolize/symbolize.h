@@ -26,3 +26,6 @@ struct symbolize_options {
  */
 bool symbolize_profile(struct profile *profile, const struct symbolize_options *options, struct warnings *warnings,
 		       struct error *err);
+
+/* The build id of a file that --binary may name, for the caller to free; "" if it has none. */
+char *symbolize_build_id_of(const char *path);

@@ -5,14 +5,10 @@
 
 static void find_files(struct image *image, bool named_only)
 {
-	struct file_request request = {.build_id = image_text(image, image->module->build_id),
-				       .paths = image->paths,
-				       .machine = image->module->machine,
-				       .inode = image->module->inode,
-				       .generation = image->module->generation,
-				       .recorded_nanos = image->module->recorded_nanos,
-				       .binary_only = image->context->options->host_names_only,
-				       .named_only = named_only};
+	struct file_request request = file_request_for(image->context->profile, image->module);
+	request.paths = image->paths;
+	request.binary_only = image->context->options->host_names_only;
+	request.named_only = named_only;
 	file_search_find(&image->context->search, &request, &image->files);
 	image->match = image->files.match;
 }

@@ -120,6 +120,7 @@ static void apply_records(struct perf_run *run, const struct record_batch *batch
 			task_record_apply(&run->recording, record);
 		}
 	}
+	collector_flush(run->recording.collector);
 }
 
 static void fill_batch(void *context)
@@ -219,7 +220,8 @@ static bool perf_read(struct source *input, const struct read_request *request, 
 {
 	struct perf_run run = {.recording = {.source = input, .request = request}};
 	struct recording *r = &run.recording;
-	r->collector = collector_create(request->selection, true);
+	r->collector = collector_create((struct collector_setup){request->selection, request->finisher, &r->facts,
+								 &result->tally, .keep_idle = true});
 	r->facts.end_wall_nanos = input->modified_nanos;
 	run.order.attrs = &r->attrs;
 	run.samples.recording = r;
@@ -232,12 +234,12 @@ static bool perf_read(struct source *input, const struct read_request *request, 
 	ok = ok && (!r->is_directory || open_data_files(&run, err)) && read_records(&run, err);
 	sample_reader_finish(&run.samples);
 	declare_events(&run);
-	collector_tally(r->collector, &result->tally);
+	collector_tally_events(r->collector);
 	report_damage(&run, result);
 	if (ok && !result->tally.read)
 		ok = explain_no_samples(&run, err);
 	if (ok) {
-		result->profile = collector_finish(r->collector, &r->facts, err);
+		result->profile = collector_finish(r->collector, err);
 		ok = result->profile || error_prefix(err, "%s", input->name);
 	}
 

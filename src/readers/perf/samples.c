@@ -1,6 +1,7 @@
 #include "readers/perf/samples.h"
 
 #include "readers/perf/callchain.h"
+#include "readers/perf/registers.h"
 
 enum { MAX_WAITING_PER_THREAD = 1 << 16, BRANCH_ENTRY_SIZE = 24 };
 
@@ -43,8 +44,24 @@ static void parse_counters(struct cursor *c, uint64_t format, struct parsed_samp
 	}
 }
 
+static void parse_dump(struct sample_reader *reader, const struct attr *attr, struct cursor *c,
+		       struct parsed_sample *parsed)
+{
+	struct user_state *state = &reader->user_state;
+	cursor_skip(c, attr->branch_sample_type & BRANCH_COUNTERS ? parsed->stack.branches.size / BRANCH_ENTRY_SIZE * 8
+								  : 0);
+	registers_parse(c, attr->user_registers, reader->recording->facts.machine, state);
+	state->stack = cursor_split(c, take_field(c, attr, SAMPLE_STACK_USER));
+	if (state->stack.size) {
+		uint64_t valid = cursor_u64(c);
+		state->stack.size = MIN(state->stack.size, valid);
+	}
+	parsed->event.user_state = state->known ? state : NULL;
+}
+
 /* Stops after the last field that is used. */
-static bool parse_sample(const struct attr *attr, struct record record, struct parsed_sample *parsed)
+static bool parse_sample(struct sample_reader *reader, const struct attr *attr, struct record record,
+			 struct parsed_sample *parsed)
 {
 	struct cursor *c = &record.body;
 	uint64_t fields = attr->sample_type;
@@ -69,6 +86,9 @@ static bool parse_sample(const struct attr *attr, struct record record, struct p
 		cursor_skip(c, attr->branch_sample_type & BRANCH_HW_INDEX ? 8 : 0);
 		parsed->stack.branches = cursor_split_array(c, count, BRANCH_ENTRY_SIZE);
 	}
+	if (fields & SAMPLE_REGS_USER)
+		parse_dump(reader, attr, c, parsed);
+	event->is_walked = !(attr->branch_sample_type & BRANCH_CALL_STACK && parsed->stack.branches.size);
 	bool parsed_all = fields < SAMPLE_IDENTIFIER << 1 && !(fields & (SAMPLE_IDENTIFIER - SAMPLE_REGS_USER)) &&
 			  !(attr->branch_sample_type & BRANCH_COUNTERS);
 	parsed->has_excess = parsed_all && cursor_left(c) >= RECORD_HEADER_SIZE;
@@ -115,6 +135,7 @@ static void emit(struct sample_reader *reader, const struct parsed_sample *parse
 	if (list->count == MAX_WAITING_PER_THREAD)
 		release_waiting(reader, list, 0, cursor_over(NULL, 0));
 	struct waiting_sample waiting = {parsed->event, parsed->cookie};
+	waiting.sample.user_state = NULL;
 	size_t size = parsed->event.depth * sizeof *parsed->event.frames;
 	waiting.sample.frames = memcpy(xmalloc(size), parsed->event.frames, size);
 	vec_push(list, waiting);
@@ -161,7 +182,7 @@ void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index
 {
 	struct parsed_sample parsed = {.event.event = attr_index};
 	const struct attr *attr = attr_index == NO_ID ? NULL : &reader->recording->attrs.list.items[attr_index];
-	if (!attr || !parse_sample(attr, record, &parsed)) {
+	if (!attr || !parse_sample(reader, attr, record, &parsed)) {
 		reader->recording->bad_records++;
 		return;
 	}

@@ -1,0 +1,90 @@
+#include "collect/unwind_queue.h"
+
+#include "base/parallel.h"
+
+enum { SAMPLES_PER_TASK = 16 };
+
+void unwind_queue_push(struct unwind_queue *queue, const struct sample_event *event, struct sample sample,
+		       struct address_space *space)
+{
+	if (queue->count == queue->slots.count)
+		vec_push(&queue->slots, (struct queued_sample){0});
+	struct queued_sample *queued = &queue->slots.items[queue->count++];
+	queued->sample = sample;
+	queued->period = (int64_t)event->period;
+	queued->space = address_space_share(space);
+	queued->state = *event->user_state;
+	queued->frames.count = 0;
+	vec_append(&queued->frames, event->frames, event->depth);
+}
+
+struct unwinding {
+	struct unwind_queue *queue;
+	struct stack_finisher *finisher;
+	struct images *images;
+};
+
+struct locator {
+	const struct address_space *space;
+	struct images *images;
+};
+
+static struct mapped_code *locate(const void *context, uint64_t address, uint64_t *offset)
+{
+	const struct locator *locator = context;
+	const struct mapping *mapping = address_space_find(locator->space, address);
+	if (!mapping || !mapping->executable)
+		return NULL;
+	*offset = address - mapping->start + mapping->offset;
+	return &locator->images->list.items[mapping->image].code;
+}
+
+static void unwind_one(const struct unwinding *u, unsigned worker, struct queued_sample *queued, u64_vec *addresses)
+{
+	raw_frame_vec *frames = &queued->frames;
+	size_t kernel_depth = 0;
+	while (kernel_depth < frames->count && frames->items[kernel_depth].space != SPACE_USER)
+		kernel_depth++;
+	addresses->count = 0;
+	for (size_t i = kernel_depth; i < frames->count; i++)
+		vec_push(addresses, frames->items[i].address);
+	struct locator locator = {queued->space, u->images};
+	struct unwind_request request = {u->images->profile, &queued->state, locate, &locator};
+	queued->result = u->finisher->unwind(u->finisher, worker, &request, addresses);
+	if (queued->result == UNWIND_UNTOUCHED)
+		return;
+	queued->sample.is_walked = false;
+	frames->count = kernel_depth;
+	vec_each (address, addresses)
+		vec_push(frames, (struct raw_frame){*address, SPACE_USER});
+}
+
+static void unwind_some(void *context, size_t task, unsigned worker)
+{
+	const struct unwinding *u = context;
+	u64_vec addresses = {0};
+	for (size_t i = task * SAMPLES_PER_TASK; i < MIN((task + 1) * SAMPLES_PER_TASK, u->queue->count); i++)
+		unwind_one(u, worker, &u->queue->slots.items[i], &addresses);
+	vec_free(&addresses);
+}
+
+void unwind_queue_run(struct unwind_queue *queue, struct stack_finisher *finisher, struct images *images)
+{
+	images_describe_new(images);
+	struct unwinding unwinding = {queue, finisher, images};
+	parallel_for(finisher->jobs, (queue->count + SAMPLES_PER_TASK - 1) / SAMPLES_PER_TASK, unwind_some, &unwinding);
+}
+
+void unwind_queue_clear(struct unwind_queue *queue)
+{
+	for (; queue->count; queue->count--)
+		address_space_release(queue->slots.items[queue->count - 1].space);
+}
+
+void unwind_queue_deinit(struct unwind_queue *queue)
+{
+	unwind_queue_clear(queue);
+	vec_each (queued, &queue->slots)
+		vec_free(&queued->frames);
+	vec_free(&queue->slots);
+}

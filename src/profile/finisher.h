@@ -1,0 +1,74 @@
+/*
+ * Finishing stacks takes the binaries' contents, which the collector knows nothing of. It asks through this interface,
+ * while a recording is read.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/cursor.h"
+#include "profile/profile.h"
+
+enum { REGISTER_COUNT = 33 };
+
+/* A thread's user-mode state at a sample. Registers go by their DWARF numbers. */
+struct user_state {
+	uint16_t machine;
+	uint64_t known; /* a bit for each register that has a value */
+	uint64_t registers[REGISTER_COUNT];
+	struct cursor stack; /* a copy, from the stack pointer up; may be empty */
+};
+
+struct register_roles {
+	unsigned pc, sp, fp;
+	unsigned lr; /* REGISTER_COUNT where calls push their return address */
+	unsigned word_size;
+};
+
+/* NULL for a machine whose stacks cannot be followed. */
+const struct register_roles *register_roles_of(uint16_t machine);
+
+static inline bool user_state_has(const struct user_state *state, unsigned number)
+{
+	return number < REGISTER_COUNT && state->known >> number & 1;
+}
+
+/* A mapped binary, as far as the recording has described it. */
+struct mapped_code {
+	struct module module;
+	_Atomic(void *) opened; /* the finisher's, to remember what it found */
+};
+
+struct unwind_request {
+	const struct profile *profile; /* has the modules' strings */
+	const struct user_state *state;
+	/* NULL for an address in no executable mapping. Safe in any thread. */
+	struct mapped_code *(*locate)(const void *context, uint64_t address, uint64_t *offset);
+	const void *context;
+};
+
+enum unwind_result {
+	UNWIND_UNTOUCHED,        /* the recorded chain stands */
+	UNWIND_RECOVERED_CALLER, /* the recorded chain, with the caller that it had skipped */
+	UNWIND_COMPLETE,
+	UNWIND_DUMP_ENDED,
+	UNWIND_STUCK, /* in code that could not be followed */
+	UNWIND_RESULT_COUNT
+};
+
+/* Recorded samples whose frame-pointer walk had skipped the leaf's caller. */
+struct caller_counts {
+	uint64_t recovered, function_only, not_recovered;
+};
+
+struct stack_finisher {
+	/*
+	 * `addresses` comes with the user part of the recorded chain, if any, and leaves as the whole user stack, with
+	 * callers at their return address minus one. Threads call this at once, each as a `worker` of its own.
+	 */
+	enum unwind_result (*unwind)(struct stack_finisher *finisher, unsigned worker,
+				     const struct unwind_request *request, u64_vec *addresses);
+	/* Mends or labels the samples that are marked `is_walked`. NULL if the user wants stacks as recorded. */
+	void (*recover_callers)(struct stack_finisher *finisher, struct profile *profile, struct caller_counts *counts);
+	unsigned jobs;
+};

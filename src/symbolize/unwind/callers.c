@@ -1,0 +1,229 @@
+/*
+ * A walk that starts in a function without a frame skips its caller. The next address then returns from the call to
+ * that missing function, which names it; what is left is to find the site in it that called the leaf.
+ */
+#include "symbolize/unwind/callers.h"
+
+#include "profile/labels.h"
+#include "profile/samples.h"
+#include "symbolize/unwind/evidence.h"
+#include "symbolize/unwind/go_calls.h"
+
+/* One of several sites is taken only if it has nearly all of enough evidence. */
+enum { NEARBY_BYTES = 32, DECISIVE_PERCENT = 90, ENOUGH_SAMPLES = 3 };
+
+struct candidate {
+	uint64_t return_address, function;
+};
+
+struct recovery {
+	struct profile *profile;
+	struct evidence evidence;
+	struct go_calls *calls;  /* for each module */
+	struct pair_map answers; /* by the grandparent's location and the leaf's entry: a location plus one, or 0 */
+	struct caller_counts *counts;
+	u64_vec suspects, destinations;
+	VEC(struct candidate) candidates;
+	u32_vec frames;
+};
+
+/* Fills `suspects` with the functions that may be the missing one. False if the list may be incomplete. */
+static bool find_suspects(struct recovery *r, struct go_calls *calls, const struct spot *grandparent)
+{
+	struct function_body body = go_calls_body(calls, grandparent->entry);
+	size_t before = count_up_to(body.calls, body.call_count, sizeof *body.calls, grandparent->address + 1);
+	const struct call_site *call = before && body.calls[before - 1].return_address == grandparent->address + 1
+					       ? &body.calls[before - 1]
+					       : NULL;
+	if (call && call->target != UNKNOWN_TARGET) {
+		go_calls_destinations(calls, call->target, &r->suspects);
+		return true;
+	}
+	/* Every goroutine seems to be called from the top frame. */
+	struct go_function function;
+	bool is_indirect =
+		call || (go_table_function(calls->file->go, grandparent->entry, &function) && function.is_top_frame);
+	r->suspects.count = 0;
+	for (uint32_t next = is_indirect ? grandparent->first_callee : 0; next;
+	     next = r->evidence.callees.items[next - 1].next)
+		vec_push(&r->suspects, r->evidence.callees.items[next - 1].entry);
+	return false;
+}
+
+static bool reaches(struct recovery *r, struct go_calls *calls, uint64_t target, uint64_t leaf)
+{
+	if (target == UNKNOWN_TARGET || leaf == UNKNOWN_TARGET)
+		return target == leaf;
+	go_calls_destinations(calls, target, &r->destinations);
+	return u64_vec_has(&r->destinations, leaf);
+}
+
+/* The suspects' calls to `leaf`, or their indirect calls. The missing function had its frame up when it called. */
+static void find_candidates(struct recovery *r, struct go_calls *calls, uint64_t leaf)
+{
+	r->candidates.count = 0;
+	vec_each (suspect, &r->suspects) {
+		struct function_body body = go_calls_body(calls, *suspect);
+		struct go_function function;
+		for (size_t i = 0; i < body.call_count; i++)
+			if (reaches(r, calls, body.calls[i].target, leaf) &&
+			    go_table_function(calls->file->go, *suspect, &function) &&
+			    go_table_frame_size(calls->file->go, &function, body.calls[i].return_address - 1) > 0)
+				vec_push(&r->candidates, (struct candidate){body.calls[i].return_address, *suspect});
+	}
+}
+
+static const struct candidate *decisive_candidate(const struct recovery *r, uint32_t module)
+{
+	const struct candidate *best = NULL;
+	uint64_t best_samples = 0, total = 0;
+	vec_each (candidate, &r->candidates) {
+		uint64_t samples = evidence_samples_near(&r->evidence, module, candidate->return_address, NEARBY_BYTES);
+		total += samples;
+		if (samples > best_samples) {
+			best = candidate;
+			best_samples = samples;
+		}
+	}
+	return best_samples >= ENOUGH_SAMPLES && best_samples * 100 >= total * DECISIVE_PERCENT ? best : NULL;
+}
+
+static uint32_t site_location(struct recovery *r, uint32_t module, const struct candidate *site)
+{
+	uint64_t offset = code_file_offset(r->evidence.files[module], site->return_address - 1);
+	return profile_add_location(r->profile, (struct location){.module = module, .offset = offset});
+}
+
+/* Candidates agree on their frames from the outermost in, up to a point. */
+struct common_frames {
+	struct source_frame frames[MAX_INLINE_DEPTH];
+	size_t first, end;
+	bool is_exact; /* they agree on all, lines too */
+};
+
+static void find_common_frames(const struct recovery *r, const struct go_table *go, struct common_frames *common)
+{
+	AUTO_FREE struct source_frame *other = xreallocarray(NULL, MAX_INLINE_DEPTH, sizeof *other);
+	common->first = 0;
+	common->end = go_table_frames(go, r->candidates.items[0].return_address - 1, common->frames, MAX_INLINE_DEPTH);
+	common->is_exact = common->end;
+	for (size_t c = 1; c < r->candidates.count && common->first < common->end; c++) {
+		size_t theirs = go_table_frames(go, r->candidates.items[c].return_address - 1, other, MAX_INLINE_DEPTH);
+		size_t ours = common->end;
+		bool same_line = true;
+		for (; same_line && ours > common->first && theirs &&
+		       text_equal(common->frames[ours - 1].name, other[theirs - 1].name);
+		     ours--, theirs--)
+			same_line = common->frames[ours - 1].line == other[theirs - 1].line;
+		common->is_exact &= same_line && !ours && !theirs;
+		common->first = ours;
+	}
+}
+
+/* It has no address, so that nobody later symbolizes it into a line. */
+static uint32_t function_location(struct profile *profile, uint32_t module, const struct common_frames *common)
+{
+	VEC(struct line) lines = {0};
+	for (size_t i = common->first; i < common->end; i++) {
+		const struct source_frame *frame = &common->frames[i];
+		struct function function = {.start_line = frame->start_line, .is_go_wrapper = frame->is_go_wrapper};
+		function.name = function.system_name = profile_intern(profile, frame->name);
+		function.filename = profile_intern(profile, frame->file);
+		vec_push(&lines, (struct line){.function = profile_add_function(profile, function),
+					       .line = lines.count ? frame->line : 0});
+	}
+	struct location location = {
+		.module = module, .offset = NO_OFFSET, .lines = profile_add_lines(profile, lines.items, lines.count)};
+	vec_free(&lines);
+	return profile_add_location(profile, location);
+}
+
+/* The missing caller's location, or NO_ID. */
+static uint32_t find_caller(struct recovery *r, uint32_t module, uint64_t leaf, const struct spot *grandparent)
+{
+	struct go_calls *calls = &r->calls[module];
+	calls->file = r->evidence.files[module];
+	bool knows_all_suspects = find_suspects(r, calls, grandparent);
+	find_candidates(r, calls, leaf);
+	bool is_direct = r->candidates.count;
+	if (!is_direct)
+		find_candidates(r, calls, UNKNOWN_TARGET);
+	if (r->candidates.count <= 1)
+		return r->candidates.count ? site_location(r, module, r->candidates.items) : NO_ID;
+	if (!knows_all_suspects && !is_direct)
+		return NO_ID;
+	AUTO_FREE struct common_frames *common = xmalloc(sizeof *common);
+	find_common_frames(r, calls->file->go, common);
+	const struct candidate *site = common->is_exact ? r->candidates.items : decisive_candidate(r, module);
+	if (site)
+		return site_location(r, module, site);
+	/* Stacks leave wrappers out, so one would be no caller to show. */
+	bool has_function = common->first < common->end && !common->frames[common->first].is_go_wrapper;
+	return has_function ? function_location(r->profile, module, common) : NO_ID;
+}
+
+static uint32_t remembered_caller(struct recovery *r, uint32_t leaf, uint32_t grandparent)
+{
+	uint32_t module = r->profile->locations.items[leaf].module;
+	if (r->profile->locations.items[grandparent].module != module || !r->evidence.spots[grandparent].entry)
+		return NO_ID;
+	uint64_t entry = r->evidence.spots[leaf].entry;
+	uint32_t answer = pair_map_get(&r->answers, grandparent, entry);
+	if (answer == NO_ID) {
+		answer = find_caller(r, module, entry, &r->evidence.spots[grandparent]) + 1;
+		pair_map_put(&r->answers, grandparent, entry, answer);
+	}
+	return answer - 1;
+}
+
+static bool mend_stack(void *context, struct sample *sample, int64_t *values)
+{
+	struct recovery *r = context;
+	(void)values;
+	uint32_t leaf = evidence_user_leaf(&r->evidence, sample);
+	enum walk_fault fault = sample->is_walked && leaf + 1 < sample->depth
+					? r->evidence.spots[sample->frames[leaf]].fault
+					: WALK_IS_SOUND;
+	sample->is_walked = false;
+	if (fault == WALK_IS_SOUND)
+		return true;
+	uint32_t *rest = sample->frames + leaf + 1, rest_count = sample->depth - leaf - 1;
+	if (fault == WALK_ADDS_FRAME) {
+		memmove(rest, rest + 1, (rest_count - 1) * sizeof *rest);
+		sample->depth--;
+		return true;
+	}
+	uint32_t caller = remembered_caller(r, sample->frames[leaf], *rest);
+	if (caller == NO_ID) {
+		r->counts->not_recovered += sample->count;
+		sample->labels = labels_with_skipped_caller(r->profile, sample->labels);
+		return true;
+	}
+	*(r->profile->locations.items[caller].offset == NO_OFFSET ? &r->counts->function_only
+								  : &r->counts->recovered) += sample->count;
+	r->frames.count = 0;
+	vec_append(&r->frames, sample->frames, leaf + 1);
+	vec_push(&r->frames, caller);
+	vec_append(&r->frames, rest, rest_count);
+	sample->frames = r->frames.items;
+	sample->depth++;
+	return true;
+}
+
+void callers_recover(struct profile *profile, struct code_files *files, struct caller_counts *counts)
+{
+	struct recovery r = {.profile = profile, .counts = counts};
+	if (!evidence_gather(&r.evidence, profile, files))
+		return;
+	r.calls = xcalloc(profile->modules.count, sizeof *r.calls);
+	profile_edit_samples(profile, mend_stack, &r);
+	for (size_t i = 0; i < profile->modules.count; i++)
+		go_calls_deinit(&r.calls[i]);
+	free(r.calls);
+	evidence_deinit(&r.evidence);
+	pair_map_deinit(&r.answers);
+	vec_free(&r.suspects);
+	vec_free(&r.destinations);
+	vec_free(&r.candidates);
+	vec_free(&r.frames);
+}

@@ -1,0 +1,40 @@
+/* What a recording's own stacks say about its Go code: where time is spent, and what each call site has called. */
+#pragma once
+
+#include "symbolize/unwind/go_frames.h"
+
+/* One for each of the profile's locations. */
+struct spot {
+	uint64_t address, entry; /* link addresses; `entry` is 0 outside Go code */
+	uint64_t leaf_samples;
+	uint32_t first_callee; /* index into `callees` plus one, or 0 */
+	uint16_t callee_count;
+	bool in_kernel;
+	uint8_t fault; /* an enum walk_fault, for leaves */
+};
+
+struct seen_callee {
+	uint64_t entry, samples;
+	uint32_t next; /* as spot.first_callee */
+};
+
+/* A site with this many has had others too, which were not noted. */
+enum { MAX_SEEN_CALLEES = 64 };
+
+struct evidence {
+	const struct code_file **files; /* for each module; NULL unless it is Go */
+	struct spot *spots;
+	VEC(struct seen_callee) callees;
+	struct pair_map location_by_address; /* grouped by module */
+};
+
+/* False, leaving nothing to free, if no walked stack has its leaf in Go code. */
+bool evidence_gather(struct evidence *evidence, const struct profile *profile, struct code_files *files);
+void evidence_deinit(struct evidence *evidence);
+
+/* The index of a stack's innermost user frame, or its depth. */
+uint32_t evidence_user_leaf(const struct evidence *evidence, const struct sample *sample);
+/* The samples in which the call that returns there is seen in the function at `entry`. */
+uint64_t evidence_calls_seen(const struct evidence *evidence, uint32_t module, uint64_t return_address, uint64_t entry);
+/* The samples whose leaf is within `distance` bytes. */
+uint64_t evidence_samples_near(const struct evidence *evidence, uint32_t module, uint64_t address, unsigned distance);
