@@ -36,13 +36,11 @@ static uint8_t *relocated_copy(const struct elf_file *file, const struct elf_sec
 	return copy;
 }
 
-struct go_table *go_table_open_elf(const struct elf_file *file, struct error *err)
+typedef VEC(struct go_region) region_vec;
+
+static region_vec loaded_regions(const struct elf_file *file)
 {
-	if (!elf_file_is_go(file) || elf_file_is_debug_only(file)) {
-		error_set(err, ERR_NOT_FOUND, "%s has no Go tables", file->path);
-		return NULL;
-	}
-	VEC(struct go_region) regions = {0};
+	region_vec regions = {0};
 	uint64_t total = 0; /* bounds the search, should segments overlap */
 	vec_each (segment, &file->segments) {
 		struct cursor bytes = cursor_range(file->bytes, segment->offset, segment->file_size);
@@ -51,27 +49,42 @@ struct go_table *go_table_open_elf(const struct elf_file *file, struct error *er
 		total += bytes.size;
 		vec_push(&regions, (struct go_region){segment->address, bytes, segment->flags & PF_W});
 	}
-	/* The copy comes last, so that it serves only the search for the module, and the table does not point into it.
-	 */
-	const struct elf_section *module = either_section(file, ".go.module", ".noptrdata");
-	AUTO_FREE uint8_t *copy = NULL;
+	return regions;
+}
+
+static bool covers(const region_vec *regions, const struct elf_section *section)
+{
+	vec_each (region, regions)
+		if (section->address >= region->address &&
+		    !cursor_range(region->bytes, section->address - region->address, section->data.size).failed)
+			return true;
+	return false;
+}
+
+struct go_table *go_table_open_elf(const struct elf_file *file, struct error *err)
+{
+	if (!elf_file_is_go(file) || elf_file_is_debug_only(file)) {
+		error_set(err, ERR_NOT_FOUND, "%s has no Go tables", file->path);
+		return NULL;
+	}
+	region_vec regions = loaded_regions(file);
 	const struct elf_section *section = table_section(file);
 	uint64_t address = section ? section->address : 0;
 	struct go_table *table = go_table_open(regions.items, regions.count, address, err);
-	bool is_loaded = false;
-	vec_each (region, &regions)
-		is_loaded |= module && module->address >= region->address &&
-			     !cursor_range(region->bytes, module->address - region->address, module->data.size).failed;
-	if (!table && is_loaded && file->type == ET_DYN && file->is_64_bit) {
+	const struct elf_section *module = either_section(file, ".go.module", ".noptrdata");
+	if (!table && file->type == ET_DYN && file->is_64_bit && module && covers(&regions, module)) {
+		/* Behind a region that covers it, the copy is searched, but the table never points into it. */
+		AUTO_FREE uint8_t *copy = relocated_copy(file, module);
 		struct cursor bytes = module->data;
-		bytes.data = copy = relocated_copy(file, module);
+		bytes.data = copy;
 		vec_push(&regions, (struct go_region){module->address, bytes, true});
 		table = go_table_open(regions.items, regions.count, address, err);
 	}
 	vec_free(&regions);
-	if (!table && err->kind == ERR_NOT_FOUND)
+	if (table)
+		return table;
+	if (err->kind == ERR_NOT_FOUND)
 		err->kind = ERR_UNSUPPORTED;
-	if (!table)
-		error_prefix(err, "%s", file->path);
-	return table;
+	error_prefix(err, "%s", file->path);
+	return NULL;
 }

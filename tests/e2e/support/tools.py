@@ -73,11 +73,11 @@ def compile_c(output, source, *flags, compiler="gcc"):
     return output
 
 
-def go(*args, cwd=None, env=None):
+def go(*args, cwd=None, env=None, program="go"):
     # Go builds its standard library and tools on first use, so its cache outlives the test run.
     settings = {"GOCACHE": CACHE / "go-build", "GOPROXY": "off", "GOTOOLCHAIN": "local", "CGO_ENABLED": 0,
                 "GOFLAGS": "-buildvcs=false"}
-    return tool("go", *args, cwd=cwd, env={**settings, **(env or {})})
+    return tool(program, *args, cwd=cwd, env={**settings, **(env or {})})
 
 
 def compile_go(output, source, *flags, env=None):
