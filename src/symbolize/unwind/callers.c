@@ -112,7 +112,7 @@ static void find_common_frames(const struct recovery *r, const struct go_table *
 		size_t ours = common->end;
 		bool same_line = true;
 		for (; same_line && ours > common->first && theirs &&
-		       text_equal(common->frames[ours - 1].name, other[theirs - 1].name);
+		       text_equal(common->frames[ours - 1].linkage_name, other[theirs - 1].linkage_name);
 		     ours--, theirs--)
 			same_line = common->frames[ours - 1].line == other[theirs - 1].line;
 		common->is_exact &= same_line && !ours && !theirs;
@@ -127,7 +127,7 @@ static uint32_t function_location(struct profile *profile, uint32_t module, cons
 	for (size_t i = common->first; i < common->end; i++) {
 		const struct source_frame *frame = &common->frames[i];
 		struct function function = {.start_line = frame->start_line, .is_go_wrapper = frame->is_go_wrapper};
-		function.name = function.system_name = profile_intern(profile, frame->name);
+		function.name = function.system_name = profile_intern(profile, frame->linkage_name);
 		function.filename = profile_intern(profile, frame->file);
 		vec_push(&lines, (struct line){.function = profile_add_function(profile, function),
 					       .line = lines.count ? frame->line : 0});
