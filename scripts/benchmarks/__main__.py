@@ -7,12 +7,14 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from . import convert, merge
+from . import convert, go_agreement, go_callers, merge
 from .measure import Setting
 
 SECTIONS: dict[str, Callable[[Setting], None]] = {
     "convert": convert.compare,
     "merge": merge.compare,
+    "go-agreement": go_agreement.compare,
+    "go-callers": go_callers.compare,
 }
 
 

@@ -1,0 +1,143 @@
+"""From a real recording to the decisions of Go's compiler. test_go_stacks.py has the rules one by one."""
+import functools
+import re
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from support import compile_go, convert, fixup, go, perf_record, tool
+
+PROGRAM = """package main
+
+type shape interface{ area(uint64) uint64 }
+type square struct{ side uint64 }
+type dot struct{}
+
+// It has no frame, so a frame-pointer walk never shows who called it.
+func (s *square) area(x uint64) uint64 { return ((x*x+s.side)*x + s.side) * (x >> 3) }
+func (*dot) area(x uint64) uint64      { return x }
+
+var shapes = []shape{&square{12345}, &dot{}}
+var sink uint64
+
+// Too large to be inlined without a profile.
+func mix(x uint64) uint64 {
+""" + "\tx ^= x<<13 + x>>7\n" * 20 + """    return x
+}
+
+//go:noinline
+func work(s shape, rounds uint64) {
+    for i := uint64(0); i < rounds; i++ {
+        for j := 0; j < 4; j++ {
+            sink += s.area(sink + i)
+        }
+        sink = mix(sink + i)
+    }
+}
+
+func main() {
+    work(shapes[0], 3000000)
+    work(shapes[1], 10)
+}
+"""
+# One identity for the normal and the stripped build lets either stand for the binary that was recorded.
+SAME_ID = "-buildid=same -B 0x" + "5a" * 20
+BUILDS = {"normal": [f"-ldflags={SAME_ID}"], "stripped": [f"-ldflags=-s -w {SAME_ID}"], "pie": ["-buildmode=pie"]}
+MODES = {"fp": ["-g"], "dwarf": ["--call-graph", "dwarf,2048"]}
+DECISIONS = ("PGO devirtualizing interface call s.area to (*square).area", "inlining call to mix")
+
+
+def offset_in_work(text):
+    return PROGRAM[PROGRAM.index("func work"):PROGRAM.index(text)].count("\n")
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("program")
+    return functools.cache(lambda build: compile_go(folder / build, PROGRAM, "-trimpath", *BUILDS[build]))
+
+
+@pytest.fixture(scope="module")
+def recorded(built):
+    return functools.cache(lambda build, mode: perf_record(f"{built(build)}-{mode}.data", built(build), *MODES[mode]))
+
+
+def preprofile(result):
+    Path("cpu.pprof").write_bytes(result.output)
+    go("tool", "preprofile", "-i", "cpu.pprof", "-o", "edges.txt")
+    return Path("edges.txt").absolute()
+
+
+def edges(result):
+    """Weights by (caller, callee, the call's line within the caller), as the compiler reads them."""
+    lines = preprofile(result).read_text().splitlines()[1:]
+    return Counter({(caller, callee, int(numbers.split()[0])): int(numbers.split()[1])
+                    for caller, callee, numbers in zip(lines[::3], lines[1::3], lines[2::3])})
+
+
+def decisions(folder, *flags):
+    said = tool("sh", "-c", 'exec "$@" 2>&1', "sh", Path(go("env", "GOROOT").strip(), "bin", "go"), "build", *flags,
+                "-o", Path("optimized").absolute(), ".", cwd=folder,
+                env={"GOCACHE": go("env", "GOCACHE").strip(), "GOFLAGS": "-buildvcs=false", "CGO_ENABLED": 0,
+                     "GOPROXY": "off", "GOTOOLCHAIN": "local"})
+    return tuple(decision for decision in DECISIONS if re.search(re.escape(decision) + "$", said, re.M))
+
+
+def test_neither_decision_is_made_without_a_profile(built):
+    assert decisions(built("normal").parent, "-gcflags=-m") == ()
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("build", BUILDS)
+def test_a_plain_conversion_gets_both_decisions(built, recorded, build, mode):
+    # Unlike -pgo, this compiles only the main package again.
+    profile = preprofile(convert(recorded(build, mode)))
+    assert decisions(built(build).parent, f"-gcflags=-m -pgoprofile={profile}") == DECISIONS
+
+
+def test_go_build_takes_default_pgo(built, recorded):
+    for name in ("main.go", "go.mod"):
+        shutil.copy(built("stripped").parent / name, name)
+    Path("default.pgo").write_bytes(convert("--pgo", "go", recorded("stripped", "fp")).output)
+    assert decisions(Path.cwd(), "-gcflags=-m") == DECISIONS
+    assert "-pgo=" in go("version", "-m", "optimized")
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("build", BUILDS)
+def test_hot_functions_have_their_one_true_caller(recorded, build, mode):
+    found = edges(convert("--pgo", "go", recorded(build, mode)))
+    assert {edge for edge in found if edge[1] in ("main.mix", "main.(*square).area")} == {
+        ("main.work", "main.mix", offset_in_work("sink = mix")),
+        ("main.work", "main.(*square).area", offset_in_work("sink += s.area"))}
+
+
+def test_a_raw_walk_has_the_false_edge(recorded):
+    found = edges(convert("--raw-stacks", recorded("normal", "fp")))
+    assert {caller for caller, callee, _ in found if callee == "main.(*square).area"} == {"main.main"}
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_stripped_and_unstripped_builds_give_the_same_edges(built, mode):
+    assert ".symtab" not in tool("readelf", "-SW", built("stripped"))
+    program = Path(shutil.copy(built("normal"), "app")).absolute()
+    data = perf_record("perf.data", program, *MODES[mode])
+    program.unlink()
+    normal, stripped = (edges(convert("-b", built(build), data)) for build in ("normal", "stripped"))
+    assert normal["main.work", "main.mix", offset_in_work("sink = mix")] > 0
+    assert stripped == normal
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("first_step", [[], ["--no-symbolize"]], ids=["symbolized", "unsymbolized"])
+def test_two_steps_equal_one(recorded, mode, first_step):
+    data = recorded("stripped", mode)
+    assert edges(fixup("--pgo", "go", convert(*first_step, data).output)) == edges(convert("--pgo", "go", data))
+
+
+def test_a_recording_without_call_chains_is_refused(built):
+    data = perf_record("perf.data", built("normal"))
+    assert "perf record" in convert("--pgo", "go", data, status=1).stderr
+    assert "perf record" in fixup("--pgo", "go", convert(data).output, status=1).stderr
