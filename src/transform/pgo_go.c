@@ -118,7 +118,7 @@ static bool check_useful(const struct selection_state *s, const char *program, s
 	if (!s->has_start_lines)
 		return error_set(err, ERR_NOT_FOUND,
 				 "--pgo go: the functions of %s have no start lines; name the recorded program with "
-				 "--binary, and if it was built with Go 1.19 or older, record one that is not stripped",
+				 "--binary, or record one built with Go 1.20 or later",
 				 program);
 	return true;
 }

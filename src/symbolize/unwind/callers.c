@@ -21,39 +21,35 @@ struct recovery {
 	struct evidence evidence;
 	struct go_calls *calls;  /* for each module */
 	struct pair_map answers; /* by the grandparent's location and the leaf's entry: a location plus one, or 0 */
+	struct intern_table direct_questions; /* many grandparents call one function */
+	u32_vec direct_answers;
 	struct caller_counts *counts;
 	u64_vec suspects, destinations;
 	VEC(struct candidate) candidates;
 	u32_vec frames;
 };
 
-/* Fills `suspects` with the functions that may be the missing one. False if the list may be incomplete. */
-static bool find_suspects(struct recovery *r, struct go_calls *calls, const struct spot *grandparent)
+static const struct call_site *call_at(struct go_calls *calls, const struct spot *spot)
 {
-	struct function_body body = go_calls_body(calls, grandparent->entry);
-	size_t before = count_up_to(body.calls, body.call_count, sizeof *body.calls, grandparent->address + 1);
-	const struct call_site *call = before && body.calls[before - 1].return_address == grandparent->address + 1
-					       ? &body.calls[before - 1]
-					       : NULL;
-	if (call && call->target != UNKNOWN_TARGET) {
-		go_calls_destinations(calls, call->target, &r->suspects);
-		return true;
-	}
-	/* Every goroutine seems to be called from the top frame. */
-	struct go_function function;
-	bool is_indirect =
-		call || (go_table_function(calls->file->go, grandparent->entry, &function) && function.is_top_frame);
+	struct function_body body = go_calls_body(calls, spot->entry);
+	size_t before = count_up_to(body.calls, body.call_count, sizeof *body.calls, spot->address + 1);
+	return before && body.calls[before - 1].return_address == spot->address + 1 ? &body.calls[before - 1] : NULL;
+}
+
+/* Behind an indirect call, the missing function is likely one that other stacks have shown there. */
+static void suspect_seen_callees(struct recovery *r, const struct spot *grandparent)
+{
 	r->suspects.count = 0;
-	for (uint32_t next = is_indirect ? grandparent->first_callee : 0; next;
-	     next = r->evidence.callees.items[next - 1].next)
+	for (uint32_t next = grandparent->first_callee; next; next = r->evidence.callees.items[next - 1].next)
 		vec_push(&r->suspects, r->evidence.callees.items[next - 1].entry);
-	return false;
 }
 
 static bool reaches(struct recovery *r, struct go_calls *calls, uint64_t target, uint64_t leaf)
 {
 	if (target == UNKNOWN_TARGET || leaf == UNKNOWN_TARGET)
 		return target == leaf;
+	if (target == leaf)
+		return true;
 	go_calls_destinations(calls, target, &r->destinations);
 	return u64_vec_has(&r->destinations, leaf);
 }
@@ -64,11 +60,8 @@ static void find_candidates(struct recovery *r, struct go_calls *calls, uint64_t
 	r->candidates.count = 0;
 	vec_each (suspect, &r->suspects) {
 		struct function_body body = go_calls_body(calls, *suspect);
-		struct go_function function;
 		for (size_t i = 0; i < body.call_count; i++)
-			if (reaches(r, calls, body.calls[i].target, leaf) &&
-			    go_table_function(calls->file->go, *suspect, &function) &&
-			    go_table_frame_size(calls->file->go, &function, body.calls[i].return_address - 1) > 0)
+			if (body.calls[i].has_frame && reaches(r, calls, body.calls[i].target, leaf))
 				vec_push(&r->candidates, (struct candidate){body.calls[i].return_address, *suspect});
 	}
 }
@@ -108,6 +101,9 @@ static void find_common_frames(const struct recovery *r, const struct go_table *
 	common->end = go_table_frames(go, r->candidates.items[0].return_address - 1, common->frames, MAX_INLINE_DEPTH);
 	common->is_exact = common->end;
 	for (size_t c = 1; c < r->candidates.count && common->first < common->end; c++) {
+		if (!common->is_exact && common->first + 1 == common->end &&
+		    r->candidates.items[c].function == r->candidates.items[0].function)
+			continue; /* only the function itself is left, and this one shares it */
 		size_t theirs = go_table_frames(go, r->candidates.items[c].return_address - 1, other, MAX_INLINE_DEPTH);
 		size_t ours = common->end;
 		bool same_line = true;
@@ -138,12 +134,10 @@ static uint32_t function_location(struct profile *profile, uint32_t module, cons
 	return profile_add_location(profile, location);
 }
 
-/* The missing caller's location, or NO_ID. */
-static uint32_t find_caller(struct recovery *r, uint32_t module, uint64_t leaf, const struct spot *grandparent)
+/* The location, in one of the suspects, that called the leaf; or NO_ID. */
+static uint32_t find_site(struct recovery *r, uint32_t module, uint64_t leaf, bool knows_all_suspects)
 {
 	struct go_calls *calls = &r->calls[module];
-	calls->file = r->evidence.files[module];
-	bool knows_all_suspects = find_suspects(r, calls, grandparent);
 	find_candidates(r, calls, leaf);
 	bool is_direct = r->candidates.count;
 	if (!is_direct)
@@ -160,6 +154,28 @@ static uint32_t find_caller(struct recovery *r, uint32_t module, uint64_t leaf, 
 	/* Stacks leave wrappers out, so one would be no caller to show. */
 	bool has_function = common->first < common->end && !common->frames[common->first].is_go_wrapper;
 	return has_function ? function_location(r->profile, module, common) : NO_ID;
+}
+
+static uint32_t find_caller(struct recovery *r, uint32_t module, uint64_t leaf, const struct spot *grandparent)
+{
+	struct go_calls *calls = &r->calls[module];
+	calls->file = r->evidence.files[module];
+	const struct call_site *call = call_at(calls, grandparent);
+	if (call && call->target != UNKNOWN_TARGET) {
+		uint32_t id = intern(&r->direct_questions, (const uint64_t[]){module, call->target, leaf},
+				     3 * sizeof(uint64_t));
+		if (id >= r->direct_answers.count) {
+			go_calls_destinations(calls, call->target, &r->suspects);
+			vec_push(&r->direct_answers, find_site(r, module, leaf, true));
+		}
+		return r->direct_answers.items[id];
+	}
+	/* Every goroutine seems to be called from the top frame. */
+	struct go_function function;
+	if (!call && !(go_table_function(calls->file->go, grandparent->entry, &function) && function.is_top_frame))
+		return NO_ID;
+	suspect_seen_callees(r, grandparent);
+	return find_site(r, module, leaf, false);
 }
 
 static uint32_t remembered_caller(struct recovery *r, uint32_t leaf, uint32_t grandparent)
@@ -222,6 +238,8 @@ void callers_recover(struct profile *profile, struct code_files *files, struct c
 	free(r.calls);
 	evidence_deinit(&r.evidence);
 	pair_map_deinit(&r.answers);
+	intern_table_deinit(&r.direct_questions);
+	vec_free(&r.direct_answers);
 	vec_free(&r.suspects);
 	vec_free(&r.destinations);
 	vec_free(&r.candidates);

@@ -45,9 +45,15 @@ static void place_spots(struct evidence *e, const struct profile *profile)
 		    !go_table_function(file->go, spot->address, &function))
 			continue;
 		spot->entry = function.entry;
-		if (spot->leaf_samples)
+		if (spot->leaf_samples) {
 			spot->fault = (uint8_t)go_walk_fault(file, &function, spot->address);
-		pair_map_put(&e->location_by_address, location->module, spot->address, i);
+			vec_push(&e->leaves[location->module], (struct leaf_total){spot->address, spot->leaf_samples});
+		}
+	}
+	for (leaf_totals *totals = e->leaves; totals < e->leaves + e->module_count; totals++) {
+		vec_sort(totals, compare_leading_u64);
+		for (size_t i = 1; i < totals->count; i++)
+			totals->items[i].samples += totals->items[i - 1].samples;
 	}
 }
 
@@ -86,6 +92,8 @@ bool evidence_gather(struct evidence *e, const struct profile *profile, struct c
 {
 	*e = (struct evidence){.files = xcalloc(profile->modules.count, sizeof(void *)),
 			       .spots = xcalloc(profile->locations.count, sizeof *e->spots)};
+	e->module_count = profile->modules.count;
+	e->leaves = xcalloc(e->module_count, sizeof *e->leaves);
 	vec_reserve(&e->callees, 1);
 	if (!find_go_modules(e, profile, files)) {
 		evidence_deinit(e);
@@ -101,25 +109,19 @@ void evidence_deinit(struct evidence *e)
 	free(e->files);
 	free(e->spots);
 	vec_free(&e->callees);
-	pair_map_deinit(&e->location_by_address);
+	for (size_t i = 0; i < e->module_count; i++)
+		vec_free(&e->leaves[i]);
+	free(e->leaves);
 }
 
-uint64_t evidence_calls_seen(const struct evidence *e, uint32_t module, uint64_t return_address, uint64_t entry)
+static uint64_t samples_up_to(const leaf_totals *totals, uint64_t address)
 {
-	uint32_t site = pair_map_get(&e->location_by_address, module, return_address - 1);
-	for (uint32_t next = site == NO_ID ? 0 : e->spots[site].first_callee; next;
-	     next = e->callees.items[next - 1].next)
-		if (e->callees.items[next - 1].entry == entry)
-			return e->callees.items[next - 1].samples;
-	return 0;
+	size_t count = vec_count_up_to(totals, address);
+	return count ? totals->items[count - 1].samples : 0;
 }
 
 uint64_t evidence_samples_near(const struct evidence *e, uint32_t module, uint64_t address, unsigned distance)
 {
-	uint64_t samples = 0;
-	for (unsigned step = 0; step <= 2 * distance; step++) {
-		uint32_t location = pair_map_get(&e->location_by_address, module, address - distance + step);
-		samples += location == NO_ID ? 0 : e->spots[location].leaf_samples;
-	}
-	return samples;
+	return samples_up_to(&e->leaves[module], address + distance) -
+	       samples_up_to(&e->leaves[module], address - distance - 1);
 }

@@ -21,11 +21,19 @@ struct seen_callee {
 /* A site with this many has had others too, which were not noted. */
 enum { MAX_SEEN_CALLEES = 64 };
 
+struct leaf_total {
+	uint64_t address;
+	uint64_t samples; /* at this address and all below */
+};
+
+typedef VEC(struct leaf_total) leaf_totals;
+
 struct evidence {
 	const struct code_file **files; /* for each module; NULL unless it is Go */
 	struct spot *spots;
 	VEC(struct seen_callee) callees;
-	struct pair_map location_by_address; /* grouped by module */
+	leaf_totals *leaves; /* for each module */
+	size_t module_count;
 };
 
 /* False, leaving nothing to free, if no walked stack has its leaf in Go code. */
@@ -34,7 +42,5 @@ void evidence_deinit(struct evidence *evidence);
 
 /* The index of a stack's innermost user frame, or its depth. */
 uint32_t evidence_user_leaf(const struct evidence *evidence, const struct sample *sample);
-/* The samples in which the call that returns there is seen in the function at `entry`. */
-uint64_t evidence_calls_seen(const struct evidence *evidence, uint32_t module, uint64_t return_address, uint64_t entry);
 /* The samples whose leaf is within `distance` bytes. */
 uint64_t evidence_samples_near(const struct evidence *evidence, uint32_t module, uint64_t address, unsigned distance);

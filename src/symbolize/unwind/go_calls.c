@@ -4,20 +4,36 @@
 
 enum { MAX_DESTINATIONS = 16 };
 
+static bool grows_stack(struct go_calls *c, const struct instruction *call)
+{
+	uint32_t known =
+		call->kind == INSTRUCTION_CALL ? pair_map_get(&c->grows_stack_by_entry, 0, call->operand) : false;
+	if (known != NO_ID)
+		return known;
+	struct go_function callee;
+	bool grows = go_table_function(c->file->go, call->operand, &callee) &&
+		     text_starts_with(callee.name, "runtime.morestack");
+	pair_map_put(&c->grows_stack_by_entry, 0, call->operand, grows);
+	return grows;
+}
+
 static struct function_body decode_body(struct go_calls *c, const struct go_function *function)
 {
 	VEC(struct call_site) calls = {0};
 	u64_vec tails = {0};
 	struct cursor code = code_file_bytes(c->file, function->entry);
 	struct instruction next;
+	bool has_frame = false;
 	uint16_t machine = c->file->files.binary->machine;
 	for (uint64_t pc = function->entry; pc < function->end && instruction_decode(machine, code, pc, &next);
 	     pc += next.size) {
 		cursor_skip(&code, next.size);
+		has_frame |= next.kind == INSTRUCTION_SET_FRAME_POINTER;
 		if (next.kind == INSTRUCTION_CALL || next.kind == INSTRUCTION_INDIRECT_CALL)
 			vec_push(&calls,
 				 (struct call_site){pc + next.size,
-						    next.kind == INSTRUCTION_CALL ? next.operand : UNKNOWN_TARGET});
+						    next.kind == INSTRUCTION_CALL ? next.operand : UNKNOWN_TARGET,
+						    has_frame && !grows_stack(c, &next)});
 		else if (next.kind == INSTRUCTION_JUMP &&
 			 (next.operand < function->entry || next.operand >= function->end))
 			vec_push(&tails, next.operand);
@@ -75,6 +91,7 @@ void go_calls_deinit(struct go_calls *c)
 {
 	pair_map_deinit(&c->body_by_entry);
 	pair_map_deinit(&c->jumps_on_by_entry);
+	pair_map_deinit(&c->grows_stack_by_entry);
 	vec_free(&c->bodies);
 	arena_deinit(&c->storage);
 }

@@ -9,12 +9,13 @@
 struct call_site {
 	uint64_t return_address;
 	uint64_t target;
+	bool has_frame; /* false for the call that grows the stack, which comes before the frame is up */
 };
 
 /* Set `file`, and zero the rest. */
 struct go_calls {
 	const struct code_file *file;
-	struct pair_map body_by_entry, jumps_on_by_entry;
+	struct pair_map body_by_entry, jumps_on_by_entry, grows_stack_by_entry;
 	VEC(struct function_body) bodies;
 	struct arena storage;
 };
