@@ -126,6 +126,7 @@ static void run_deinit(struct run *run)
 	profile_destroy(run->profile);
 	intern_table_deinit(&run->input_folders);
 	vec_free(&run->symbolize.input_folders);
+	free(run->program);
 	normalizer_deinit(&run->normalizer);
 	tally_deinit(&run->tally);
 	warnings_deinit(&run->warnings);

@@ -23,7 +23,7 @@ struct run {
 	struct intern_table input_folders;
 	struct symbolize_options symbolize; /* the options', with what the inputs add */
 	struct stack_finisher *finisher;
-	const char *program; /* that a PGO profile is for, or NULL */
+	char *program; /* that a PGO profile is for, or NULL */
 	struct normalizer normalizer;
 	struct tally tally;
 	struct trim_outcome trimming;

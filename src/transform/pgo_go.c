@@ -123,8 +123,8 @@ static bool check_useful(const struct selection_state *s, const char *program, s
 	return true;
 }
 
-bool transform_pgo_go(struct profile *profile, const struct program_identity *wanted, const char **chosen,
-		      uint64_t *dropped, struct error *err)
+bool transform_pgo_go(struct profile *profile, const struct program_identity *wanted, char **chosen, uint64_t *dropped,
+		      struct error *err)
 {
 	AUTO_FREE bool *is_chosen = find_go_modules(profile);
 	uint32_t program = profile_choose_program(profile, wanted, is_chosen);
@@ -135,7 +135,8 @@ bool transform_pgo_go(struct profile *profile, const struct program_identity *wa
 				 "--pgo go: no samples are in %s; record it with `perf record -g`, and if it is no "
 				 "longer where it ran, name it with --binary",
 				 wanted ? "Go code of the first --binary" : "a Go program");
-	*chosen = program == NO_ID ? "the program" : profile_text(profile, profile->modules.items[program].path);
+	*chosen =
+		xstrdup(program == NO_ID ? "the program" : profile_text(profile, profile->modules.items[program].path));
 	AUTO_FREE uint8_t *kinds = xcalloc(profile->locations.count, sizeof *kinds);
 	struct selection_state state = {.profile = profile, .kinds = kinds};
 	classify_frames(&state, is_chosen);

@@ -9,8 +9,8 @@ bool transform_pgo_go_columns(struct profile *profile, uint64_t *dropped, struct
 
 /*
  * Keeps the samples of one Go program, each as a leaf and its true caller, without labels. `wanted` may be NULL, for
- * the busiest. Sets `chosen` to its path. Fails, saying how to record, if the compiler could make nothing of the
- * result.
+ * the busiest. Sets `chosen` to its path, for the caller to free. Fails, saying how to record, if the compiler could
+ * make nothing of the result.
  */
-bool transform_pgo_go(struct profile *profile, const struct program_identity *wanted, const char **chosen,
-		      uint64_t *dropped, struct error *err);
+bool transform_pgo_go(struct profile *profile, const struct program_identity *wanted, char **chosen, uint64_t *dropped,
+		      struct error *err);

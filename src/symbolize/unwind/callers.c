@@ -10,10 +10,10 @@
 #include "symbolize/unwind/go_calls.h"
 
 /* One of several sites is taken only if it has nearly all of enough evidence. */
-enum { NEARBY_BYTES = 32, DECISIVE_PERCENT = 90, ENOUGH_SAMPLES = 3 };
+enum { NEARBY_BYTES = 32, DECISIVE_PERCENT = 90, ENOUGH_SAMPLES = 4 };
 
 struct candidate {
-	uint64_t return_address, function;
+	uint64_t return_address, function, votes;
 };
 
 struct recovery {
@@ -36,12 +36,22 @@ static const struct call_site *call_at(struct go_calls *calls, const struct spot
 	return before && body.calls[before - 1].return_address == spot->address + 1 ? &body.calls[before - 1] : NULL;
 }
 
-/* Behind an indirect call, the missing function is likely one that other stacks have shown there. */
+/*
+ * Behind an indirect call, the missing function is likely one that other stacks have shown there. The share of those
+ * seen only once estimates how often it is one never seen (Good and Turing); where that is high, none is suspected.
+ */
 static void suspect_seen_callees(struct recovery *r, const struct spot *grandparent)
 {
+	uint64_t total = 0, seen_once = 0;
 	r->suspects.count = 0;
-	for (uint32_t next = grandparent->first_callee; next; next = r->evidence.callees.items[next - 1].next)
-		vec_push(&r->suspects, r->evidence.callees.items[next - 1].entry);
+	for (uint32_t next = grandparent->first_callee; next; next = r->evidence.callees.items[next - 1].next) {
+		const struct seen_callee *callee = &r->evidence.callees.items[next - 1];
+		vec_push(&r->suspects, callee->entry);
+		total += callee->samples;
+		seen_once += callee->samples == 1;
+	}
+	if (r->suspects.count > 1 && seen_once * 100 > total * (100 - DECISIVE_PERCENT))
+		r->suspects.count = 0;
 }
 
 static bool reaches(struct recovery *r, struct go_calls *calls, uint64_t target, uint64_t leaf)
@@ -62,23 +72,38 @@ static void find_candidates(struct recovery *r, struct go_calls *calls, uint64_t
 		struct function_body body = go_calls_body(calls, *suspect);
 		for (size_t i = 0; i < body.call_count; i++)
 			if (body.calls[i].has_frame && reaches(r, calls, body.calls[i].target, leaf))
-				vec_push(&r->candidates, (struct candidate){body.calls[i].return_address, *suspect});
+				vec_push(&r->candidates, (struct candidate){body.calls[i].return_address, *suspect, 0});
 	}
 }
 
-static const struct candidate *decisive_candidate(const struct recovery *r, uint32_t module)
+/* The one that has nearly all the votes, if there are enough. `total` is set to their number. */
+static const struct candidate *count_votes(const struct recovery *r, uint64_t *total)
 {
 	const struct candidate *best = NULL;
-	uint64_t best_samples = 0, total = 0;
+	*total = 0;
 	vec_each (candidate, &r->candidates) {
-		uint64_t samples = evidence_samples_near(&r->evidence, module, candidate->return_address, NEARBY_BYTES);
-		total += samples;
-		if (samples > best_samples) {
-			best = candidate;
-			best_samples = samples;
-		}
+		*total += candidate->votes;
+		best = !best || candidate->votes > best->votes ? candidate : best;
 	}
-	return best_samples >= ENOUGH_SAMPLES && best_samples * 100 >= total * DECISIVE_PERCENT ? best : NULL;
+	return best && best->votes >= ENOUGH_SAMPLES && best->votes * 100 >= *total * DECISIVE_PERCENT ? best : NULL;
+}
+
+/*
+ * The best witnesses are the samples in which the leaf did have its frame. Samples near a site show only that it runs,
+ * which says nothing of where an indirect call goes.
+ */
+static const struct candidate *decisive_candidate(struct recovery *r, uint32_t module, uint64_t leaf, bool is_direct)
+{
+	uint64_t total;
+	vec_each (candidate, &r->candidates)
+		candidate->votes = evidence_calls_seen(&r->evidence, module, candidate->return_address, leaf);
+	const struct candidate *best = count_votes(r, &total);
+	if (total >= ENOUGH_SAMPLES || !is_direct)
+		return best;
+	vec_each (candidate, &r->candidates)
+		candidate->votes +=
+			evidence_samples_near(&r->evidence, module, candidate->return_address, NEARBY_BYTES);
+	return count_votes(r, &total);
 }
 
 static uint32_t site_location(struct recovery *r, uint32_t module, const struct candidate *site)
@@ -142,17 +167,25 @@ static uint32_t find_site(struct recovery *r, uint32_t module, uint64_t leaf, bo
 	bool is_direct = r->candidates.count;
 	if (!is_direct)
 		find_candidates(r, calls, UNKNOWN_TARGET);
-	if (r->candidates.count <= 1)
-		return r->candidates.count ? site_location(r, module, r->candidates.items) : NO_ID;
-	if (!knows_all_suspects && !is_direct)
+	if (!r->candidates.count)
 		return NO_ID;
+	/* A lone site in a function that was merely seen there must also have been seen to run. */
+	uint64_t lone = r->candidates.items[0].return_address;
+	if (r->candidates.count == 1)
+		return knows_all_suspects || evidence_calls_seen(&r->evidence, module, lone, leaf) ||
+				       (is_direct && evidence_samples_near(&r->evidence, module, lone, NEARBY_BYTES) >=
+							     ENOUGH_SAMPLES)
+			       ? site_location(r, module, r->candidates.items)
+			       : NO_ID;
 	AUTO_FREE struct common_frames *common = xmalloc(sizeof *common);
 	find_common_frames(r, calls->file->go, common);
-	const struct candidate *site = common->is_exact ? r->candidates.items : decisive_candidate(r, module);
+	const struct candidate *site =
+		common->is_exact ? r->candidates.items : decisive_candidate(r, module, leaf, is_direct);
 	if (site)
 		return site_location(r, module, site);
 	/* Stacks leave wrappers out, so one would be no caller to show. */
-	bool has_function = common->first < common->end && !common->frames[common->first].is_go_wrapper;
+	bool has_function = (knows_all_suspects || is_direct) && common->first < common->end &&
+			    !common->frames[common->first].is_go_wrapper;
 	return has_function ? function_location(r->profile, module, common) : NO_ID;
 }
 

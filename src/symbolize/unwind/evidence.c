@@ -88,6 +88,13 @@ static void note_calls(struct evidence *e, const struct profile *profile)
 	}
 }
 
+static void index_calls(struct evidence *e, const struct profile *profile)
+{
+	for (uint32_t i = 0; i < profile->locations.count; i++)
+		if (e->spots[i].first_callee)
+			pair_map_put(&e->site_by_address, profile->locations.items[i].module, e->spots[i].address, i);
+}
+
 bool evidence_gather(struct evidence *e, const struct profile *profile, struct code_files *files)
 {
 	*e = (struct evidence){.files = xcalloc(profile->modules.count, sizeof(void *)),
@@ -101,6 +108,7 @@ bool evidence_gather(struct evidence *e, const struct profile *profile, struct c
 	}
 	place_spots(e, profile);
 	note_calls(e, profile);
+	index_calls(e, profile);
 	return true;
 }
 
@@ -112,6 +120,17 @@ void evidence_deinit(struct evidence *e)
 	for (size_t i = 0; i < e->module_count; i++)
 		vec_free(&e->leaves[i]);
 	free(e->leaves);
+	pair_map_deinit(&e->site_by_address);
+}
+
+uint64_t evidence_calls_seen(const struct evidence *e, uint32_t module, uint64_t return_address, uint64_t entry)
+{
+	uint32_t site = pair_map_get(&e->site_by_address, module, return_address - 1);
+	for (uint32_t next = site == NO_ID ? 0 : e->spots[site].first_callee; next;
+	     next = e->callees.items[next - 1].next)
+		if (e->callees.items[next - 1].entry == entry)
+			return e->callees.items[next - 1].samples;
+	return 0;
 }
 
 static uint64_t samples_up_to(const leaf_totals *totals, uint64_t address)

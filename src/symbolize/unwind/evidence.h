@@ -32,7 +32,8 @@ struct evidence {
 	const struct code_file **files; /* for each module; NULL unless it is Go */
 	struct spot *spots;
 	VEC(struct seen_callee) callees;
-	leaf_totals *leaves; /* for each module */
+	struct pair_map site_by_address; /* grouped by module: the locations that have callees */
+	leaf_totals *leaves;             /* for each module */
 	size_t module_count;
 };
 
@@ -42,5 +43,7 @@ void evidence_deinit(struct evidence *evidence);
 
 /* The index of a stack's innermost user frame, or its depth. */
 uint32_t evidence_user_leaf(const struct evidence *evidence, const struct sample *sample);
+/* The samples in which the call that returns there is seen in the function at `entry`. */
+uint64_t evidence_calls_seen(const struct evidence *evidence, uint32_t module, uint64_t return_address, uint64_t entry);
 /* The samples whose leaf is within `distance` bytes. */
 uint64_t evidence_samples_near(const struct evidence *evidence, uint32_t module, uint64_t address, unsigned distance);
