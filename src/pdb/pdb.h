@@ -1,0 +1,61 @@
+/* Microsoft's debug format. This folder needs only src/base. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+
+struct pdb_identity {
+	uint8_t guid[16];
+	uint32_t age;
+};
+
+/* The GUID in the symbol store's digit order and then the age, in lower-case hex. For the caller to free. */
+char *pdb_identity_text(const struct pdb_identity *identity);
+
+/* Whether the bytes open like any kind of PDB, also one that cannot be read. */
+bool pdb_probe(struct cursor head);
+
+/*
+ * `bytes` is the whole file, and must outlive the PDB. Reads little: modules are parsed when an address needs them.
+ * NULL on failure; ERR_UNSUPPORTED names a kind that has no native symbols, such as a portable PDB.
+ */
+struct pdb *pdb_open(struct cursor bytes, struct error *err);
+void pdb_close(struct pdb *pdb);
+
+struct pdb_facts {
+	struct pdb_identity identity; /* with the DBI age; an age of 0 matches any */
+	uint16_t machine;             /* PE's number */
+	bool is_fastlink;             /* most symbols stayed in the object files */
+	bool has_only_publics;        /* no lines */
+	uint32_t assumed_image_size;  /* not 0 if section addresses had to be worked out, as for NGEN: check it */
+};
+
+const struct pdb_facts *pdb_facts_of(const struct pdb *pdb);
+
+/* Strings are NULL and numbers 0 where the PDB does not say. Each frame has at least one of its names. */
+struct pdb_frame {
+	const char *name;        /* a procedure's or an inlinee's, qualified */
+	const char *linker_name; /* a public symbol's, as stored; for a procedure, only if exactly one stands at its
+				    start */
+	const char *file;
+	uint32_t line, start_line;
+};
+
+/* Holds what one thread has parsed. Threads may share a PDB, each with a reader of its own. */
+struct pdb_reader *pdb_reader_create(struct pdb *pdb);
+void pdb_reader_destroy(struct pdb_reader *reader);
+/* Innermost first. Returns their count: 0 for an unknown RVA, or too deep a chain. Strings live as long as the reader.
+ */
+size_t pdb_resolve(struct pdb_reader *reader, uint32_t rva, struct pdb_frame *frames, size_t capacity);
+/* Whether any lookup so far ran into damage, which costs only the names that it touches. */
+bool pdb_reader_met_damage(const struct pdb_reader *reader);
+
+struct pdb_symbol {
+	uint32_t rva;
+	const char *name; /* a public's as stored, or else a procedure's */
+	bool is_code, is_public;
+};
+
+/* Every public, and each procedure that has none, in no order. */
+void pdb_each_symbol(struct pdb_reader *reader, void (*visit)(void *context, const struct pdb_symbol *symbol),
+		     void *context);
