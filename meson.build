@@ -28,6 +28,16 @@ libraries = [
   cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
 ]
 
+# These are loaded when first needed, so only their headers are used here.
+libraries += cc.find_library('dl', required: false)
+foreach name : ['libarchive', 'libcurl']
+  optional = dependency(name, required: get_option(name), include_type: 'system')
+  if optional.found()
+    libraries += optional.partial_dependency(compile_args: true, includes: true)
+    add_project_arguments('-DHAVE_' + name.to_upper(), language: 'c')
+  endif
+endforeach
+
 subdir('src')
 
 commands = []

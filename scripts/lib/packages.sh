@@ -4,7 +4,7 @@
 build_packages=(
 	gcc libc6-dev meson ninja-build pkg-config protobuf-c-compiler
 	libcjson-dev libdeflate-dev libdw-dev libelf-dev libiberty-dev liblzma-dev libprotobuf-c-dev libzstd-dev
-	libzydis-dev zlib1g-dev
+	libzydis-dev zlib1g-dev libarchive-dev libcurl4-openssl-dev
 )
 
 lint_packages=(
@@ -16,7 +16,7 @@ perf_packages=('linux-perf|linux-tools-generic')
 test_packages=(
 	"${perf_packages[@]}" python3-pytest python3-pytest-xdist
 	binutils clang 'clang-19|clang' dwz elfutils g++ libc6-dbg lld 'llvm-19|llvm' mold xz-utils zstd
-	google-perftools libgoogle-perftools-dev time
+	google-perftools libgoogle-perftools-dev time gcab
 )
 
 bench_packages=("${perf_packages[@]}" g++ python3 'python3.11-dbg|python3-dbg' time)

@@ -142,6 +142,33 @@ bool directory_list(const char *path, string_list *names, struct error *err)
 	return true;
 }
 
+bool directory_create(const char *path, struct error *err)
+{
+	for (size_t end = 0; path[end];) {
+		end += 1 + strcspn(path + end + 1, "/");
+		AUTO_FREE char *folder = xstrndup(path, end);
+		if (file_status_of(folder).kind != FILE_DIRECTORY && mkdir(folder, ACCESSPERMS) != 0 &&
+		    file_status_of(folder).kind != FILE_DIRECTORY)
+			return error_set(err, ERR_IO, "cannot make the folder %s", folder);
+	}
+	return access(path, W_OK) == 0 || error_from_errno(err, "cannot write to %s", path);
+}
+
+void directory_remove_empty(const char *path, unsigned levels)
+{
+	char *folder = xstrdup(path);
+	for (unsigned i = 0; i < levels && rmdir(folder) == 0; i++) {
+		AUTO_FREE char *child = folder;
+		folder = path_directory(child);
+	}
+	free(folder);
+}
+
+void file_remove(const char *path)
+{
+	unlink(path);
+}
+
 const char *path_base_name(const char *path)
 {
 	const char *name = path;

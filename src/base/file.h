@@ -35,6 +35,11 @@ void file_unmap(struct mapped_file *file);
 bool file_read_all(const char *path, size_t max_size, byte_vec *content, struct error *err);
 /* Appends the entries' names in sorted order, without "." and "..". */
 bool directory_list(const char *path, string_list *names, struct error *err);
+/* Makes the folder and its parents as needed. Fails unless it can then be written to. */
+bool directory_create(const char *path, struct error *err);
+/* Removes up to `levels` folders, from this one upwards, as long as they are empty. */
+void directory_remove_empty(const char *path, unsigned levels);
+void file_remove(const char *path);
 
 /* What follows the last slash or backslash, as paths may come from Windows. */
 const char *path_base_name(const char *path);

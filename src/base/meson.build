@@ -1,4 +1,5 @@
 sources += files(
+  'archive.c',
   'arena.c',
   'error.c',
   'expand.c',
@@ -6,8 +7,10 @@ sources += files(
   'gzip.c',
   'hash.c',
   'host.c',
+  'http.c',
   'intern.c',
   'json.c',
+  'library.c',
   'machine.c',
   'memory.c',
   'output.c',

@@ -2,8 +2,12 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <locale.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
+#include <strings.h>
+#include <wchar.h>
 
 void string_list_deinit(string_list *list)
 {
@@ -174,6 +178,37 @@ char *text_hex(const uint8_t *bytes, size_t size)
 		text[2 * i + 1] = digits[bytes[i] & 15];
 	}
 	return text;
+}
+
+static locale_t utf8_locale;
+
+static void make_utf8_locale(void)
+{
+	utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+static bool is_ascii(const char *text)
+{
+	while (*text && !(*text & 0x80))
+		text++;
+	return !*text;
+}
+
+bool text_equal_any_case(const char *a, const char *b)
+{
+	if (strcasecmp(a, b) == 0)
+		return true;
+	if (is_ascii(a) || is_ascii(b))
+		return false;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, make_utf8_locale);
+	locale_t previous = uselocale(utf8_locale);
+	size_t room = MAX(strlen(a), strlen(b)) + 1;
+	AUTO_FREE wchar_t *wide = xcalloc(room, 2 * sizeof *wide);
+	bool is_equal = mbstowcs(wide, a, room) < room && mbstowcs(wide + room, b, room) < room &&
+			wcscasecmp(wide, wide + room) == 0;
+	uselocale(previous);
+	return is_equal;
 }
 
 bool text_ends_with(const char *text, const char *suffix)

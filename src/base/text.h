@@ -36,6 +36,8 @@ char *text_hex(const uint8_t *bytes, size_t size);
 char *text_printable(const char *text);
 bool text_is_utf8(const char *bytes, size_t size);
 
+/* As Windows compares file names: letters beyond ASCII count too, if both texts are UTF-8. */
+bool text_equal_any_case(const char *a, const char *b);
 bool text_ends_with(const char *text, const char *suffix);
 /* The whole of `text` as a decimal number, or as a finite number that is not negative. */
 bool text_to_u64(const char *text, uint64_t *value);

@@ -1,12 +1,12 @@
 #include "symbolize/search.h"
 
 #include <elf.h>
-#include <strings.h>
 #include <zlib.h>
 
 #include "base/process.h"
 #include "symbolize/build_id.h"
 #include "symbolize/dwarf/dwarf.h"
+#include "symbolize/store/elements.h"
 
 #define DELETED_SUFFIX " (deleted)"
 
@@ -21,25 +21,14 @@ struct hunt {
 	bool is_trying_named;
 };
 
-/* An element is "srv*STORE*...", "cache*FOLDER" or a list of folders with colons between them. */
 static void add_symbol_path(string_list *folders, const char *symbol_path)
 {
-	string_list elements = {0};
-	string_list_split(&elements, symbol_path, ";");
-	vec_each (element, &elements) {
-		string_list parts = {0};
-		string_list_split(&parts, *element, "*");
-		bool has_keyword = strncasecmp(*element, "srv*", 4) == 0 || strncasecmp(*element, "cache*", 6) == 0 ||
-				   strncasecmp(*element, "symsrv*", 7) == 0;
-		for (size_t i = has_keyword; i < parts.count; i++) {
-			const char *part = parts.items[i];
-			if (!strstr(part, "://"))
-				string_list_split(folders, part,
-						  file_status_of(part).kind == FILE_DIRECTORY ? "" : ":");
-		}
-		string_list_deinit(&parts);
-	}
-	string_list_deinit(&elements);
+	place_list places = {0};
+	place_list_parse(&places, symbol_path);
+	vec_each (place, &places)
+		if (place->kind != PLACE_SERVER && *place->location)
+			vec_push(folders, xstrdup(place->location));
+	place_list_deinit(&places);
 }
 
 bool file_search_init(struct file_search *search, const struct symbolize_options *options, struct error *err)

@@ -1,0 +1,210 @@
+#include "base/archive.h"
+
+#include "base/library.h"
+
+enum archive_kind archive_probe(struct cursor head)
+{
+	const uint8_t *magic = cursor_take(&head, 4);
+	if (magic && memcmp(magic, "MSCF", 4) == 0)
+		return CABINET_ARCHIVE;
+	return magic && memcmp(magic, "PK\3\4", 4) == 0 ? ZIP_ARCHIVE : NOT_AN_ARCHIVE;
+}
+
+void archive_members_deinit(archive_members *members)
+{
+	vec_each (member, members)
+		free(member->name);
+	vec_free(members);
+}
+
+#ifdef HAVE_LIBARCHIVE
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <locale.h>
+
+enum { BLOCK_SIZE = 1 << 16, MAX_ENTRIES = 1 << 20, MAX_NAME_SIZE = 1024 };
+
+/* clang-format off */
+#define ARCHIVE_FUNCTIONS(X) \
+	X(read_new) X(read_free) X(read_support_format_cab) X(read_support_format_zip_seekable) \
+	X(read_set_read_callback) X(read_set_seek_callback) X(read_set_callback_data) X(read_open1) \
+	X(read_next_header) X(read_data) X(error_string) X(entry_pathname) X(entry_size) X(entry_filetype)
+/* clang-format on */
+#define AS_FIELD(name) __typeof__(archive_##name) *(name);
+#define AS_ENTRY(name) {"archive_" #name, &lib.name},
+
+static struct {
+	ARCHIVE_FUNCTIONS(AS_FIELD)
+} lib;
+static const struct library_function functions[] = {ARCHIVE_FUNCTIONS(AS_ENTRY)};
+/* libarchive converts names to the thread's locale, and drops those that it cannot. */
+static locale_t utf8_locale;
+
+static void make_locale(void)
+{
+	utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+static struct library library = {"libarchive.so.13", functions, ARRAY_SIZE(functions), make_locale, false};
+
+struct reader {
+	struct archive *archive;
+	struct source *source;
+	uint64_t position;
+	uint64_t unread; /* of the open member */
+	struct error source_error;
+	uint8_t block[BLOCK_SIZE];
+};
+
+static la_ssize_t read_block(struct archive *archive, void *context, const void **block)
+{
+	(void)archive;
+	struct reader *reader = context;
+	size_t got;
+	if (!source_read(reader->source, reader->position, reader->block, BLOCK_SIZE, &got, &reader->source_error))
+		return ARCHIVE_FATAL;
+	reader->position += got;
+	*block = reader->block;
+	return (la_ssize_t)got;
+}
+
+static la_int64_t seek(struct archive *archive, void *context, la_int64_t offset, int whence)
+{
+	(void)archive;
+	struct reader *reader = context;
+	uint64_t origin = whence == SEEK_END ? reader->source->size : whence == SEEK_CUR ? reader->position : 0;
+	uint64_t position = origin + (uint64_t)offset;
+	if (position > INT64_MAX)
+		return ARCHIVE_FATAL;
+	reader->position = position;
+	return (la_int64_t)position;
+}
+
+static bool reader_fail(struct reader *reader, struct error *err)
+{
+	if (reader->source_error.kind != ERR_NONE) {
+		*err = reader->source_error;
+		return false;
+	}
+	const char *cause = lib.error_string(reader->archive);
+	return error_set(err, ERR_CORRUPT, "%s: unreadable archive: %s", reader->source->name,
+			 cause ? cause : "it ends early");
+}
+
+static void reader_close(void *context)
+{
+	struct reader *reader = context;
+	lib.read_free(reader->archive);
+	free(reader);
+}
+
+static struct reader *reader_open(struct source *source, struct error *err)
+{
+	if (!library_load(&library, err)) {
+		error_prefix(err, "%s", source->name);
+		return NULL;
+	}
+	struct reader *reader = xcalloc(1, sizeof *reader);
+	reader->source = source;
+	reader->archive = require_memory(lib.read_new());
+	if (archive_probe(source_head(source)) == CABINET_ARCHIVE)
+		lib.read_support_format_cab(reader->archive);
+	else
+		lib.read_support_format_zip_seekable(reader->archive);
+	lib.read_set_read_callback(reader->archive, read_block);
+	lib.read_set_seek_callback(reader->archive, seek);
+	lib.read_set_callback_data(reader->archive, reader);
+	if (lib.read_open1(reader->archive) == ARCHIVE_OK)
+		return reader;
+	reader_fail(reader, err);
+	reader_close(reader);
+	return NULL;
+}
+
+/* Sets `entry` to NULL at the end. */
+static bool reader_next(struct reader *reader, struct archive_entry **entry, struct error *err)
+{
+	locale_t previous = uselocale(utf8_locale);
+	int status = lib.read_next_header(reader->archive, entry);
+	uselocale(previous);
+	if (status == ARCHIVE_EOF)
+		*entry = NULL;
+	return status >= ARCHIVE_WARN || reader_fail(reader, err);
+}
+
+bool archive_list_members(struct source *source, archive_members *members, struct error *err)
+{
+	struct reader *reader = reader_open(source, err);
+	if (!reader)
+		return false;
+	bool ok;
+	struct archive_entry *entry;
+	for (size_t index = 0; (ok = reader_next(reader, &entry, err)) && entry; index++) {
+		if (index == MAX_ENTRIES) {
+			ok = error_set(err, ERR_UNSUPPORTED, "%s: more than %d entries", source->name, MAX_ENTRIES);
+			break;
+		}
+		if (lib.entry_filetype(entry) != AE_IFREG)
+			continue;
+		const char *name = lib.entry_pathname(entry);
+		vec_push(members, (struct archive_member){text_format("%.*s", MAX_NAME_SIZE, name ? name : ""),
+							  (uint64_t)lib.entry_size(entry), index});
+	}
+	reader_close(reader);
+	return ok;
+}
+
+static bool read_member(void *context, void *buffer, size_t size, size_t *got, struct error *err)
+{
+	struct reader *reader = context;
+	la_ssize_t count = lib.read_data(reader->archive, buffer, size);
+	if (count < 0 || (count == 0 && reader->unread))
+		return reader_fail(reader, err);
+	if ((uint64_t)count > reader->unread)
+		return error_set(err, ERR_CORRUPT, "%s: a member is larger than it claims", reader->source->name);
+	reader->unread -= (uint64_t)count;
+	*got = (size_t)count;
+	return true;
+}
+
+struct source *archive_open_member(struct source *source, const struct archive_member *member, struct error *err)
+{
+	struct reader *reader = reader_open(source, err);
+	if (!reader)
+		return NULL;
+	for (size_t i = 0; i <= member->index; i++) {
+		struct archive_entry *entry;
+		if (!reader_next(reader, &entry, err) || (!entry && !reader_fail(reader, err))) {
+			reader_close(reader);
+			return NULL;
+		}
+	}
+	reader->unread = member->size;
+	AUTO_FREE char *member_name = text_printable(member->name);
+	AUTO_FREE char *name = text_format("%s(%s)", source->name, member_name);
+	return source_from_stream(name, (struct stream){read_member, reader_close, reader}, err);
+}
+
+#else
+
+static bool refuse(const struct source *source, struct error *err)
+{
+	return error_set(err, ERR_UNSUPPORTED, "%s: this needs libarchive, which this build was made without",
+			 source->name);
+}
+
+bool archive_list_members(struct source *source, archive_members *members, struct error *err)
+{
+	(void)members;
+	return refuse(source, err);
+}
+
+struct source *archive_open_member(struct source *source, const struct archive_member *member, struct error *err)
+{
+	(void)member;
+	refuse(source, err);
+	return NULL;
+}
+
+#endif
