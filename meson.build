@@ -28,15 +28,37 @@ libraries = [
   cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
 ]
 
+# The optional features of this build, as --version lists them.
+features = []
+
 # These are loaded when first needed, so only their headers are used here.
 libraries += cc.find_library('dl', required: false)
 foreach name : ['libarchive', 'libcurl']
   optional = dependency(name, required: get_option(name), include_type: 'system')
   if optional.found()
+    features += name
     libraries += optional.partial_dependency(compile_args: true, includes: true)
     add_project_arguments('-DHAVE_' + name.to_upper(), language: 'c')
   endif
 endforeach
+
+# Only LLVM's small demangling library is linked, and statically, so that nothing more is loaded at start-up.
+llvm_config = find_program('llvm-config', required: get_option('msvc_demangle'))
+if llvm_config.found() and add_languages('cpp', native: false, required: get_option('msvc_demangle'))
+  llvm_headers = '-isystem' + run_command(llvm_config, '--includedir', check: true).stdout().strip()
+  llvm_demangle = meson.get_compiler('cpp').find_library('LLVMDemangle', static: true,
+    dirs: run_command(llvm_config, '--libdir', check: true).stdout().strip(), required: get_option('msvc_demangle'))
+  if llvm_demangle.found()
+    features += 'msvc-demangle'
+    add_project_arguments('-DHAVE_MSVC_DEMANGLE', language: 'c')
+    add_project_arguments('-std=c++17', '-fno-exceptions', '-fno-rtti', llvm_headers, language: 'cpp')
+    libraries += declare_dependency(dependencies: llvm_demangle,
+      link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--wrap=realloc'])
+  endif
+endif
+
+add_project_arguments(
+  '-DTOPPROF_FEATURES="@0@"'.format(features.length() > 0 ? ' '.join(features) : 'none'), language: 'c')
 
 subdir('src')
 

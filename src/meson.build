@@ -1,6 +1,7 @@
 sources = []
 subdir('base')
 subdir('profile')
+subdir('pdb')
 subdir('symbolize')
 subdir('collect')
 subdir('readers')

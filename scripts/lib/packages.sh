@@ -8,7 +8,7 @@ build_packages=(
 )
 
 lint_packages=(
-	'clang-format-14|clang-format' 'clang-tidy-14|clang-tidy' flake8 git libcmocka-dev mypy shellcheck
+	'clang-format-14|clang-format' 'clang-tidy-14|clang-tidy' flake8 git g++ libcmocka-dev llvm-dev mypy shellcheck
 )
 
 perf_packages=('linux-perf|linux-tools-generic')

@@ -165,7 +165,7 @@ enum exit_status command_main(const struct command *command, int argc, char **ar
 	if (ok && options.show_help)
 		options_print_help(command);
 	else if (ok && options.show_version)
-		printf("%s (topprof) %s\noptional features: none\n", command->name, TOPPROF_VERSION);
+		printf("%s (topprof) %s\noptional features: %s\n", command->name, TOPPROF_VERSION, TOPPROF_FEATURES);
 	else if (ok)
 		ok = check_options(&options, &err) && run_pipeline(&options, &err);
 	options_deinit(&options);

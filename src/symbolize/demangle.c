@@ -3,6 +3,7 @@
 #include <setjmp.h>
 
 #include "base/text.h"
+#include "symbolize/demangle_msvc.h"
 
 /* Keeps out libiberty.h, which declares an xmalloc and a basename of its own. */
 #define LIBIBERTY_H
@@ -37,6 +38,10 @@ static bool run_demangler(demangler *run, const char *mangled, int options, stru
 
 char *demangle(const char *name)
 {
+#ifdef HAVE_MSVC_DEMANGLE
+	if (*name == '?')
+		return demangle_msvc(name);
+#endif
 	if (!text_starts_with(name, "_Z") && !text_starts_with(name, "_R"))
 		return NULL;
 	size_t length = strcspn(name, "@");                    /* "@plt" stays */

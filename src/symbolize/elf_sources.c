@@ -96,18 +96,23 @@ static void close_dwarf(void *state)
 	free(dwarf);
 }
 
-static void add_dwarf(struct image *image)
+struct symbol_source image_dwarf_source(struct image *image, const struct elf_file *file)
 {
 	static const struct symbol_source_ops ops = {resolve_dwarf, dwarf_problem, close_dwarf};
-	const struct elf_file *file = image->files.debug ? image->files.debug : image->files.binary;
-	/* The DWARF of a relocatable file is wrong until it has been relocated. */
-	if (image->context->options->host_names_only || file->type == ET_REL || !dwarf_source_present(file))
-		return;
 	struct lazy_dwarf *dwarf = xcalloc(1, sizeof *dwarf);
 	dwarf->image = image;
 	dwarf->file = file;
 	pthread_mutex_init(&dwarf->lock, NULL);
-	vec_push(&image->sources, (struct symbol_source){&ops, dwarf, "dwarf", file->path, false});
+	return (struct symbol_source){&ops, dwarf, "dwarf", file->path, false};
+}
+
+static void add_dwarf(struct image *image)
+{
+	const struct elf_file *file = image->files.debug ? image->files.debug : image->files.binary;
+	/* The DWARF of a relocatable file is wrong until it has been relocated. */
+	if (image->context->options->host_names_only || file->type == ET_REL || !dwarf_source_present(file))
+		return;
+	vec_push(&image->sources, image_dwarf_source(image, file));
 }
 
 struct table_source {

@@ -34,6 +34,8 @@ image_opener image_open_file, image_open_vdso, image_open_kernel, image_open_ker
 
 /* Adds the sources that `files` offers. */
 void image_add_elf_sources(struct image *image);
+/* Reads only the path and the sections of `file`, which must outlive the source, and not before it is asked. */
+struct symbol_source image_dwarf_source(struct image *image, const struct elf_file *file);
 
 /* Keeps the first problem given. */
 void image_set_problem(struct image *image, const char *format, ...) PRINTF_LIKE(2);

@@ -23,6 +23,10 @@ sources += files(
   'layout.c',
   'lookup.c',
   'names.c',
+  'pe/pe_extents.c',
+  'pe/pe_file.c',
+  'pe/pe_sources.c',
+  'pe/pe_symbols.c',
   'plt.c',
   'search.c',
   'store/cache.c',
@@ -41,3 +45,6 @@ sources += files(
   'user_image.c',
 )
 subdir('dwarf')
+if 'msvc-demangle' in features
+  sources += files('demangle_msvc.cc')
+endif

@@ -1,16 +1,8 @@
 #include "symbolize/unwind/instructions.h"
 
-#include <Zydis/Zydis.h>
 #include <elf.h>
 
-/* Zydis 4 renamed what is used here. */
-#ifdef ZYDIS_MAX_OPERAND_COUNT_VISIBLE
-#define STACK_WIDTH(bits) ZYDIS_STACK_WIDTH_##bits
-#define DECODE(decoder, bytes, size, out) ZydisDecoderDecodeInstruction(decoder, NULL, bytes, size, out)
-#else
-#define STACK_WIDTH(bits) ZYDIS_ADDRESS_WIDTH_##bits
-#define DECODE ZydisDecoderDecodeBuffer
-#endif
+#include "symbolize/x86_decoder.h"
 
 enum { X86_SP = 4, X86_BP = 5, MODE_REGISTER = 3, NO_INDEX = 4 };
 enum { OPCODE_STORE = 0x89, OPCODE_LOAD = 0x8b };
