@@ -1,3 +1,13 @@
 sources += files(
-  'identity.c',
+  'dbi.c',
+  'info.c',
+  'inline_sites.c',
+  'lines.c',
+  'module.c',
+  'msf.c',
+  'msfz.c',
+  'pdb.c',
+  'publics.c',
+  'reader.c',
+  'types.c',
 )
