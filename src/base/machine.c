@@ -30,3 +30,19 @@ const char *machine_name(uint16_t machine)
 			return machines[i].name;
 	return NULL;
 }
+
+uint16_t machine_from_pe(uint16_t machine)
+{
+	switch (machine) {
+	case 0x14c:
+		return EM_386;
+	case 0x1c4:
+		return EM_ARM;
+	case 0x8664:
+		return EM_X86_64;
+	case 0xaa64:
+		return EM_AARCH64;
+	default:
+		return 0;
+	}
+}

@@ -7,3 +7,5 @@
 uint16_t machine_from_name(const char *name);
 /* NULL if unknown. */
 const char *machine_name(uint16_t machine);
+/* From the number in a PE header or a PDB. 0 if unknown. */
+uint16_t machine_from_pe(uint16_t machine);

@@ -16,6 +16,17 @@ void string_list_deinit(string_list *list)
 	vec_free(list);
 }
 
+void string_list_add_new(string_list *list, char *text)
+{
+	vec_each (item, list) {
+		if (text_equal(*item, text)) {
+			free(text);
+			return;
+		}
+	}
+	vec_push(list, text);
+}
+
 void string_list_split(string_list *list, const char *text, const char *separators)
 {
 	for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
@@ -215,6 +226,12 @@ bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), suffix_length = strlen(suffix);
 	return length >= suffix_length && text_equal(text + length - suffix_length, suffix);
+}
+
+bool text_ends_with_any_case(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), suffix_length = strlen(suffix);
+	return length >= suffix_length && strcasecmp(text + length - suffix_length, suffix) == 0;
 }
 
 bool text_to_u64(const char *text, uint64_t *value)

@@ -9,6 +9,8 @@
 /* Owns its strings. A zeroed list is empty. */
 typedef VEC(char *) string_list;
 void string_list_deinit(string_list *list);
+/* Takes over `text`, and appends it unless the list has it. */
+void string_list_add_new(string_list *list, char *text);
 /* Appends the non-empty pieces of `text` between any of the `separators`. */
 void string_list_split(string_list *list, const char *text, const char *separators);
 
@@ -39,6 +41,7 @@ bool text_is_utf8(const char *bytes, size_t size);
 /* As Windows compares file names: letters beyond ASCII count too, if both texts are UTF-8. */
 bool text_equal_any_case(const char *a, const char *b);
 bool text_ends_with(const char *text, const char *suffix);
+bool text_ends_with_any_case(const char *text, const char *suffix);
 /* The whole of `text` as a decimal number, or as a finite number that is not negative. */
 bool text_to_u64(const char *text, uint64_t *value);
 bool text_to_double(const char *text, double *value);

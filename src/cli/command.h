@@ -12,4 +12,5 @@ struct command {
 
 enum exit_status { EXIT_DONE, EXIT_UNREADABLE, EXIT_USAGE, EXIT_GATE };
 
+void command_print_version(const struct command *command);
 enum exit_status command_main(const struct command *command, int argc, char **argv);

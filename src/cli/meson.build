@@ -1,4 +1,5 @@
 sources += files(
+  'binutils.c',
   'gates.c',
   'input_list.c',
   'inputs.c',

@@ -217,9 +217,9 @@ const struct option_spec option_table[] = {
 	{"weight", 0, "W:FILE", "an input whose values count W times; repeatable", add_weighted_input, 0},
 
 	{.help = "Symbols"},
-	{"binary", 'b', "FILE", "an executable, library, debug file or vmlinux; repeatable", add_text,
+	{"binary", 'b', "FILE", "an executable, library, debug file, vmlinux or PDB; repeatable", add_text,
 	 FIELD(symbolize.binaries)},
-	{"symbol-path", 0, "PATH", "folders to search, separated by ';'; repeatable", add_text,
+	{"symbol-path", 0, "PATH", "folders, stores and servers, as in _NT_SYMBOL_PATH; repeatable", add_text,
 	 FIELD(symbolize.symbol_paths)},
 	{"symfs", 0, "DIR", "look for recorded paths under this folder", set_text, FIELD(symbolize.symfs)},
 	{"kallsyms", 0, "FILE", "the recorded kernel's symbols", set_text, FIELD(symbolize.kallsyms)},

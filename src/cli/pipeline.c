@@ -156,6 +156,11 @@ bool run_pipeline(const struct options *options, struct error *err)
 	return ok;
 }
 
+void command_print_version(const struct command *command)
+{
+	printf("%s (topprof) %s\noptional features: %s\n", command->name, TOPPROF_VERSION, TOPPROF_FEATURES);
+}
+
 enum exit_status command_main(const struct command *command, int argc, char **argv)
 {
 	process_init(command->name);
@@ -165,7 +170,7 @@ enum exit_status command_main(const struct command *command, int argc, char **ar
 	if (ok && options.show_help)
 		options_print_help(command);
 	else if (ok && options.show_version)
-		printf("%s (topprof) %s\noptional features: %s\n", command->name, TOPPROF_VERSION, TOPPROF_FEATURES);
+		command_print_version(command);
 	else if (ok)
 		ok = check_options(&options, &err) && run_pipeline(&options, &err);
 	options_deinit(&options);

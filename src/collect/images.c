@@ -86,7 +86,8 @@ void images_describe_new(struct images *images)
 		module->machine = facts->machine;
 		module->recorded_nanos = facts->end_wall_nanos;
 		module->from_recording = true;
-		if (!module_is_file(module) && module->kind != MODULE_MEMORY)
+		if (module->kind == MODULE_VDSO || module->kind == MODULE_KERNEL ||
+		    module->kind == MODULE_KERNEL_MODULE)
 			module->kernel_release = profile_intern(images->profile, facts->kernel_release);
 	}
 }

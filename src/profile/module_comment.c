@@ -9,7 +9,7 @@ static const char prefix[] = "#topprof.module.v1 ";
 static const char *const kind_names[] = {
 	[MODULE_FILE] = "file",     [MODULE_VDSO] = "vdso",
 	[MODULE_KERNEL] = "kernel", [MODULE_KERNEL_MODULE] = "kernel-module",
-	[MODULE_MEMORY] = "memory",
+	[MODULE_MEMORY] = "memory", [MODULE_PE] = "pe",
 };
 
 static void add_known_text(cJSON *object, const char *key, const char *text)
@@ -30,6 +30,12 @@ char *module_comment_format(const struct profile *profile, const struct module *
 	add_known_text(object, "arch", machine_name(module->machine));
 	add_known_text(object, "anchor", profile_text(profile, module->anchor));
 	add_known_text(object, "kernel_release", profile_text(profile, module->kernel_release));
+	add_known_text(object, "pdb", profile_text(profile, module->pdb_name));
+	if (module->kind == MODULE_PE) {
+		json_add_hex(object, "image_size", module->image_size);
+		json_add_hex(object, "timestamp", module->timestamp);
+		json_add_hex(object, "checksum", module->checksum);
+	}
 	cJSON *segments = module->segment_count ? cJSON_AddArrayToObject(object, "segments") : NULL;
 	for (uint32_t i = 0; i < module->segment_count; i++) {
 		cJSON *segment = json_append_object(segments);
@@ -59,6 +65,10 @@ static bool parse_module(struct profile *profile, const cJSON *object, struct mo
 		.machine = machine_from_name(json_get_text(object, "arch")),
 		.anchor = profile_intern(profile, json_get_text(object, "anchor")),
 		.kernel_release = profile_intern(profile, json_get_text(object, "kernel_release")),
+		.pdb_name = profile_intern(profile, json_get_text(object, "pdb")),
+		.image_size = (uint32_t)json_get_hex(object, "image_size"),
+		.timestamp = (uint32_t)json_get_hex(object, "timestamp"),
+		.checksum = (uint32_t)json_get_hex(object, "checksum"),
 	};
 	const cJSON *segments = cJSON_GetObjectItemCaseSensitive(object, "segments");
 	for (const cJSON *item = segments ? segments->child : NULL; item && module->segment_count < MAX_SEGMENTS;

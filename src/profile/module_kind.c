@@ -33,7 +33,16 @@ const char *kernel_anchor_of(const char *path)
 bool path_is_shared_library(const char *path)
 {
 	const char *name = path_base_name(path);
-	size_t length = strlen(name);
-	return text_ends_with(name, ".so") || strstr(name, ".so.") ||
-	       (length > 4 && strcasecmp(name + length - 4, ".dll") == 0);
+	return text_ends_with(name, ".so") || strstr(name, ".so.") || text_ends_with_any_case(name, ".dll");
+}
+
+bool mapping_looks_like_windows(const char *path, const char *build_id)
+{
+	static const char *const extensions[] = {".dll", ".exe", ".sys", ".pdb", ".pyd", ".ocx", ".drv"};
+	for (size_t i = 0; i < ARRAY_SIZE(extensions); i++)
+		if (text_ends_with_any_case(path, extensions[i]))
+			return true;
+	/* A GUID and an age are longer than an MD5 sum and shorter than a SHA-1 sum. */
+	size_t digits = strlen(build_id);
+	return strchr(path, '\\') || (path[0] && path[1] == ':') || (digits > 32 && digits < 40);
 }

@@ -180,7 +180,8 @@ static bool same_module(const struct profile *profile, const struct module *a, c
 	return a->kind == b->kind && a->in_kernel == b->in_kernel && a->build_id == b->build_id &&
 	       a->anchor == b->anchor && text_equal(identifying_name(profile, a), identifying_name(profile, b)) &&
 	       (a->build_id ||
-		(a->inode == b->inode && a->generation == b->generation && a->kernel_release == b->kernel_release));
+		(a->image_size == b->image_size && a->timestamp == b->timestamp && a->checksum == b->checksum &&
+		 a->inode == b->inode && a->generation == b->generation && a->kernel_release == b->kernel_release));
 }
 
 void module_widen_range(struct module *module, const struct module *other)
@@ -219,6 +220,11 @@ static void widen_module(const struct profile *profile, struct module *known, co
 		known->symbol_file = other->symbol_file;
 	}
 	known->recorded_nanos = MIN(known->recorded_nanos, other->recorded_nanos);
+	known->image_size = MAX(known->image_size, other->image_size);
+	known->timestamp = MAX(known->timestamp, other->timestamp);
+	known->checksum = MAX(known->checksum, other->checksum);
+	if (strcmp(profile_text(profile, other->pdb_name), profile_text(profile, known->pdb_name)) > 0)
+		known->pdb_name = other->pdb_name;
 	known->machine = MAX(known->machine, other->machine);
 	if (strcmp(profile_text(profile, other->kernel_release), profile_text(profile, known->kernel_release)) > 0)
 		known->kernel_release = other->kernel_release;

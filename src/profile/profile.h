@@ -16,6 +16,7 @@ enum module_kind {
 	MODULE_KERNEL,        /* offsets count from the symbol `anchor`; without one they are addresses */
 	MODULE_KERNEL_MODULE, /* offsets count from its load address */
 	MODULE_MEMORY,        /* no file behind it; offsets are addresses */
+	MODULE_PE,            /* a Windows image; offsets are RVAs */
 };
 
 /* Part of a binary's code, which ties file offsets to link addresses. */
@@ -55,6 +56,8 @@ struct module {
 	string_id kernel_release; /* `uname -r` of the recording host, for kernel code and the vdso */
 	struct segment segments[MAX_SEGMENTS];
 	uint32_t segment_count;
+	string_id pdb_name;                       /* as the linker wrote it, perhaps with a folder */
+	uint32_t image_size, timestamp, checksum; /* of a Windows image */
 
 	/* Tells apart files of one path in a recording. Not stored. */
 	uint64_t inode, generation;
@@ -69,7 +72,7 @@ struct module {
 
 static inline bool module_is_file(const struct module *module)
 {
-	return module->kind == MODULE_FILE;
+	return module->kind == MODULE_FILE || (module->kind == MODULE_PE && !module->in_kernel);
 }
 
 struct function {

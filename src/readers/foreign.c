@@ -32,7 +32,9 @@ struct module module_from_stated_mapping(struct profile *profile, const struct s
 	/* A nameless first mapping is the program, which --binary can name. */
 	bool is_nameless_file = !*path && !module.in_kernel && (mapping->is_first || mapping->build_id);
 	module.kind = is_nameless_file ? MODULE_FILE : module_kind_of(path, module.in_kernel);
-	if (module.kind == MODULE_FILE || module.kind == MODULE_VDSO) {
+	if (mapping_looks_like_windows(path, profile_text(profile, mapping->build_id)))
+		module.kind = MODULE_PE;
+	if (module.kind == MODULE_FILE || module.kind == MODULE_VDSO || module.kind == MODULE_PE) {
 		module.bias = mapping->start - mapping->offset;
 	} else if (module.kind == MODULE_KERNEL_MODULE) {
 		module.bias = mapping->start;

@@ -22,6 +22,9 @@ struct image {
 
 	/* The answer. Without segments or sources, no address gets a name. */
 	struct module_files files;
+	struct pe_files *pe_files; /* or NULL */
+	char *build_id;            /* of the file that was found, or NULL; this and `machine` outlast closing */
+	uint16_t machine;
 	segment_vec segments;
 	VEC(struct symbol_source) sources; /* best first */
 	enum module_match match;
@@ -30,13 +33,14 @@ struct image {
 
 /* One for each kind of module. Failure is told through `problem`. Threads may open different images at once. */
 typedef void image_opener(struct image *image);
-image_opener image_open_file, image_open_vdso, image_open_kernel, image_open_kernel_module;
+image_opener image_open_file, image_open_vdso, image_open_kernel, image_open_kernel_module, image_open_pe;
 
 /* Adds the sources that `files` offers. */
 void image_add_elf_sources(struct image *image);
 /* Reads only the path and the sections of `file`, which must outlive the source, and not before it is asked. */
 struct symbol_source image_dwarf_source(struct image *image, const struct elf_file *file);
 
+void image_note_file(struct image *image, const char *build_id, uint16_t machine);
 /* Keeps the first problem given. */
 void image_set_problem(struct image *image, const char *format, ...) PRINTF_LIKE(2);
 /* Releases the sources and files, and leaves the rest. */

@@ -123,10 +123,8 @@ static void finish(struct lookup *lookup)
 		image_set_problem(image, "stripped, so some functions have no name; install its debug package, or name "
 					 "its debug file with --binary");
 	const struct elf_file *file = image->files.binary ? image->files.binary : image->files.debug;
-	if (file) {
-		lookup->build_id = xstrdup(file->build_id);
-		lookup->machine = file->machine;
-	}
+	if (file)
+		image_note_file(image, file->build_id, file->machine);
 	image_close(image);
 }
 
@@ -164,9 +162,9 @@ static void store_outcome(const struct lookup *lookup, struct profile *profile, 
 	module->problem = profile_intern(profile, image->problem);
 	module->match = image->match;
 	if (!module->build_id)
-		module->build_id = profile_intern(profile, lookup->build_id);
-	if (lookup->machine)
-		module->machine = lookup->machine;
+		module->build_id = profile_intern(profile, image->build_id);
+	if (image->machine)
+		module->machine = image->machine;
 	if ((module->kind == MODULE_FILE || module->kind == MODULE_VDSO) && image->segments.count) {
 		module->segment_count = (uint32_t)MIN(image->segments.count, (size_t)MAX_SEGMENTS);
 		memcpy(module->segments, image->segments.items, module->segment_count * sizeof *module->segments);
@@ -199,5 +197,4 @@ void lookup_deinit(struct lookup *lookup)
 	vec_free(&lookup->modules);
 	pthread_mutex_destroy(&lookup->lock);
 	free(lookup->symbol_file);
-	free(lookup->build_id);
 }

@@ -34,8 +34,7 @@ struct lookup {
 
 	/* Kept when the last part closes the image. */
 	const char *symbols;
-	char *symbol_file, *build_id;
-	uint16_t machine;
+	char *symbol_file;
 };
 
 /* Sorts the queries and makes at least one part. The lookup must not move afterwards. */

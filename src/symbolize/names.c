@@ -23,9 +23,12 @@ static uint32_t pool_demangled(struct name_pool *pool, uint32_t id)
 
 struct named_frame name_pool_add(struct name_pool *pool, const struct source_frame *frame, bool should_demangle)
 {
+	should_demangle &= !frame->has_final_name;
 	uint32_t system_name = pool_string(pool, frame->linkage_name ? frame->linkage_name : frame->name);
 	uint32_t name = should_demangle && !frame->is_unmangled ? pool_demangled(pool, system_name) : system_name;
 	if (should_demangle && name == system_name && frame->name && frame->linkage_name)
+		name = pool_string(pool, frame->name);
+	if (frame->has_final_name)
 		name = pool_string(pool, frame->name);
 	return (struct named_frame){.name = name,
 				    .system_name = system_name,

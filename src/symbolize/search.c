@@ -6,7 +6,9 @@
 #include "base/process.h"
 #include "symbolize/build_id.h"
 #include "symbolize/dwarf/dwarf.h"
+#include "symbolize/pe/pe_search.h"
 #include "symbolize/store/elements.h"
+#include "symbolize/store/symbol_path.h"
 
 #define DELETED_SUFFIX " (deleted)"
 
@@ -31,9 +33,20 @@ static void add_symbol_path(string_list *folders, const char *symbol_path)
 	place_list_deinit(&places);
 }
 
+bool named_file_identify(struct named_file *named, struct error *err)
+{
+	struct elf_file *file = elf_file_open(named->path, err);
+	named->kind = NAMED_ELF;
+	named->build_id = file ? xstrdup(file->build_id) : windows_file_identify(named->path, &named->kind);
+	elf_file_close(file);
+	if (!named->build_id && err->kind == ERR_UNSUPPORTED)
+		return error_set(err, ERR_UNSUPPORTED, "%s: not an ELF file, a Windows image or a PDB", named->path);
+	return named->build_id;
+}
+
 bool file_search_init(struct file_search *search, const struct symbolize_options *options, struct error *err)
 {
-	*search = (struct file_search){.options = options};
+	*search = (struct file_search){.options = options, .symbol_path = symbol_path_create(&options->symbol_paths)};
 	vec_each (path, &options->symbol_paths)
 		add_symbol_path(&search->folders, *path);
 	static const char *const variables[] = {"PPROF_BINARY_PATH", "_NT_SYMBOL_PATH"};
@@ -55,12 +68,9 @@ bool file_search_init(struct file_search *search, const struct symbolize_options
 	if (options->symfs && file_status_of(options->symfs).kind != FILE_DIRECTORY)
 		return error_set(err, ERR_NOT_FOUND, "--symfs: %s is not a folder", options->symfs);
 	for (size_t i = 0; i < options->binaries.count; i++) {
-		struct elf_file *file = elf_file_open(options->binaries.items[i], err);
-		if (!file)
-			return error_prefix(err, "--binary");
 		search->named[i].path = options->binaries.items[i];
-		search->named[i].build_id = xstrdup(file->build_id);
-		elf_file_close(file);
+		if (!named_file_identify(&search->named[i], err))
+			return error_prefix(err, "--binary");
 	}
 	return true;
 }
@@ -70,6 +80,7 @@ void file_search_deinit(struct file_search *search)
 	for (size_t i = 0; i < search->options->binaries.count; i++)
 		free(search->named[i].build_id);
 	free(search->named);
+	symbol_path_destroy(search->symbol_path);
 	string_list_deinit(&search->folders);
 	string_list_deinit(&search->debug_roots);
 	free(search->perf_cache);
@@ -285,7 +296,8 @@ static void try_named_files(struct hunt *hunt)
 	hunt->is_trying_named = true;
 	for (size_t i = 0; i < hunt->search->options->binaries.count; i++) {
 		struct named_file *named = &hunt->search->named[i];
-		if ((build_ids_match(hunt->build_id, named->build_id) || has_requested_name(hunt, named->path)) &&
+		if (named->kind == NAMED_ELF &&
+		    (build_ids_match(hunt->build_id, named->build_id) || has_requested_name(hunt, named->path)) &&
 		    try_path(hunt, named->path))
 			named->was_used = true;
 	}

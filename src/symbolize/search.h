@@ -6,20 +6,27 @@
 #include "symbolize/elf_file.h"
 #include "symbolize/symbolize.h"
 
+enum named_kind { NAMED_ELF, NAMED_PE, NAMED_PDB };
+
 /* A file from --binary. */
 struct named_file {
 	const char *path;
+	enum named_kind kind;
 	char *build_id;
 	atomic_bool was_used;
 };
 
+/* Sets `kind` and `build_id`, for the caller to free. Fails for a file of no such kind. */
+bool named_file_identify(struct named_file *named, struct error *err);
+
 /* The places to look in. Threads may share it. */
 struct file_search {
 	const struct symbolize_options *options;
-	struct named_file *named; /* one for each of options->binaries */
-	string_list folders;      /* from --symbol-path and the environment */
-	string_list debug_roots;  /* /usr/lib/debug, also under --symfs */
-	char *perf_cache;         /* or NULL */
+	struct named_file *named;        /* one for each of options->binaries */
+	string_list folders;             /* from --symbol-path and the environment */
+	string_list debug_roots;         /* /usr/lib/debug, also under --symfs */
+	struct symbol_path *symbol_path; /* for Windows files */
+	char *perf_cache;                /* or NULL */
 };
 
 /* Fails if a --binary cannot be read. `options` must outlive the search. Call file_search_deinit in either case. */

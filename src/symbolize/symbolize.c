@@ -22,10 +22,9 @@ struct run {
 static image_opener *opener_of(const struct module *module)
 {
 	static image_opener *const openers[] = {
-		[MODULE_FILE] = image_open_file,
-		[MODULE_VDSO] = image_open_vdso,
-		[MODULE_KERNEL] = image_open_kernel,
-		[MODULE_KERNEL_MODULE] = image_open_kernel_module,
+		[MODULE_FILE] = image_open_file,     [MODULE_VDSO] = image_open_vdso,
+		[MODULE_KERNEL] = image_open_kernel, [MODULE_KERNEL_MODULE] = image_open_kernel_module,
+		[MODULE_PE] = image_open_pe,
 	};
 	return module->kind < ARRAY_SIZE(openers) ? openers[module->kind] : NULL;
 }
@@ -35,7 +34,7 @@ static uint32_t join_lookup(struct run *run, struct pair_map *by_build_id, uint3
 {
 	const struct profile *profile = run->context.profile;
 	const struct module *module = &profile->modules.items[module_index];
-	bool can_share = module->kind == MODULE_FILE && module->build_id;
+	bool can_share = module_is_file(module) && module->build_id;
 	uint32_t index = can_share ? pair_map_get(by_build_id, 0, module->build_id) : NO_ID;
 	if (index == NO_ID) {
 		index = (uint32_t)run->lookups.count;
@@ -184,8 +183,6 @@ bool symbolize_profile(struct profile *profile, const struct symbolize_options *
 char *symbolize_build_id_of(const char *path)
 {
 	struct error ignored;
-	struct elf_file *file = elf_file_open(path, &ignored);
-	char *build_id = xstrdup(file ? file->build_id : "");
-	elf_file_close(file);
-	return build_id;
+	struct named_file named = {.path = path};
+	return named_file_identify(&named, &ignored) ? named.build_id : xstrdup("");
 }

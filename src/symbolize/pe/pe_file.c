@@ -1,7 +1,6 @@
 #include "symbolize/pe/pe_file.h"
 
-#include <elf.h>
-
+#include "base/machine.h"
 #include "pdb/pdb.h"
 
 enum { SIGNATURE_POINTER = 60, MAGIC_PE32 = 0x10b, MAGIC_PE32_PLUS = 0x20b };
@@ -20,22 +19,6 @@ static uint32_t u32_at(struct cursor bytes, uint64_t offset)
 {
 	cursor_seek(&bytes, offset);
 	return cursor_u32(&bytes);
-}
-
-static uint16_t elf_machine(uint16_t machine)
-{
-	switch (machine) {
-	case 0x14c:
-		return EM_386;
-	case 0x1c4:
-		return EM_ARM;
-	case 0x8664:
-		return EM_X86_64;
-	case 0xaa64:
-		return EM_AARCH64;
-	default:
-		return 0;
-	}
 }
 
 const struct pe_section *pe_file_section_at(const struct pe_file *file, uint32_t rva)
@@ -140,7 +123,7 @@ static bool read_headers(struct pe_file *file, struct error *err)
 	if (!pe_probe(bytes) || !cursor_starts_with(header, "PE\0\0", 4))
 		return error_set(err, ERR_UNSUPPORTED, "not a Windows executable or library");
 	cursor_skip(&header, 4);
-	file->machine = elf_machine(cursor_u16(&header));
+	file->machine = machine_from_pe(cursor_u16(&header));
 	uint16_t section_count = cursor_u16(&header);
 	file->timestamp = cursor_u32(&header);
 	uint32_t symbols_offset = cursor_u32(&header);

@@ -9,8 +9,8 @@ void symbol_path_destroy(struct symbol_path *symbol_path);
 
 struct store_request {
 	const char *name; /* untrusted; only its last component is used */
-	const char *
-		key; /* untrusted; a PDB's build id, or an image's timestamp and size; "" searches only plain folders */
+	/* Untrusted. A PDB's build id, or an image's timestamp and size; "" searches only plain folders. */
+	const char *key;
 	const char *image_extension; /* "dll", for the subfolders of a plain folder; or NULL */
 	/* Called with each local file that might be the one, expanded, until it returns true. */
 	bool (*accept)(void *context, const char *path);

@@ -1,0 +1,41 @@
+#include "cli/binutils.h"
+
+#include <stdio.h>
+
+#include "cli/run.h"
+
+enum exit_status binutils_answer_flag(const struct command *command, int flag)
+{
+	if (flag == 'V')
+		command_print_version(command);
+	else
+		fprintf(flag == 'h' ? stdout : stderr, "Usage: %s %s\n%s", command->name, command->operands,
+			command->purpose);
+	return flag == 'V' || flag == 'h' ? EXIT_DONE : EXIT_USAGE;
+}
+
+struct pe_lookup *binutils_open(const struct command *command, const char *path, bool should_demangle)
+{
+	struct error err;
+	struct pe_lookup *lookup = pe_lookup_open(path, should_demangle, &err);
+	if (!lookup)
+		print_message(command, "error: %s", err.text);
+	else if (pe_lookup_problem(lookup))
+		print_message(command, "warning: %s", pe_lookup_problem(lookup));
+	return lookup;
+}
+
+void binutils_print_name(const char *name)
+{
+	for (; *name; name++)
+		putchar_unlocked((unsigned char)*name < ' ' ? '?' : *name);
+}
+
+enum exit_status binutils_finish(const struct command *command, struct pe_lookup *lookup)
+{
+	pe_lookup_close(lookup);
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return EXIT_DONE;
+	print_message(command, "error: cannot write standard output");
+	return EXIT_UNREADABLE;
+}
