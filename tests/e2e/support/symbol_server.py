@@ -1,0 +1,57 @@
+"""A symbol server on loopback, which can also misbehave or stand in for a proxy."""
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        self.server.authorizations.append(self.headers["Authorization"])
+        answer = self.server.files.get(self.path, self.server.otherwise)
+        if callable(answer):
+            answer(self)
+        else:
+            self.reply(200, answer)
+
+    def reply(self, code, body=b"", headers=None):
+        self.send_response(code)
+        for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def status(code):
+    return lambda handler: handler.reply(code)
+
+
+def redirect(location):
+    return lambda handler: handler.reply(302, headers={"Location": location})
+
+
+def claiming(size, body):
+    return lambda handler: handler.reply(200, body, {"Content-Length": size})
+
+
+def stall(handler):
+    handler.server.closing.wait()
+
+
+class SymbolServer(ThreadingHTTPServer):
+    """`files` maps a request's target, exactly as sent, to bytes or to one of the answers above."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.files, self.otherwise = {}, status(404)
+        self.requests, self.authorizations = [], []
+        self.closing = threading.Event()
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
