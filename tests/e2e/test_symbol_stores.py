@@ -63,10 +63,15 @@ def files_in(folder="."):
     return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-def search(pdb, symbol_path, *options, images=("app",), env=None):
-    mappings = [Mapping(f"C:\\bin\\{image}.dll", pdb.key.lower(), 0, 0x4000, 0, *[False] * 4) for image in images]
-    profile = encode([Row((Location(mapping, FIRST_FUNCTION_RVA + 1, ()),), (1, 10)) for mapping in mappings])
-    return fixup(profile, *(("--symbol-path", symbol_path) if symbol_path else ()), *options,
+def profile_of(keys):
+    """One sample in each image's first function."""
+    mappings = [Mapping(f"C:\\bin\\{image}.dll", key.lower(), 0, 0x4000, 0, *[False] * 4)
+                for image, key in keys.items()]
+    return encode([Row((Location(mapping, FIRST_FUNCTION_RVA + 1, ()),), (1, 10)) for mapping in mappings])
+
+
+def search(pdb, symbol_path, image="app", env=None):
+    return fixup(profile_of({image: pdb.key}), *(("--symbol-path", symbol_path) if symbol_path else ()),
                  env={"XDG_CACHE_HOME": Path("xdg").absolute(), **(env or {})})
 
 
@@ -121,7 +126,7 @@ def test_environment(pdb, entry, variable):
 
 def test_letter_case_beyond_ascii(pdb):
     put(f"my störe/ÄPP.pdb/{pdb.key}/ÄPP.pdb", pdb.data)
-    assert_found(search(pdb, "srv*my störe", images=["äpp"]))
+    assert_found(search(pdb, "srv*my störe", image="äpp"))
 
 
 def test_two_tiers_are_read_and_written(pdb, entry):
@@ -221,10 +226,12 @@ def test_failed_download_leaves_nothing_and_the_search_goes_on(pdb, other_pdb, e
     assert_found(search(pdb, f"srv*c*{server.url};local"))
 
 
-def test_stalled_server_is_asked_once(pdb, server):
+def test_stalled_server_is_asked_once(server):
     server.otherwise = stall
-    result = search(pdb, f"srv*c*{server.url}", "--jobs=1", images=["a", "b", "c"], env={"TOPPROF_SERVER_TIMEOUT": 1})
+    profile = profile_of({image: image * 32 + "1" for image in "abc"})
+    result = fixup(profile, "--symbol-path", f"srv*c*{server.url}", "--jobs=1", env={"TOPPROF_SERVER_TIMEOUT": 1})
     assert_missed(result, "timed out")
+    assert sum("not asked again" in str(module) for module in result.report["modules"]) == 2
     assert len(server.requests) == 1 and not files_in()
 
 
@@ -264,15 +271,18 @@ def test_pointer_from_a_server_is_not_followed(pdb, server):
 def test_odd_names_stay_inside(pdb, server, image, name, encoded):
     put("deep/er/c/index2.txt", b"")
     server.otherwise = pdb.data
-    assert_found(search(pdb, f"srv*deep/er/c*{server.url}/s", images=[image]))
+    assert_found(search(pdb, f"srv*deep/er/c*{server.url}/s", image=image))
     assert server.requests == [f"/s/{encoded}/{pdb.key}/{encoded}"]
     copy, = (Path(path) for path, data in files_in().items() if data)
     assert copy.name == name and Path("deep/er/c") in copy.parents
 
 
 def test_many_threads_share_a_server_and_a_cache(pdb, server):
-    server.otherwise = pdb.data
-    images = [f"lib{number}" for number in range(24)]
-    result = search(pdb, f"srv*c*{server.url}", "--jobs=12", images=images)
+    guid = uuid.UUID(pdb.key[:32]).bytes_le
+    keys = {f"lib{number}": f"{number:08X}{pdb.key[8:]}" for number in range(24)}
+    store = {f"{image}.pdb/{key}/{image}.pdb": pdb.data.replace(guid, uuid.UUID(key[:32]).bytes_le)
+             for image, key in keys.items()}
+    server.files = {f"/{path}": data for path, data in store.items()}
+    result = fixup(profile_of(keys), "--symbol-path", f"srv*c*{server.url}", "--jobs=12")
     assert result.profile.leaves() == {"wanted": 24}
-    assert files_in("c") == {f"{image}.pdb/{pdb.key}/{image}.pdb": pdb.data for image in images}
+    assert files_in("c") == store
