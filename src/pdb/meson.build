@@ -1,5 +1,6 @@
 sources += files(
   'dbi.c',
+  'identity.c',
   'info.c',
   'inline_sites.c',
   'lines.c',

@@ -9,16 +9,6 @@ enum {
 	MAX_NESTED_SPANS = 16,
 };
 
-char *pdb_identity_text(const struct pdb_identity *identity)
-{
-	static const uint8_t order[16] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
-	uint8_t guid[16];
-	for (size_t i = 0; i < sizeof guid; i++)
-		guid[i] = identity->guid[order[i]];
-	AUTO_FREE char *digits = text_hex(guid, sizeof guid);
-	return text_format("%s%x", digits, identity->age);
-}
-
 static bool opens_with(struct cursor head, const char *magic)
 {
 	return cursor_starts_with(head, magic, strlen(magic));
