@@ -25,7 +25,7 @@ struct pe_lookup *pe_lookup_open(const char *path, bool should_demangle, struct 
 	vec_push(&l->options.binaries, path);
 	l->context = (struct image_context){.profile = l->profile, .options = &l->options};
 	l->image = (struct image){.context = &l->context, .module = &l->module};
-	if (file_search_init(&l->context.search, &l->options, err)) {
+	if (file_search_init(&l->context.search, &l->options, err) && l->context.search.named) {
 		const struct named_file *named = &l->context.search.named[0];
 		bool is_pdb = named->kind == NAMED_PDB;
 		l->module = (struct module){
