@@ -2,6 +2,7 @@
 unit_tests = [
   'base',
   'collect',
+  'pdb',
 ]
 
 cmocka = dependency('cmocka', required: get_option('unit_tests'))
@@ -9,7 +10,7 @@ if cmocka.found()
   foreach name : unit_tests
     program = executable('test_' + name, 'unit/test_' + name + '.c',
       dependencies: [topprof_dep, cmocka], build_by_default: get_option('unit_tests').enabled())
-    test(name, program, suite: 'unit', timeout: 300)
+    test(name, program, suite: 'unit', timeout: 300, workdir: meson.project_source_root())
   endforeach
 endif
 

@@ -76,6 +76,21 @@ use_conda_package() {
 	PATH=$prefix/bin:$PATH
 }
 
+# Puts a large PDB from a profile-guided MSVC build, and its DLL, into $cache/python314.
+fetch_python_pdb() {
+	local folder=$cache/python314
+	[[ -f $folder/python314.pdb ]] && return
+	have micromamba || return 1
+	say "Fetching Python's Windows build from conda-forge into $folder"
+	# Only downloaded, since installing rewrites paths inside the PDB.
+	CONDA_PKGS_DIRS=$folder/download/pkgs MAMBA_ROOT_PREFIX=$folder/download quietly micromamba create -y \
+		-p "$folder/download/unused" --platform win-64 -c conda-forge --no-deps --download-only \
+		python=3.14.6=h53f6dd8_102_cp314 || return 1
+	find "$folder/download/pkgs" '(' -name python314.dll -o -name python314.pdb ')' -exec mv -t "$folder" {} +
+	rm -rf "$folder/download"
+	[[ -f $folder/python314.pdb ]]
+}
+
 has_recent_go() { [[ $(GOTOOLCHAIN=local go version 2>/dev/null) =~ go1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 21)); }
 
 use_go() {

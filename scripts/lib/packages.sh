@@ -19,4 +19,4 @@ test_packages=(
 	google-perftools libgoogle-perftools-dev time gcab
 )
 
-bench_packages=("${perf_packages[@]}" g++ python3 'python3.11-dbg|python3-dbg' time)
+bench_packages=("${perf_packages[@]}" g++ 'llvm-19|llvm' python3 'python3.11-dbg|python3-dbg' time)

@@ -181,14 +181,11 @@ size_t pdb_resolve(struct pdb_reader *reader, uint32_t rva, struct pdb_frame *fr
 	frames[0] = outer_names(reader, &owner, rva);
 	if (!frames[0].name && !frames[0].linker_name)
 		return 0;
-	if (is_trampoline || !owner.module)
+	if (is_trampoline || !owner.procedure)
 		return 1;
-	size_t count = 1;
 	set_place(reader, owner.module, pdb_place_at(owner.module, rva), &frames[0]);
-	if (owner.procedure) {
-		frames[0].start_line = pdb_start_line_at(owner.module, owner.procedure->rva);
-		count = add_inlined(reader, &owner, rva, frames, capacity);
-	}
+	frames[0].start_line = pdb_start_line_at(owner.module, owner.procedure->rva);
+	size_t count = add_inlined(reader, &owner, rva, frames, capacity);
 	reader->met_damage |= owner.module->is_damaged;
 	for (size_t i = 0; i < count / 2; i++) {
 		struct pdb_frame outer = frames[i];
