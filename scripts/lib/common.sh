@@ -64,14 +64,14 @@ install_packages() {
 		die "could not install ${missing[*]}"
 }
 
-# use_conda_package NAME PACKAGE VERSION: installs from conda-forge into $cache/NAME-VERSION, and puts that on PATH.
-# Fails if it is not there yet and there is no micromamba.
+# use_conda_package NAME PACKAGE VERSION [MORE...]: installs from conda-forge into $cache/NAME-VERSION, and puts that on
+# PATH. Fails if it is not there yet and there is no micromamba.
 use_conda_package() {
 	local prefix=$cache/$1-$3
 	if ! compgen -G "$prefix/conda-meta/$2-[0-9]*.json" >/dev/null; then
 		have micromamba || return 1
 		say "Installing $2 $3 from conda-forge into $prefix"
-		quietly micromamba create -y -p "$prefix" -c conda-forge "$2=$3" || return 1
+		quietly micromamba create -y -p "$prefix" -c conda-forge "$2=$3" "${@:4}" || return 1
 	fi
 	PATH=$prefix/bin:$PATH
 }

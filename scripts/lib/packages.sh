@@ -16,7 +16,8 @@ perf_packages=('linux-perf|linux-tools-generic')
 test_packages=(
 	"${perf_packages[@]}" python3-pytest python3-pytest-xdist
 	binutils clang 'clang-19|clang' dwz elfutils g++ libc6-dbg lld 'llvm-19|llvm' mold xz-utils zstd
-	google-perftools libgoogle-perftools-dev time gcab
+	google-perftools libgoogle-perftools-dev time
+	file gcc-mingw-w64-x86-64-win32 gcab
 )
 
 bench_packages=("${perf_packages[@]}" g++ 'llvm-19|llvm' python3 'python3.11-dbg|python3-dbg' time)
