@@ -43,7 +43,7 @@ char *qualified_name(ms::Demangler &demangler, const char *name)
 
 char *within_allowance(ms::Demangler &demangler, const char *name, allowance &limit)
 {
-	if (setjmp(limit.give_up))
+	if (setjmp(limit.give_up)) /* NOLINT(cert-err52-cpp): LLVM is built without exceptions */
 		return nullptr;
 	return qualified_name(demangler, name);
 }
@@ -62,7 +62,7 @@ void *limited_realloc(void *memory, size_t size)
 	if (allowance *limit = current_allowance) {
 		if (size > limit->left) {
 			std::free(memory);
-			std::longjmp(limit->give_up, 1);
+			std::longjmp(limit->give_up, 1); /* NOLINT(cert-err52-cpp) */
 		}
 		limit->left -= size;
 	}
