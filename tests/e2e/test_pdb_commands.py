@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, run, tool
+from support import BUILD, need, run, tool
 from support.tools import HANG_SECONDS, environment
 from support.windows import C_SOURCE, MARK, clang_dll, inline_chain, line, mark, mingw_dll, need_msvc_demangling
 
@@ -115,3 +115,19 @@ MAPPED_LIBRARIES:
     rows = re.findall(r"^ *(\d+) .*% +(\d+) +\S+% (\w+) .*app\.c:(\d+)$", text, re.M)
     assert rows == [("2048", "2048", "hidden", str(line(C_SOURCE, "mark2"))),
                     ("1024", "3072", "outer", str(line(C_SOURCE, "mark3")))], text
+
+
+def test_libraries_under_google_pprof(image):
+    """The script adds objdump's idea of where .text lies to a library's addresses, unless it gets no answer."""
+    gnu = mingw_dll("gnu.dll", "-g", source=C_SOURCE.replace("hidden", "gnu_hidden"))
+    Path("app.heap").write_text(f"""heap profile:      3:     3072 [     3:     3072] @ heapprofile
+     1:     1024 [     1:     1024] @ {0x10000000 + mark(image, 2):#x}
+     2:     2048 [     2:     2048] @ {0x20000000 + mark(gnu, 2):#x}
+
+MAPPED_LIBRARIES:
+10000000-10100000 r-xp 00000000 00:00 0           {image}
+20000000-20100000 r-xp 00000000 00:00 0           {gnu}
+""".replace("\n", "\r\n"))
+    text = tool("google-pprof", f"--tools=objdump:{need('true')},/usr/bin/,{BUILD}/", "--text", "--show_bytes",
+                clang_dll("main.exe"), Path("app.heap").absolute())
+    assert re.findall(r"^ *(\d+) .*% (\w+)", text, re.M) == [("2048", "gnu_hidden"), ("1024", "hidden")], text

@@ -24,7 +24,7 @@ struct Box {
     EXPORT void outer(int);
 };
 void Box::outer(int n) { // @outer
-    sink = n;
+    USE_STACK;
     middle(); // @call_middle
 }
 }
@@ -83,6 +83,14 @@ def test_cpp_names_are_qualified(machine):
     (frames,), _ = resolve(image, [mark(image, 1)])
     # clang leaves template arguments out of the records of inlined functions.
     assert chain(frames) == inline_chain(CPP_SOURCE, ["geo::inner", "geo::Box::middle", "geo::Box::outer"])
+
+
+def test_without_a_prologue_the_start_line_is_the_first_statement():
+    """clang's line table then has no entry for the opening brace."""
+    source = C_SOURCE.replace("    USE_STACK;", "    sink = 4;")
+    image = clang_dll("app.dll", source)
+    (frames,), _ = resolve(image, [mark(image, 2)])
+    assert chain(frames) == [("hidden", line(source, "mark2"), line(source, "hidden") + 1)]
 
 
 def test_rust():

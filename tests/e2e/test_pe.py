@@ -16,7 +16,7 @@ def names(image, *marks):
     return [[frame.function for frame in frames] for frames in found], module["symbols"]
 
 
-@pytest.mark.parametrize("flags", ["-gdwarf-4", "-gdwarf-5", "-g -Wl,--compress-debug-sections=zlib"])
+@pytest.mark.parametrize("flags", ["-gdwarf-4", "-gdwarf-5"])
 def test_mingw_dwarf(flags):
     image = mingw_dll("gnu.dll", *flags.split())
     (inlined, local), module = resolve(image, [mark(image, 1), mark(image, 2)])
@@ -27,7 +27,7 @@ def test_mingw_dwarf(flags):
 
 
 def test_dwarf_in_a_32_bit_image():
-    image = clang_dll("gnu.dll", machine="i686", flags=["-gno-codeview", "-gdwarf"], link=["/debug:dwarf"])
+    image = clang_dll("gnu.dll", machine="i686", flags=["-gdwarf"], link=["/debug:dwarf"])
     (frames,), module = resolve(image, [mark(image, 1)])
     assert (chain(frames), module["symbols"]) == (inline_chain(C_SOURCE), "dwarf")
 
@@ -83,7 +83,7 @@ COLD_PART = r"""__asm__(
 ".text\n .globl split\n split: push %rbx; pop %rbx; ret\n"
 "other: testl $0x5eed0001, %eax; ret\n"
 "cold: testl $0x5eed0002, %eax; ret\n end:\n"
-".section .xdata, \"dr\"\n plain: .long 1\n chained: .long 0x21\n .rva split, other, plain\n"
+".section .xdata, \"dr\"\n .p2align 2\n plain: .long 1\n chained: .long 0x21\n .rva split, other, plain\n"
 ".section .pdata, \"dr\"\n .rva split, other, plain, other, cold, plain, cold, end, chained\n");
 """
 

@@ -21,6 +21,7 @@ MARK = r"""
 #else
 #define MARK(n) __asm__ volatile("testl $0x5eed0000 + " #n ", %eax")
 #endif
+#define USE_STACK volatile int local = 0
 #define INLINE static inline __attribute__((always_inline))
 #define EXPORT __declspec(dllexport) __attribute__((noinline))
 """
@@ -37,11 +38,11 @@ INLINE void middle(void) { // @middle
     sink = 3;
 }
 static __attribute__((noinline)) void hidden(void) { // @hidden
-    sink = 4;
+    USE_STACK;
     MARK(2); // @mark2
 }
 EXPORT void outer(void) { // @outer
-    sink = 5;
+    USE_STACK;
     middle(); // @call_middle
     hidden();
     MARK(3); // @mark3
@@ -121,10 +122,10 @@ def link_dll(image, *flags):
     return image
 
 
-def clang_dll(image, source=C_SOURCE, machine="x86_64", suffix=".c", link=("/debug",), flags=()):
+def clang_dll(image, source=C_SOURCE, machine="x86_64", suffix=".c", link=("/debug",), flags=("-g", "-gcodeview")):
     """The PDB lies beside it, and the image knows only that file's base name."""
     image, path = _save(image, suffix, source)
-    tool("clang", f"--target={machine}-pc-windows-msvc", "-O2", "-g", "-gcodeview", *flags, "-c", path,
+    tool("clang", f"--target={machine}-pc-windows-msvc", "-O2", *flags, "-c", path,
          "-o", image.with_suffix(".obj"))
     return link_dll(image, "/pdbaltpath:%_PDB%", *link)
 
