@@ -3,6 +3,7 @@ unit_tests = [
   'base',
   'collect',
   'pdb',
+  'xpress',
 ]
 
 cmocka = dependency('cmocka', required: get_option('unit_tests'))

@@ -1,4 +1,5 @@
 sources += files(
+  'etl/xpress.c',
   'foreign.c',
   'gperftools/cpu.c',
   'gperftools/heap.c',
