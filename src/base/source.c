@@ -160,7 +160,7 @@ static bool read_head(struct source *source, struct error *err)
 	return true;
 }
 
-static struct source *start_reading(struct source *source, struct error *err)
+static struct source *start_reading(struct source *source, bool only_head, struct error *err)
 {
 	for (int layers = 0; read_head(source, err); layers++) {
 		if (layers == MAX_GZIP_LAYERS || !gzip_probe(source_head(source)))
@@ -168,7 +168,7 @@ static struct source *start_reading(struct source *source, struct error *err)
 		struct source *expanded = source_create(source->name);
 		expanded->path = source->path ? xstrdup(source->path) : NULL;
 		expanded->modified_nanos = source->modified_nanos;
-		if (gzip_expand_small(source, &expanded->owned_memory)) {
+		if (!only_head && gzip_expand_small(source, &expanded->owned_memory)) {
 			expanded->memory = expanded->owned_memory.items;
 			expanded->size = expanded->owned_memory.count;
 			expanded->seekable = true;
@@ -182,7 +182,7 @@ static struct source *start_reading(struct source *source, struct error *err)
 	return NULL;
 }
 
-struct source *source_open(const char *path, struct error *err)
+static struct source *open_path(const char *path, bool only_head, struct error *err)
 {
 	bool is_stdin = text_equal(path, "-");
 	struct source *source = source_create(is_stdin ? "standard input" : path);
@@ -199,7 +199,17 @@ struct source *source_open(const char *path, struct error *err)
 		source->size = status.size;
 		source->modified_nanos = status.modified_nanos;
 	}
-	return start_reading(source, err);
+	return start_reading(source, only_head, err);
+}
+
+struct source *source_open(const char *path, struct error *err)
+{
+	return open_path(path, false, err);
+}
+
+struct source *source_peek(const char *path, struct error *err)
+{
+	return open_path(path, true, err);
 }
 
 struct source *source_from_memory(const char *name, const void *data, size_t size, struct error *err)
@@ -208,12 +218,12 @@ struct source *source_from_memory(const char *name, const void *data, size_t siz
 	source->memory = data;
 	source->size = size;
 	source->seekable = true;
-	return start_reading(source, err);
+	return start_reading(source, false, err);
 }
 
 struct source *source_from_stream(const char *name, struct stream stream, struct error *err)
 {
 	struct source *source = source_create(name);
 	source->stream = stream;
-	return start_reading(source, err);
+	return start_reading(source, false, err);
 }

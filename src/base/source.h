@@ -34,6 +34,8 @@ struct source {
 
 /* "-" is standard input. These give NULL on failure. */
 struct source *source_open(const char *path, struct error *err);
+/* The same, and quicker if only the head will be read. */
+struct source *source_peek(const char *path, struct error *err);
 /* `data` must outlive the source. */
 struct source *source_from_memory(const char *name, const void *data, size_t size, struct error *err);
 /* Takes over the stream, also on failure. */

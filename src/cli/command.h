@@ -7,7 +7,8 @@ struct command {
 	const char *name;
 	const char *operands; /* for the usage line */
 	const char *purpose;
-	const char *default_input;
+	const char *default_input; /* or NULL */
+	bool names_its_output;     /* after the first input, where others write to standard output */
 };
 
 enum exit_status { EXIT_DONE, EXIT_UNREADABLE, EXIT_USAGE, EXIT_GATE };

@@ -87,13 +87,45 @@ static bool expand(struct expansion *x, const char *path, bool is_from_folder)
 	else if (is_from_folder && is_own_output(x->options, path))
 		warning_add(x->warnings, "%s: skipped, as it is this run's own output", path);
 	else
-		vec_push(&x->list->files, (struct input_file){xstrdup(path), x->weight, is_from_folder});
+		vec_push(&x->list->files, (struct input_file){xstrdup(path), x->weight, is_from_folder, {0}});
 	return true;
 }
 
 static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
 {
 	return b ? greatest_common_divisor(b, a % b) : a;
+}
+
+/* A file that is given twice counts twice, as any input does. */
+static bool is_repeated(const struct input_file *leader, const char *path)
+{
+	bool repeated = files_are_same(leader->path, path);
+	vec_each (companion, &leader->companions)
+		repeated |= files_are_same(*companion, path);
+	return repeated;
+}
+
+static void join_split_recordings(struct input_list *list)
+{
+	size_t count = list->files.count, kept = 0;
+	struct input_file *files = list->files.items;
+	AUTO_FREE struct recording_span *spans = xcalloc(count, sizeof *spans);
+	AUTO_FREE size_t *leaders = xcalloc(count, sizeof *leaders);
+	for (size_t i = 0; i < count; i++)
+		reader_span_of(files[i].path, &spans[i]);
+	recording_spans_group(spans, count, leaders);
+	for (size_t i = 0; i < count; i++) {
+		struct input_file *leader = &files[leaders[i]];
+		if (leaders[i] != i && !is_repeated(leader, files[i].path)) {
+			vec_push(&leader->companions, files[i].path);
+			leader->weight = leader->weight == list->weight_scale ? files[i].weight : leader->weight;
+			files[i].path = NULL;
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		if (files[i].path)
+			files[kept++] = files[i];
+	list->files.count = kept;
 }
 
 bool input_list_expand(struct input_list *list, const struct options *options, struct warnings *warnings,
@@ -110,12 +142,16 @@ bool input_list_expand(struct input_list *list, const struct options *options, s
 		ok = ok && expand(&x, input->path, false);
 		intern_table_deinit(&x.seen_folders);
 	}
+	if (ok && list->files.count > 1)
+		join_split_recordings(list);
 	return ok;
 }
 
 void input_list_deinit(struct input_list *list)
 {
-	vec_each (file, &list->files)
+	vec_each (file, &list->files) {
 		free(file->path);
+		string_list_deinit(&file->companions);
+	}
 	vec_free(&list->files);
 }

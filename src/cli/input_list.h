@@ -7,6 +7,7 @@ struct input_file {
 	char *path;
 	uint64_t weight; /* a whole number; see input_list.weight_scale */
 	bool is_from_folder;
+	string_list companions; /* the other files of a split recording */
 };
 
 /* A zeroed list is empty. */

@@ -103,6 +103,35 @@ struct loaded_input {
 	struct error error;
 };
 
+static bool read_source(struct run *run, struct source *source, struct loaded_input *input)
+{
+	VEC(struct source *) companions = {0};
+	bool ok = check_not_overwritten(run->options, input->reader, input->file->path, &input->error);
+	vec_each (path, &input->file->companions) {
+		struct source *companion =
+			ok && check_not_overwritten(run->options, input->reader, *path, &input->error)
+				? source_open(*path, &input->error)
+				: NULL;
+		vec_push(&companions, companion);
+		ok = companion;
+	}
+	struct read_request request = {
+		.selection = &run->options->selection,
+		.finisher = run->finisher,
+		.companions = companions.items,
+		.companion_count = companions.count,
+		.jobs = run->options->jobs,
+		.warnings = &input->warnings,
+		.progress = run->has_many_inputs ? NULL : progress_update,
+		.progress_context = &run->progress,
+	};
+	ok = ok && input->reader->read(source, &request, &input->result, &input->error);
+	vec_each (companion, &companions)
+		source_close(*companion);
+	vec_free(&companions);
+	return ok;
+}
+
 /* Ahead of its turn, takes only a small profile: a recording keeps all cores busy by itself, and may be huge. */
 static void load_input(struct run *run, struct loaded_input *input, bool is_ahead)
 {
@@ -114,17 +143,7 @@ static void load_input(struct run *run, struct loaded_input *input, bool is_ahea
 	struct source *source = open_input(path, &input->error);
 	input->reader = source ? reader_for(source, &input->error) : NULL;
 	input->is_loaded = !is_ahead || !input->reader || !input->reader->reads_recordings;
-	struct read_request request = {
-		.selection = &run->options->selection,
-		.finisher = run->finisher,
-		.jobs = run->options->jobs,
-		.warnings = &input->warnings,
-		.progress = run->has_many_inputs ? NULL : progress_update,
-		.progress_context = &run->progress,
-	};
-	input->ok = input->is_loaded && input->reader &&
-		    check_not_overwritten(run->options, input->reader, path, &input->error) &&
-		    input->reader->read(source, &request, &input->result, &input->error);
+	input->ok = input->is_loaded && input->reader && read_source(run, source, input);
 	source_close(source);
 }
 
@@ -133,12 +152,17 @@ static bool merge_input(struct run *run, struct loaded_input *input, struct erro
 	const char *path = input->file->path;
 	if (!input->is_loaded)
 		load_input(run, input, false);
-	if (!input->reader && input->file->is_from_folder && input->error.kind == ERR_UNSUPPORTED) {
+	bool is_foreign =
+		!input->ok && (!input->reader || input->result.is_foreign) && input->error.kind == ERR_UNSUPPORTED;
+	if (is_foreign && input->file->is_from_folder) {
 		warning_add(&run->warnings, "%s: skipped, as it is no recording or profile", path);
 		return true;
 	}
 	vec_push(&run->inputs, (struct input_outcome){xstrdup(path), input->reader ? input->reader->name : NULL,
 						      input->result.damaged});
+	vec_each (companion, &input->file->companions)
+		vec_push(&run->inputs, (struct input_outcome){xstrdup(*companion), vec_last(&run->inputs)->format,
+							      input->result.damaged});
 	warnings_add_all(&run->warnings, &input->warnings);
 	tally_add(&run->tally, &input->result.tally);
 	if (!input->ok || !input->reader) {

@@ -3,6 +3,7 @@ sources += files(
   'gates.c',
   'input_list.c',
   'inputs.c',
+  'listing.c',
   'option_table.c',
   'options.c',
   'pipeline.c',

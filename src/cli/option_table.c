@@ -186,6 +186,14 @@ OPTION_HANDLER(set_pgo)
 	return text_equal(argument, "go") || expected(err, "go");
 }
 
+OPTION_HANDLER(set_listing)
+{
+	options->listing = text_equal(argument, "processes") ? LIST_PROCESSES : LIST_MODULES;
+	options->selection.tallies_processes = options->listing == LIST_PROCESSES;
+	return options->listing == LIST_PROCESSES || text_equal(argument, "modules") ||
+	       expected(err, "processes or modules");
+}
+
 #define FIELD(name) offsetof(struct options, name)
 
 const struct option_spec option_table[] = {
@@ -194,15 +202,16 @@ const struct option_spec option_table[] = {
 	{"format", 0, "NAME", "pprof (the default, gzipped)", set_format, 0},
 	{"sample-type", 0, "TYPE/UNIT[=COLUMN],...", "the columns to write, in order", set_sample_types, 0},
 	{"pgo", 0, "go", "write what Go's compiler needs and no more", set_pgo, 0},
+	{"list", 0, "processes|modules", "print a table in place of a profile", set_listing, 0},
 
 	{.help = "Selecting samples"},
 	{"event", 0, "NAME", "keep only this event", set_text, FIELD(selection.event)},
 	{"process", 'p', "NAME,...", "keep only these processes", add_names, FIELD(selection.processes)},
 	{"pid", 0, "N,...", "keep only these process ids", add_numbers, FIELD(selection.pids)},
 	{"tid", 0, "N,...", "keep only these thread ids", add_numbers, FIELD(selection.tids)},
-	{"time", 0, "START,END", "seconds from the first sample; either may be empty", set_time, 0},
+	{"time", 0, "START,END", "seconds from the start; either may be empty", set_time, 0},
 	{"idle", 0, NULL, "keep idle samples (the default for perf)", keep_idle, 0},
-	{"no-idle", 0, NULL, "leave idle samples out", drop_idle, 0},
+	{"no-idle", 0, NULL, "leave idle samples out (the default for ETW)", drop_idle, 0},
 
 	{.help = "Shaping stacks"},
 	{"no-kernel", 0, NULL, "charge kernel time to the user frame below", set_flag, FIELD(no_kernel)},

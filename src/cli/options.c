@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
+#include "base/file.h"
 #include "base/parallel.h"
 
 /* getopt's code for table entry i is FIRST_CODE + i, and for an operand, 1. */
@@ -44,6 +45,17 @@ void options_init(struct options *options, const struct command *command)
 	*options = (struct options){.command = command, .writer = writers[0], .jobs = parallel_core_count()};
 }
 
+static char *output_named_after(const char *input, const char *extension)
+{
+	static const char *const endings[] = {"/", ".gz", ".zip", ".diagsession", ".etl"};
+	AUTO_FREE char *path = xstrdup(input + (*input == '@'));
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (text_ends_with_any_case(path, endings[i]))
+			path[strlen(path) - strlen(endings[i])] = '\0';
+	const char *name = path_base_name(path);
+	return text_format("%s%s", name[strspn(name, ".-")] ? name : "trace", extension);
+}
+
 bool options_parse(struct options *options, const struct command *command, int argc, char **argv, struct error *err)
 {
 	options_init(options, command);
@@ -66,8 +78,11 @@ bool options_parse(struct options *options, const struct command *command, int a
 		ok = apply_option(options, code, argv[word], err);
 	for (; optind < argc; optind++)
 		vec_push(&options->inputs, (struct input){argv[optind], WEIGHT_ONE});
-	if (!options->inputs.count)
+	if (!options->inputs.count && command->default_input)
 		vec_push(&options->inputs, (struct input){command->default_input, WEIGHT_ONE});
+	if (options->inputs.count && command->names_its_output && !options->output && !options->listing)
+		options->output = options->chosen_output =
+			output_named_after(options->inputs.items[0].path, options->writer->extension);
 	vec_free(&long_options);
 	vec_free(&letters);
 	return ok;
@@ -75,6 +90,7 @@ bool options_parse(struct options *options, const struct command *command, int a
 
 void options_deinit(struct options *options)
 {
+	free(options->chosen_output);
 	vec_free(&options->inputs);
 	selection_deinit(&options->selection);
 	vec_free(&options->group_by);

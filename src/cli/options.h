@@ -14,12 +14,16 @@ struct input {
 	uint64_t weight;  /* in millionths */
 };
 
+enum listing { LIST_NOTHING, LIST_PROCESSES, LIST_MODULES };
+
 /* Strings point into argv. */
 struct options {
 	const struct command *command;
 	VEC(struct input) inputs;
 	const char *output, *report; /* or NULL */
 	const struct writer *writer;
+	enum listing listing;
+	char *chosen_output; /* owns `output` if the command chose it */
 	bool writes_in_place;
 	bool normalize;
 

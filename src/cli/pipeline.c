@@ -19,7 +19,10 @@ static const char *output_path(const struct options *options)
 static bool check_options(const struct options *options, struct error *err)
 {
 	const char *output = output_path(options);
-	if (text_equal(output, "-") && options->writer->is_binary && process_is_terminal(fileno(stdout)))
+	if (!options->inputs.count)
+		return error_set(err, ERR_USAGE, "name a file to convert");
+	if (text_equal(output, "-") && !options->listing && options->writer->is_binary &&
+	    process_is_terminal(fileno(stdout)))
 		return error_set(err, ERR_USAGE,
 				 "not writing binary data to a terminal; use -o FILE or redirect the output");
 	if (options->report && (text_equal(options->report, output) || files_are_same(options->report, output)))
@@ -76,19 +79,22 @@ static bool check_content(const struct run *run, struct error *err)
 				 "nothing left to write: all %" PRIu64 " samples are idle; --idle keeps them",
 				 tally->read);
 	const struct selection *s = &run->options->selection;
-	return error_set(err, ERR_NOT_FOUND, "nothing left to write: none of %" PRIu64 " samples matches%s%s%s%s%s%s%s",
+	return error_set(err, ERR_NOT_FOUND,
+			 "nothing left to write: none of %" PRIu64
+			 " samples matches%s%s%s%s%s%s%s; --list processes shows what there is",
 			 tally->read, s->event ? " --event" : "", s->processes.count ? " --process" : "",
 			 s->pids.count ? " --pid" : "", s->tids.count ? " --tid" : "",
 			 s->has_time_start || s->has_time_end ? " --time" : "",
 			 run->options->sample_types ? " --sample-type" : "", tally->trimmed ? " --trim" : "");
 }
 
-static bool write_profile(const struct run *run, struct output *output, struct error *err)
+static bool write_profile(struct run *run, struct output *output, struct error *err)
 {
 	struct write_request request = {.jobs = run->options->jobs};
 	if (!output_open(output, output_path(run->options), run->options->writes_in_place, err))
 		return false;
-	if (run->options->writer->write(run->profile, &request, output, err))
+	if (run->options->listing ? run_write_listing(run, output, err)
+				  : run->options->writer->write(run->profile, &request, output, err))
 		return true;
 	output_discard(output);
 	return false;
@@ -103,6 +109,7 @@ static bool convert(struct run *run, struct output *output, struct error *err)
 	if (run->options->no_kernel)
 		transform_remove_kernel_frames(run->profile);
 	progress_start_stage(&run->progress, "symbolizing");
+	run->symbolize.host_names_only |= run->options->listing == LIST_PROCESSES;
 	if (!symbolize_profile(run->profile, &run->symbolize, &run->warnings, err))
 		return false;
 	if (!run->options->raw_stacks)
@@ -111,7 +118,8 @@ static bool convert(struct run *run, struct output *output, struct error *err)
 	if (ok)
 		transform_named(run);
 	statistics_compute(&run->statistics, run->profile, run->options->for_go_pgo);
-	run_add_symbol_warnings(run);
+	if (!run->options->listing)
+		run_add_symbol_warnings(run);
 	if (!ok)
 		return false;
 	progress_start_stage(&run->progress, "writing");
@@ -151,7 +159,9 @@ bool run_pipeline(const struct options *options, struct error *err)
 	    !text_equal(report_error.text, err->text))
 		print_message(options->command, "error: %s", report_error.text);
 	if (!options->quiet)
-		run_print_summary(&run, ok);
+		run_print_summary(&run, ok && !options->listing);
+	if (ok && options->chosen_output && !(options->report && text_equal(options->report, "-")))
+		puts(options->chosen_output);
 	run_deinit(&run);
 	return ok;
 }

@@ -39,6 +39,8 @@ bool run_read_inputs(struct run *run, struct error *err);
 bool run_check_gates(const struct run *run, struct error *err);
 /* report.c: `failure` is NULL on success. */
 bool run_write_report(const struct run *run, const struct error *failure, struct error *err);
+/* listing.c */
+bool run_write_listing(struct run *run, struct output *output, struct error *err);
 /* summary.c */
 void run_add_symbol_warnings(struct run *run);
 void run_print_summary(const struct run *run, bool succeeded);

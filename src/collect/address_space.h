@@ -10,8 +10,9 @@
 struct mapping {
 	uint64_t start, end;
 	uint64_t offset; /* in the image, of `start` */
-	uint32_t image;
+	uint32_t image;  /* NO_ID where something was unmapped */
 	bool executable;
+	uint32_t symbol; /* a run of lines that names all of it, or 0 */
 };
 
 struct address_space;

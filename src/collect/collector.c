@@ -14,7 +14,7 @@ enum { MAX_UNWINDING = 4096 };
 
 struct place {
 	uint64_t offset, address;
-	uint32_t image;
+	uint32_t image, symbol;
 };
 
 struct collector {
@@ -22,14 +22,15 @@ struct collector {
 	struct stack_finisher *finisher;
 	struct recording_facts *facts;
 	struct tally *tally;
-	bool keep_idle;
+	bool keep_idle, is_windows;
 	struct profile *profile;
 	recorded_event_vec events;
 	struct tasks tasks;
 	struct images images;
 	/* Apart, because the recorded range of the kernel proper may cover its modules. */
 	struct address_space *kernel_proper, *kernel_modules;
-	uint32_t unknown_kernel_image;
+	uint32_t unknown_kernel_image, jit_image;
+	struct intern_table tallied_processes; /* in step with the tally's */
 	struct pair_map location_by_offset;
 	string_id label_keys[LABEL_KEY_COUNT];
 	VEC(struct place) places;
@@ -45,6 +46,7 @@ struct collector *collector_create(struct collector_setup setup)
 	c->finisher = setup.finisher;
 	c->images.facts = c->facts = setup.facts;
 	c->tally = setup.tally;
+	c->is_windows = setup.is_windows;
 	c->keep_idle = c->selection->idle == IDLE_BY_FORMAT ? setup.keep_idle : c->selection->idle == IDLE_KEEP;
 	c->profile = c->images.profile = profile_create();
 	c->first_time = UINT64_MAX;
@@ -54,6 +56,7 @@ struct collector *collector_create(struct collector_setup setup)
 		c->label_keys[key] = profile_intern(c->profile, label_key_name(key));
 	struct mapping_event unknown = {.kind = MODULE_MEMORY, .in_kernel = true, .path = UNKNOWN_MODULE_NAME};
 	c->unknown_kernel_image = images_add(&c->images, &unknown);
+	c->jit_image = images_add(&c->images, &(struct mapping_event){.kind = MODULE_MEMORY, .path = "[jit]"});
 	return c;
 }
 
@@ -67,6 +70,7 @@ void collector_destroy(struct collector *c)
 	address_space_release(c->kernel_modules);
 	pair_map_deinit(&c->location_by_offset);
 	unwind_queue_deinit(&c->unwinding);
+	intern_table_deinit(&c->tallied_processes);
 	vec_free(&c->places);
 	vec_free(&c->queue.frames);
 	free(c);
@@ -97,9 +101,21 @@ void collector_name_process(struct collector *c, int32_t pid, const char *name)
 	tasks_process(&c->tasks, pid)->name = profile_intern(c->profile, name);
 }
 
+void collector_set_command(struct collector *c, int32_t pid, const char *command_line)
+{
+	tasks_process(&c->tasks, pid)->command = profile_intern(c->profile, command_line);
+}
+
 void collector_name_thread(struct collector *c, int32_t tid, const char *name)
 {
 	tasks_name_thread(&c->tasks, tid, profile_intern(c->profile, name));
+}
+
+static bool may_be_program(const struct mapping_event *event)
+{
+	if (event->kind == MODULE_PE)
+		return text_ends_with_any_case(event->path, ".exe");
+	return event->kind == MODULE_FILE && event->executable && !path_is_shared_library(event->path);
 }
 
 void collector_map(struct collector *c, const struct mapping_event *event)
@@ -120,11 +136,35 @@ void collector_map(struct collector *c, const struct mapping_event *event)
 	if (event->kind == MODULE_VDSO) {
 		process->has_vdso = true;
 		process->is_loading = false;
-	} else if (process->program == NO_ID && event->kind == MODULE_FILE && event->executable &&
-		   !path_is_shared_library(event->path)) {
+	} else if (process->program == NO_ID && may_be_program(event)) {
 		process->program = mapping.image;
 		c->images.list.items[mapping.image].code.module.is_program = true;
+		if (!process->name && c->is_windows)
+			process->name = profile_intern(c->profile, path_base_name(event->path));
 	}
+}
+
+void collector_map_symbol(struct collector *c, int32_t pid, uint64_t start, uint64_t size,
+			  const struct code_symbol *symbol)
+{
+	struct address_space **space = &tasks_process(&c->tasks, pid)->space;
+	const struct mapping *old = address_space_find(*space, start);
+	if (old && old->image != NO_ID && c->images.list.items[old->image].code.module.kind == MODULE_PE)
+		return;
+	struct function function = {.filename = profile_intern(c->profile, symbol->file),
+				    .start_line = symbol->start_line};
+	function.name = function.system_name = profile_intern(c->profile, symbol->name);
+	struct line line = {.function = profile_add_function(c->profile, function)};
+	address_space_map(space, (struct mapping){start, add_saturating(start, size), start, c->jit_image, true,
+						  profile_add_lines(c->profile, &line, 1)});
+}
+
+void collector_unmap(struct collector *c, int32_t pid, bool in_kernel, uint64_t start, bool is_symbol)
+{
+	struct address_space **space = in_kernel ? &c->kernel_modules : &tasks_process(&c->tasks, pid)->space;
+	const struct mapping *old = address_space_find(*space, start);
+	if (old && old->start == start && (old->symbol != 0) == is_symbol)
+		address_space_map(space, (struct mapping){.start = start, .end = old->end, .image = NO_ID});
 }
 
 void collector_set_build_id(struct collector *c, const char *path, const char *build_id)
@@ -140,12 +180,12 @@ void collector_note_time(struct collector *c, uint64_t time)
 
 static bool takes_process(const struct collector *c, const struct process *process)
 {
-	if (selection_takes_process(c->selection, profile_text(c->profile, process->name)))
+	if (selection_takes_process(c->selection, profile_text(c->profile, process->name), c->is_windows))
 		return true;
 	if (process->program == NO_ID)
 		return false;
 	const char *path = profile_text(c->profile, c->images.list.items[process->program].code.module.path);
-	return selection_takes_process(c->selection, path_base_name(path));
+	return selection_takes_process(c->selection, path_base_name(path), c->is_windows);
 }
 
 static bool is_selected(const struct collector *c, const struct sample_event *sample, const struct process *process)
@@ -164,8 +204,11 @@ static uint32_t labels_of(struct collector *c, const struct sample_event *sample
 	const int32_t numbers[LABEL_KEY_COUNT] = {sample->cpu, sample->pid, UNKNOWN_TASK, UNKNOWN_TASK, sample->tid};
 	const string_id texts[LABEL_KEY_COUNT] = {
 		[LABEL_PROCESS] = process->name, [LABEL_THREAD] = tasks_thread_name(&c->tasks, sample->tid)};
-	struct label labels[LABEL_KEY_COUNT];
+	struct label labels[LABEL_KEY_COUNT + 1];
 	size_t count = 0;
+	if (sample->context)
+		labels[count++] = (struct label){profile_intern(c->profile, "context"),
+						 .text = profile_intern(c->profile, sample->context)};
 	for (enum label_key key = 0; key < LABEL_KEY_COUNT; key++) {
 		string_id name = c->label_keys[key];
 		if (!(c->selection->labels & LABEL_BIT(key)))
@@ -180,9 +223,12 @@ static uint32_t labels_of(struct collector *c, const struct sample_event *sample
 
 static uint32_t location_at(struct collector *c, const struct place *place)
 {
+	struct location wanted = {.offset = place->offset, .module = place->image, .lines = place->symbol};
+	if (place->symbol) /* addresses are reused, so the name is part of what it is */
+		return images_add_location(&c->images, wanted, place->address);
 	uint32_t location = pair_map_get(&c->location_by_offset, place->image, place->offset);
 	if (location == NO_ID) {
-		location = images_add_location(&c->images, place->image, place->offset, place->address);
+		location = images_add_location(&c->images, wanted, place->address);
 		pair_map_put(&c->location_by_offset, place->image, place->offset, location);
 	}
 	return location;
@@ -222,13 +268,14 @@ static void place_frames(struct collector *c, const struct address_space *user_s
 	for (size_t i = 0; i < depth; i++) {
 		const struct raw_frame *frame = &frames[i];
 		uint64_t address = frame->address;
-		if (!mapping || frame->space != SPACE_USER || frame[-1].space != SPACE_USER ||
+		if (!mapping || frame->space != frame[-1].space || (frame->space != SPACE_USER && c->kernel_proper) ||
 		    address < mapping->start || address >= mapping->end)
 			mapping = find_mapping(c, user_space, frame);
-		struct place place = {address, address, NO_ID};
+		struct place place = {address, address, NO_ID, 0};
 		/* A caller in a data mapping is junk from a walk without frame pointers. */
-		if (mapping && (mapping->executable || i == 0))
-			place = (struct place){address - mapping->start + mapping->offset, address, mapping->image};
+		if (mapping && mapping->image != NO_ID && (mapping->executable || i == 0))
+			place = (struct place){address - mapping->start + mapping->offset, address, mapping->image,
+					       mapping->symbol};
 		else if (frame->space == SPACE_KERNEL || frame->space == SPACE_GUEST_KERNEL)
 			place.image = c->unknown_kernel_image;
 		pair_map_prefetch(&c->location_by_offset, place.image, place.offset);
@@ -264,38 +311,72 @@ void collector_flush(struct collector *c)
 	unwind_queue_clear(&c->unwinding);
 }
 
-void collector_add_sample(struct collector *c, const struct sample_event *sample)
+static void tally_process(struct collector *c, int32_t pid, const struct process *process, uint64_t samples)
+{
+	string_id command = process->command || process->program == NO_ID
+				    ? process->command
+				    : c->images.list.items[process->program].code.module.path;
+	const uint32_t key[] = {(uint32_t)pid, process->name, command};
+	uint32_t index = intern(&c->tallied_processes, key, sizeof key);
+	if (index >= c->tally->processes.count)
+		vec_push(&c->tally->processes,
+			 (struct process_tally){pid, xstrdup(profile_text(c->profile, process->name)),
+						xstrdup(profile_text(c->profile, command)), 0});
+	c->tally->processes.items[index].samples += samples;
+}
+
+bool collector_open_sample(struct collector *c, const struct sample_event *sample, struct sample_ticket *ticket)
 {
 	struct recorded_event *event = &c->events.items[sample->event];
-	event->samples++;
+	uint64_t count = 1 + sample->repeats;
+	event->samples += count;
 	event->period = add_saturating(event->period, sample->period);
-	c->tally->read++;
+	c->tally->read += count;
 	collector_note_time(c, sample->time);
 	if (sample->idle && !c->keep_idle) {
-		c->tally->idle++;
-		return;
+		c->tally->idle += count;
+		return false;
 	}
 	struct process *process = tasks_process(&c->tasks, sample->pid);
 	if (!is_selected(c, sample, process)) {
-		c->tally->filtered++;
-		return;
+		c->tally->filtered += count;
+		return false;
 	}
-	struct sample key = {
-		.labels = c->selection->labels ? labels_of(c, sample, process) : 0,
+	if (c->selection->tallies_processes)
+		tally_process(c, sample->pid, process, count);
+	c->profile->overflowed |= sample->period > INT64_MAX;
+	ticket->sample = (struct sample){
+		.labels = c->selection->labels || sample->context ? labels_of(c, sample, process) : 0,
 		.event = event->leader,
 		.is_walked = sample->is_walked,
-		.count = 1,
+		.count = count,
 	};
-	c->profile->overflowed |= sample->period > INT64_MAX;
-	struct address_space *space = user_space_of(process, sample);
-	if (sample->user_state && c->finisher) {
-		unwind_queue_push(&c->unwinding, sample, key, space);
-		if (c->unwinding.count == MAX_UNWINDING)
-			collector_flush(c);
-	} else {
-		place_frames(c, space, sample->frames, sample->depth);
-		add_placed(c, key, (int64_t)sample->period);
+	ticket->period = (int64_t)sample->period;
+	ticket->space = address_space_share(user_space_of(process, sample));
+	return true;
+}
+
+void collector_close_sample(struct collector *c, const struct sample_ticket *ticket, const struct raw_frame *frames,
+			    size_t depth)
+{
+	place_frames(c, ticket->space, frames, depth);
+	add_placed(c, ticket->sample, ticket->period);
+	address_space_release(ticket->space);
+}
+
+void collector_add_sample(struct collector *c, const struct sample_event *sample)
+{
+	struct sample_ticket ticket;
+	if (!collector_open_sample(c, sample, &ticket))
+		return;
+	if (!sample->user_state || !c->finisher) {
+		collector_close_sample(c, &ticket, sample->frames, sample->depth);
+		return;
 	}
+	unwind_queue_push(&c->unwinding, sample, ticket.sample, ticket.space);
+	address_space_release(ticket.space);
+	if (c->unwinding.count == MAX_UNWINDING)
+		collector_flush(c);
 }
 
 void collector_tally_events(const struct collector *c)

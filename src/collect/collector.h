@@ -15,6 +15,7 @@ struct collector_setup {
 	struct recording_facts *facts;   /* the reader may add to them as it goes */
 	struct tally *tally;             /* zeroed; the collector fills all but `lost` */
 	bool keep_idle;                  /* the format's habit, which the user may overrule */
+	bool is_windows;
 };
 
 struct collector *collector_create(struct collector_setup setup);
@@ -29,15 +30,35 @@ void collector_start_process(struct collector *collector, int32_t pid, int32_t p
 void collector_start_thread(struct collector *collector, int32_t tid, int32_t creator_tid);
 void collector_exec(struct collector *collector, int32_t pid);
 void collector_name_process(struct collector *collector, int32_t pid, const char *name);
+void collector_set_command(struct collector *collector, int32_t pid, const char *command_line);
 void collector_name_thread(struct collector *collector, int32_t tid, const char *name);
 
 void collector_map(struct collector *collector, const struct mapping_event *event);
+/* Names code from now on. It is passed over if it lies in a Windows image, which has names of its own. */
+void collector_map_symbol(struct collector *collector, int32_t pid, uint64_t start, uint64_t size,
+			  const struct code_symbol *symbol);
+/* Removes the mapping, or else the symbol, that starts there. */
+void collector_unmap(struct collector *collector, int32_t pid, bool in_kernel, uint64_t start, bool is_symbol);
 /* For the mappings of that path that carry no id, earlier or later. NULL is the kernel. */
 void collector_set_build_id(struct collector *collector, const char *path, const char *build_id);
 
 /* Takes a sample's time ahead of the sample, for a reader that holds some back. */
 void collector_note_time(struct collector *collector, uint64_t time);
 void collector_add_sample(struct collector *collector, const struct sample_event *sample);
+
+/* A sample whose frames come later. It keeps the mappings as they were at its time. */
+struct sample_ticket {
+	struct sample sample;
+	int64_t period;
+	struct address_space *space;
+};
+
+/* False if the sample is not wanted. Otherwise the ticket must be closed, before the collector finishes. */
+bool collector_open_sample(struct collector *collector, const struct sample_event *sample,
+			   struct sample_ticket *ticket);
+void collector_close_sample(struct collector *collector, const struct sample_ticket *ticket,
+			    const struct raw_frame *frames, size_t depth);
+
 /* Finishes the samples that have stack copies, after which the reader may let go of those. */
 void collector_flush(struct collector *collector);
 

@@ -11,7 +11,7 @@ uint32_t recorded_events_add(recorded_event_vec *events, const struct selection 
 	struct recorded_event event = {
 		.name = xstrdup(name),
 		.common_name = event_name_without_core_type(name),
-		.kind = kind == EVENT_OTHER && event_name_is_cpu_time(name) && !event_name_is_clock(name) ? EVENT_CYCLES
+		.kind = kind != EVENT_CLOCK && event_name_is_cpu_time(name) && !event_name_is_clock(name) ? EVENT_CYCLES
 													  : kind,
 		.selected = selection_takes_event(selection, name),
 		.leader = index,

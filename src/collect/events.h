@@ -22,6 +22,14 @@ struct mapping_event {
 	const char *path;
 	const char *build_id, *anchor; /* or NULL */
 	uint64_t inode, generation;
+	const char *pdb_name; /* or NULL; this and the rest are of Windows images */
+	uint32_t timestamp, checksum;
+};
+
+/* Code that no file holds, such as a JIT-compiled method. */
+struct code_symbol {
+	const char *name, *file; /* the file may be NULL */
+	uint32_t start_line;
 };
 
 enum frame_space {
@@ -43,6 +51,8 @@ struct sample_event {
 	int32_t pid, tid, cpu;
 	bool idle;
 	uint64_t time, period;
+	uint64_t repeats;               /* the further samples that it stands for, which `period` includes */
+	const char *context;            /* "dpc", "interrupt" or NULL */
 	const struct raw_frame *frames; /* leaf first */
 	size_t depth;
 	bool is_walked; /* the user frames come from a frame-pointer walk */

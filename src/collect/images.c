@@ -18,9 +18,14 @@ uint32_t images_add(struct images *images, const struct mapping_event *mapping)
 		.anchor = profile_intern(profile, mapping->anchor),
 		.inode = mapping->inode,
 		.generation = mapping->generation,
+		.pdb_name = profile_intern(profile, mapping->pdb_name),
+		.image_size = mapping->kind == MODULE_PE ? (uint32_t)mapping->size : 0,
+		.timestamp = mapping->timestamp,
+		.checksum = mapping->checksum,
 	};
-	const uint64_t identity[] = {module.kind,   module.in_kernel, module.path,      module.build_id,
-				     module.anchor, module.inode,     module.generation};
+	const uint64_t identity[] = {module.kind,      module.in_kernel, module.path,       module.build_id,
+				     module.anchor,    module.inode,     module.generation, module.image_size,
+				     module.timestamp, module.checksum};
 	uint32_t index = intern(&images->identities, identity, sizeof identity);
 	if (index == images->list.count)
 		vec_push(&images->list, (struct image){.code.module = module});
@@ -28,7 +33,7 @@ uint32_t images_add(struct images *images, const struct mapping_event *mapping)
 	struct image *image = &images->list.items[index];
 	if (mapping->executable && mapping->size) {
 		uint64_t size = MIN(mapping->size, UINT64_MAX - MAX(mapping->start, mapping->offset));
-		module.bias = mapping->start - mapping->offset;
+		module.bias = mapping->kind == MODULE_PE ? 0 : mapping->start - mapping->offset;
 		module.first_offset = mapping->offset;
 		module.end_offset = mapping->offset + size;
 		if (image->has_code_range)
@@ -53,10 +58,15 @@ void images_set_build_id(struct images *images, const char *path, const char *bu
 	pair_map_put(&images->build_id_by_path, 0, key, earlier == NO_ID || earlier == id ? id : 0);
 }
 
-uint32_t images_add_location(struct images *images, uint32_t image, uint64_t offset, uint64_t address)
+uint32_t images_add_location(struct images *images, struct location location, uint64_t address)
 {
-	if (image != NO_ID) {
-		struct image *owner = &images->list.items[image];
+	uint64_t offset = location.offset;
+	if (location.module != NO_ID) {
+		struct image *owner = &images->list.items[location.module];
+		if (location.lines) {
+			owner->code.module.has_functions = true;
+			owner->code.module.symbols = "jit";
+		}
 		if (!owner->has_code_range) {
 			owner->code.module.bias = address - offset;
 			owner->code.module.first_offset = offset;
@@ -65,7 +75,7 @@ uint32_t images_add_location(struct images *images, uint32_t image, uint64_t off
 		owner->code.module.first_offset = MIN(owner->code.module.first_offset, offset);
 		owner->code.module.end_offset = MAX(owner->code.module.end_offset, offset + (offset < UINT64_MAX));
 	}
-	return profile_add_location(images->profile, (struct location){.module = image, .offset = offset});
+	return profile_add_location(images->profile, location);
 }
 
 static string_id listed_build_id(const struct images *images, const struct module *module)

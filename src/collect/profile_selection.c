@@ -38,7 +38,7 @@ static bool passes_labels(void *context, struct sample *sample, int64_t *values)
 		return false;
 	}
 	return selection_takes_id(&selection->pids, pid) && selection_takes_id(&selection->tids, tid) &&
-	       selection_takes_process(selection, process);
+	       selection_takes_process(selection, process, text_ends_with_any_case(process, ".exe"));
 }
 
 static bool select_by_labels(struct profile *profile, const struct selection *selection, struct tally *tally,

@@ -34,7 +34,7 @@ static inline void sample_queue_push(struct sample_queue *queue, struct profile 
 {
 	queue->frames.count += sample.depth;
 	queue->samples[queue->count] = sample;
-	queue->values[2 * queue->count] = 1;
+	queue->values[2 * queue->count] = (int64_t)sample.count;
 	queue->values[2 * queue->count + 1] = period;
 	if (++queue->count == SAMPLE_BATCH_SIZE)
 		sample_queue_flush(queue, profile);

@@ -16,10 +16,23 @@ bool selection_takes_id(const u64_vec *ids, int64_t id)
 	return !ids->count || (id >= 0 && u64_vec_has(ids, (uint64_t)id));
 }
 
-bool selection_takes_process(const struct selection *selection, const char *name)
+static size_t length_without_exe(const char *name)
+{
+	return strlen(name) - (text_ends_with_any_case(name, ".exe") ? strlen(".exe") : 0);
+}
+
+static bool names_match(const char *wanted, const char *name, bool is_windows)
+{
+	if (is_windows)
+		return length_without_exe(wanted) == length_without_exe(name) &&
+		       strncasecmp(wanted, name, length_without_exe(name)) == 0;
+	return text_equal(wanted, name) || (strlen(name) == LINUX_NAME_LENGTH && text_starts_with(wanted, name));
+}
+
+bool selection_takes_process(const struct selection *selection, const char *name, bool is_windows)
 {
 	vec_each (wanted, &selection->processes)
-		if (text_equal(*wanted, name) || (strlen(name) == LINUX_NAME_LENGTH && text_starts_with(*wanted, name)))
+		if (names_match(*wanted, name, is_windows))
 			return true;
 	return !selection->processes.count;
 }

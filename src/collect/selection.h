@@ -12,7 +12,8 @@ struct selection {
 	bool has_time_start, has_time_end;
 	uint64_t time_start, time_end; /* nanoseconds from the first sample; the end is left out */
 	enum idle_choice idle;
-	unsigned labels;          /* of LABEL_BIT */
+	unsigned labels; /* of LABEL_BIT */
+	bool tallies_processes;
 	bool columns_as_recorded; /* perf_to_profile's: <event>_sample and <event>_event for every event, in order */
 };
 
@@ -20,7 +21,7 @@ void selection_deinit(struct selection *selection);
 
 /* An empty list takes every id. */
 bool selection_takes_id(const u64_vec *ids, int64_t id);
-/* `name` may have been cut to 15 bytes, as Linux does. */
-bool selection_takes_process(const struct selection *selection, const char *name);
+/* `name` may have been cut to 15 bytes, as Linux does. A name from Windows matches in any case, and without ".exe". */
+bool selection_takes_process(const struct selection *selection, const char *name, bool is_windows);
 /* By its name as recorded, or without its core type, or without its modifiers too. */
 bool selection_takes_event(const struct selection *selection, const char *name);

@@ -20,6 +20,9 @@ void tally_add(struct tally *total, const struct tally *part)
 		total->events.items[i].samples += event->samples;
 		total->events.items[i].period = add_saturating(total->events.items[i].period, event->period);
 	}
+	vec_each (process, &part->processes)
+		vec_push(&total->processes, (struct process_tally){process->pid, xstrdup(process->name),
+								   xstrdup(process->command), process->samples});
 	total->callers.recovered += part->callers.recovered;
 	total->callers.function_only += part->callers.function_only;
 	total->callers.not_recovered += part->callers.not_recovered;
@@ -37,4 +40,9 @@ void tally_deinit(struct tally *tally)
 	vec_each (event, &tally->events)
 		free(event->name);
 	vec_free(&tally->events);
+	vec_each (process, &tally->processes) {
+		free(process->name);
+		free(process->command);
+	}
+	vec_free(&tally->processes);
 }

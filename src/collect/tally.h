@@ -8,9 +8,16 @@ struct event_tally {
 	uint64_t samples, period;
 };
 
+struct process_tally {
+	int32_t pid;
+	char *name, *command;
+	uint64_t samples;
+};
+
 /* A zeroed tally is empty. */
 struct tally {
-	VEC(struct event_tally) events; /* as recorded, before any selection */
+	VEC(struct event_tally) events;      /* as recorded, before any selection */
+	VEC(struct process_tally) processes; /* of the selected samples, if the selection asks for them */
 	uint64_t read, idle, filtered, trimmed;
 	uint64_t lost; /* by the recorder's own account */
 	struct caller_counts callers;

@@ -24,6 +24,7 @@ void tasks_fork(struct tasks *tasks, int32_t pid, int32_t parent_pid, bool copy_
 	if (copy_mappings) {
 		child.space = address_space_share(parent->space);
 		child.program = parent->program;
+		child.command = parent->command;
 		child.has_vdso = parent->has_vdso;
 	}
 	replace_process(tasks_process(tasks, pid), child);

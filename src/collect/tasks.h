@@ -6,7 +6,7 @@
 
 struct process {
 	struct address_space *space;
-	string_id name;
+	string_id name, command;
 	uint32_t program; /* image, or NO_ID */
 	bool has_vdso;
 	/* Samples inside execve still have the old program's user frames. */

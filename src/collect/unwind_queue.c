@@ -33,7 +33,7 @@ static struct mapped_code *locate(const void *context, uint64_t address, uint64_
 {
 	const struct locator *locator = context;
 	const struct mapping *mapping = address_space_find(locator->space, address);
-	if (!mapping || !mapping->executable)
+	if (!mapping || !mapping->executable || mapping->image == NO_ID)
 		return NULL;
 	*offset = address - mapping->start + mapping->offset;
 	return &locator->images->list.items[mapping->image].code;

@@ -50,11 +50,12 @@ static bool is_one_of(const char *name, const char *const *known)
 
 bool event_name_is_clock(const char *name)
 {
-	return is_one_of(name, (const char *const[]){"cpu", "cpu-clock", "task-clock", NULL});
+	return is_one_of(name, (const char *const[]){"cpu", "cpu-clock", "task-clock", "Timer", NULL});
 }
 
 bool event_name_is_cpu_time(const char *name)
 {
 	return event_name_is_clock(name) ||
-	       is_one_of(name, (const char *const[]){"cycles", "cpu-cycles", "cpu_cycles", "ref-cycles", NULL});
+	       is_one_of(name, (const char *const[]){"cycles", "cpu-cycles", "cpu_cycles", "ref-cycles", "TotalCycles",
+						     "UnhaltedCoreCycles", NULL});
 }

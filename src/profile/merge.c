@@ -281,6 +281,8 @@ bool profile_merge(struct profile *into, struct profile *from, uint64_t *dropped
 		*dropped += keep_own_columns(into, &into_columns, warnings);
 		*dropped += keep_own_columns(from, &from_columns, warnings);
 		copy_profile(into, from);
+		vec_append(&into->attachments, from->attachments.items, from->attachments.count);
+		from->attachments.count = 0;
 	} else {
 		AUTO_FREE char *into_text = profile_describe_columns(into);
 		AUTO_FREE char *from_text = profile_describe_columns(from);

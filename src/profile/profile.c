@@ -25,6 +25,12 @@ void profile_destroy(struct profile *profile)
 	vec_free(&profile->columns);
 	vec_free(&profile->samples);
 	vec_free(&profile->values);
+	vec_each (attachment, &profile->attachments) {
+		free(attachment->name);
+		free(attachment->file_name);
+		vec_free(&attachment->bytes);
+	}
+	vec_free(&profile->attachments);
 	vec_free(&profile->comments);
 	hash_index_deinit(&profile->module_index);
 	hash_index_deinit(&profile->function_index);

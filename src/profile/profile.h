@@ -121,6 +121,13 @@ struct sample {
 	uint64_t count;  /* recorded samples, before any weighting */
 };
 
+/* A file that came inside an input, such as a PDB in a zipped trace. Not stored. */
+struct attachment {
+	char *name; /* for messages */
+	char *file_name;
+	byte_vec bytes;
+};
+
 struct profile {
 	struct intern_table strings, line_runs, label_sets;
 	VEC(struct module) modules;
@@ -129,6 +136,8 @@ struct profile {
 	VEC(struct value_type) columns;
 	VEC(struct sample) samples;
 	VEC(int64_t) values; /* a row for each sample, with one value for each column */
+
+	VEC(struct attachment) attachments;
 
 	string_id default_column;
 	struct value_type period_type;

@@ -1,4 +1,15 @@
 sources += files(
+  'etl/bundle.c',
+  'etl/etl.c',
+  'etl/join.c',
+  'etl/merge.c',
+  'etl/paths.c',
+  'etl/record.c',
+  'etl/regions.c',
+  'etl/replay.c',
+  'etl/survey.c',
+  'etl/timeline.c',
+  'etl/trace.c',
   'etl/xpress.c',
   'foreign.c',
   'gperftools/cpu.c',
@@ -16,4 +27,5 @@ sources += files(
   'perf/tasks.c',
   'pprof.c',
   'registry.c',
+  'span.c',
 )

@@ -6,10 +6,13 @@
 #include "collect/selection.h"
 #include "collect/tally.h"
 #include "profile/profile.h"
+#include "readers/span.h"
 
 struct read_request {
 	const struct selection *selection;
-	struct stack_finisher *finisher; /* or NULL */
+	struct stack_finisher *finisher;  /* or NULL */
+	struct source *const *companions; /* the other files of a split recording */
+	size_t companion_count;
 	unsigned jobs;
 	struct warnings *warnings;
 	/* May be NULL. Called on the caller's thread, with bytes; `total` is 0 if unknown. */
@@ -21,6 +24,7 @@ struct read_result {
 	struct profile *profile;
 	struct tally tally; /* on failure, as far as it got */
 	bool damaged;       /* some of the input was lost; a warning says what */
+	bool is_foreign;    /* on failure: it only looked like this format, as a zip file may */
 };
 
 struct reader {
@@ -28,6 +32,8 @@ struct reader {
 	bool reads_recordings; /* as against finished profiles */
 	/* Judges the leading bytes only, and reports nothing. */
 	bool (*probe)(struct cursor head);
+	/* For a format whose recordings can be split over files; else NULL. */
+	bool (*span_of)(struct cursor head, struct recording_span *span);
 	/* Fills a zeroed result, which the caller releases also on failure. Messages name the input. */
 	bool (*read)(struct source *input, const struct read_request *request, struct read_result *result,
 		     struct error *err);
@@ -35,6 +41,9 @@ struct reader {
 
 /* NULL, with an error that says what the input seems to be, if no reader takes it. */
 const struct reader *reader_for(const struct source *input, struct error *err);
+
+/* Leaves `span` zeroed unless the file may be part of a split recording. */
+void reader_span_of(const char *path, struct recording_span *span);
 
 /* If the folder is one recording, the file in it to open, for the caller to free. Otherwise NULL. */
 char *reader_folder_entry(const char *folder);

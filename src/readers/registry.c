@@ -1,10 +1,11 @@
+#include "readers/etl/etl.h"
 #include "readers/gperftools/gperftools.h"
 #include "readers/perf/perf.h"
 #include "readers/pprof.h"
 #include "readers/reader.h"
 
-static const struct reader *const readers[] = {&perf_reader, &gperftools_cpu_reader, &gperftools_heap_reader,
-					       &pprof_reader};
+static const struct reader *const readers[] = {&perf_reader, &etl_reader, &gperftools_cpu_reader,
+					       &gperftools_heap_reader, &pprof_reader};
 
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 
@@ -23,7 +24,8 @@ static const struct {
 	{MAGIC("\3757zXZ"), "compressed with xz; expand it first, or pipe it in from `xz -dc`"},
 	{MAGIC("BZh"), "compressed with bzip2, as from `perf archive`; unpack it first"},
 	{MAGIC("7z\xbc\xaf"), "a 7-Zip archive; unpack it first"},
-	{MAGIC("PK\3\4"), "a zip archive; unpack it first"},
+	{MAGIC("\xd0\xcf\x11\xe0"),
+	 "a compound file, such as an older .diagsession; unpack its .etl files with `7z x`"},
 	{MAGIC("version https://git-lfs"), "a Git LFS pointer; fetch the real file with `git lfs pull`"},
 };
 
@@ -37,7 +39,8 @@ static const char *explain_foreign(struct cursor head)
 	if (!memchr(head.data, 0, head.size))
 		return "text, not a recording; give the perf.data that `perf record` wrote, not what `perf script` "
 		       "prints";
-	return "in no known format; give the perf.data that `perf record` wrote, or a pprof or gperftools profile";
+	return "in no known format; give the perf.data that `perf record` wrote, an .etl trace, or a pprof or "
+	       "gperftools profile";
 }
 
 const struct reader *reader_for(const struct source *input, struct error *err)
@@ -51,6 +54,16 @@ const struct reader *reader_for(const struct source *input, struct error *err)
 		error_set(err, ERR_UNSUPPORTED, "%s: this file is %s", input->name,
 			  explain_foreign(source_head(input)));
 	return NULL;
+}
+
+void reader_span_of(const char *path, struct recording_span *span)
+{
+	struct error ignored;
+	struct source *source = file_status_of(path).kind == FILE_REGULAR ? source_peek(path, &ignored) : NULL;
+	const struct reader *reader = source ? reader_for(source, &ignored) : NULL;
+	if (!reader || !reader->span_of || !reader->span_of(source_head(source), span))
+		*span = (struct recording_span){0};
+	source_close(source);
 }
 
 char *reader_folder_entry(const char *folder)

@@ -48,7 +48,7 @@ static void overlaps_and_forks_agree_with_a_flat_model(void **state)
 			flats[target] = flats[parent];
 		} else {
 			uint64_t start = next_random(&seed, ADDRESSES), end = start + next_random(&seed, 20);
-			struct mapping mapping = {start, MIN(end, ADDRESSES), next_random(&seed, 1000), step, true};
+			struct mapping mapping = {start, MIN(end, ADDRESSES), next_random(&seed, 1000), step, true, 0};
 			address_space_map(&trees[target], mapping);
 			for (uint64_t address = start; address < mapping.end; address++) {
 				flats[target].image[address] = step;

@@ -99,7 +99,7 @@ void libraries_parse(struct libraries *libraries, struct profile *profile, char 
 		has_program |= stated.is_first;
 		struct module module = module_from_stated_mapping(profile, &stated);
 		address_space_map(&libraries->space, (struct mapping){stated.start, stated.limit, module.first_offset,
-								      profile_add_module(profile, &module), true});
+								      profile_add_module(profile, &module), true, 0});
 	}
 	intern_table_deinit(&variables.names);
 	vec_free(&variables.values);

@@ -46,6 +46,12 @@ static void read_architecture(struct recording *r, struct cursor c)
 	r->facts.machine = machine_from_name(keep_string(r, take_sized_string(&c)));
 }
 
+static void read_command_line(struct recording *r, struct cursor c)
+{
+	for (uint32_t count = cursor_u32(&c); count && cursor_left(&c); count--)
+		vec_push(&r->command_line, keep_string(r, take_sized_string(&c)));
+}
+
 static void read_cpu_count(struct recording *r, struct cursor c)
 {
 	r->cpu_count = cursor_u32(&c);
@@ -112,10 +118,15 @@ static void read_simpleperf_meta(struct recording *r, struct cursor c)
 }
 
 static void (*const feature_readers[FEATURE_COUNT])(struct recording *, struct cursor) = {
-	[FEATURE_BUILD_ID] = read_build_ids,     [FEATURE_OSRELEASE] = read_release,
-	[FEATURE_ARCH] = read_architecture,      [FEATURE_NRCPUS] = read_cpu_count,
-	[FEATURE_EVENT_DESC] = read_event_names, [FEATURE_STAT] = note_stat,
-	[FEATURE_CLOCK_DATA] = read_clock,       [FEATURE_SIMPLEPERF_META] = read_simpleperf_meta,
+	[FEATURE_BUILD_ID] = read_build_ids,
+	[FEATURE_OSRELEASE] = read_release,
+	[FEATURE_ARCH] = read_architecture,
+	[FEATURE_NRCPUS] = read_cpu_count,
+	[FEATURE_CMDLINE] = read_command_line,
+	[FEATURE_EVENT_DESC] = read_event_names,
+	[FEATURE_STAT] = note_stat,
+	[FEATURE_CLOCK_DATA] = read_clock,
+	[FEATURE_SIMPLEPERF_META] = read_simpleperf_meta,
 };
 
 bool feature_is_used(uint64_t feature)

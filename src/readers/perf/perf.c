@@ -249,6 +249,7 @@ static bool perf_read(struct source *input, const struct read_request *request, 
 	vec_free(&run.data_files);
 	collector_destroy(r->collector);
 	attrs_deinit(&r->attrs);
+	vec_free(&r->command_line);
 	arena_deinit(&r->strings);
 	free(r->damage);
 	return ok;

@@ -16,6 +16,7 @@ struct recording {
 	struct attrs attrs;
 	struct recording_facts facts;
 	struct arena strings;
+	text_vec command_line;           /* perf's own, until the program that it ran has been found */
 	struct cursor early_event_names; /* old pipes send this feature before the attrs */
 
 	char *damage;         /* the first reason why the input is not whole, or NULL */

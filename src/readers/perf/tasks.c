@@ -69,6 +69,22 @@ static bool apply_mapping(struct recording *r, struct record record)
 	return true;
 }
 
+/* The first program to start is the one that perf ran, whose command line ends perf's own. No other's is recorded. */
+static void set_workload_command(struct recording *r, int32_t pid, const char *name)
+{
+	enum { LINUX_NAME_LENGTH = 15 };
+	text_buffer command = {0};
+	for (size_t i = 2; i < r->command_line.count; i++) {
+		const char *word = r->command_line.items[i];
+		if (command.count || (strncmp(path_base_name(word), name, LINUX_NAME_LENGTH) == 0 &&
+				      !text_equal(r->command_line.items[i - 1], "-o")))
+			text_append(&command, "%s%s", command.count ? " " : "", word);
+	}
+	collector_set_command(r->collector, pid, command.items);
+	vec_free(&command);
+	vec_free(&r->command_line);
+}
+
 static bool apply_name(struct recording *r, struct record record)
 {
 	int32_t pid = (int32_t)cursor_u32(&record.body), tid = (int32_t)cursor_u32(&record.body);
@@ -76,8 +92,10 @@ static bool apply_name(struct recording *r, struct record record)
 	if (record.body.failed)
 		return false;
 	bool is_exec = record.misc & MISC_COMM_EXEC;
-	if (is_exec)
+	if (is_exec) {
 		collector_exec(r->collector, pid);
+		set_workload_command(r, pid, name);
+	}
 	if (is_exec || pid == tid)
 		collector_name_process(r->collector, pid, name);
 	collector_name_thread(r->collector, tid, name);

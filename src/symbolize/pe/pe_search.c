@@ -84,24 +84,41 @@ static bool check_pdb(struct hunt *hunt, const char *path, const struct pdb_fact
 	return true;
 }
 
+static bool take_pdb_bytes(struct hunt *hunt, const char *path, struct cursor bytes)
+{
+	struct error err;
+	struct pdb *pdb = pdb_open(bytes, &err);
+	if (!pdb)
+		return note_trouble(hunt, false, "%s: %s", path, err.text);
+	if (!check_pdb(hunt, path, pdb_facts_of(pdb))) {
+		pdb_close(pdb);
+		return false;
+	}
+	hunt->files->pdb = pdb;
+	hunt->files->pdb_path = xstrdup(path);
+	return true;
+}
+
 static bool take_pdb(void *context, const char *path)
 {
 	struct hunt *hunt = context;
-	struct pe_files *files = hunt->files;
+	struct mapped_file *file = &hunt->files->pdb_bytes;
 	struct error err;
-	if (!file_map(path, &files->pdb_bytes, &err))
+	if (!file_map(path, file, &err))
 		return note_trouble(hunt, false, "%s", err.text);
-	struct pdb *pdb = pdb_open(cursor_over(files->pdb_bytes.data, files->pdb_bytes.size), &err);
-	if (pdb && check_pdb(hunt, path, pdb_facts_of(pdb))) {
-		files->pdb = pdb;
-		files->pdb_path = xstrdup(path);
+	if (take_pdb_bytes(hunt, path, cursor_over(file->data, file->size)))
 		return true;
-	}
-	if (pdb)
-		pdb_close(pdb);
-	else
-		note_trouble(hunt, false, "%s: %s", path, err.text);
-	file_unmap(&files->pdb_bytes);
+	file_unmap(file);
+	return false;
+}
+
+static bool try_attached(struct hunt *hunt, const char *name)
+{
+	vec_each (attachment, &hunt->image->context->profile->attachments)
+		if (text_equal_any_case(attachment->file_name, name) &&
+		    take_pdb_bytes(hunt, attachment->name,
+				   cursor_over(attachment->bytes.items, attachment->bytes.count)))
+			return true;
 	return false;
 }
 
@@ -217,7 +234,7 @@ static bool find_pdb(struct hunt *hunt, const char *stated_path, const char *bui
 						  : with_pdb_extension(image_text(hunt->image, hunt->module->path));
 	files->pdb_name = name;
 	files->pdb_id = xstrdup(build_id);
-	return try_named(hunt, name, build_id, NAMED_PDB, take_pdb) ||
+	return try_named(hunt, name, build_id, NAMED_PDB, take_pdb) || try_attached(hunt, name) ||
 	       (files->image && try_beside(hunt, files->image->path, name, take_pdb)) ||
 	       try_local(hunt, name, take_pdb) ||
 	       (path_base_name(stated_path) != stated_path && try_in(hunt, NULL, stated_path, take_pdb)) ||

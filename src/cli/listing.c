@@ -1,0 +1,66 @@
+/* --list: tab-separated tables that tell what to filter on and which symbols to bring. */
+#include <inttypes.h>
+
+#include "cli/run.h"
+
+static void add_cell(text_buffer *table, const char *text, char separator)
+{
+	AUTO_FREE char *printable = text_printable(text && *text ? text : "-");
+	text_append(table, "%s%c", printable, separator);
+}
+
+static int compare_processes(const void *a, const void *b)
+{
+	const struct process_tally *left = a, *right = b;
+	if (left->samples != right->samples)
+		return COMPARE(right->samples, left->samples);
+	return left->pid != right->pid ? COMPARE(left->pid, right->pid) : strcmp(left->name, right->name);
+}
+
+static void list_processes(struct run *run, text_buffer *table)
+{
+	vec_sort(&run->tally.processes, compare_processes);
+	text_append(table, "SAMPLES\tPID\tNAME\tCOMMAND\n");
+	vec_each (process, &run->tally.processes) {
+		AUTO_FREE char *pid = process->pid < 0 ? NULL : text_format("%" PRId32, process->pid);
+		text_append(table, "%" PRIu64 "\t", process->samples);
+		add_cell(table, pid, '\t');
+		add_cell(table, process->name, '\t');
+		add_cell(table, process->command, '\n');
+	}
+}
+
+static void list_modules(const struct run *run, text_buffer *table)
+{
+	const struct profile *profile = run->profile;
+	text_append(table, "SAMPLES\tPATH\tIDENTITY\tSYMBOLS\tDETAIL\n");
+	vec_each (row, &run->statistics.modules) {
+		static const struct module none = {0};
+		const struct module *module = row->module ? row->module : &none;
+		AUTO_FREE char *detail = text_format("%s%s%s", profile_text(profile, module->symbol_file),
+						     module->symbol_file && module->problem ? "; " : "",
+						     profile_text(profile, module->problem));
+		text_append(table, "%" PRIu64 "\t", row->leaf_samples);
+		add_cell(table, row->path, '\t');
+		add_cell(table, profile_text(profile, module->build_id), '\t');
+		add_cell(table, module->symbols, '\t');
+		add_cell(table, detail, '\n');
+	}
+}
+
+bool run_write_listing(struct run *run, struct output *output, struct error *err)
+{
+	bool of_processes = run->options->listing == LIST_PROCESSES;
+	if (of_processes && run->has_profile_input)
+		return error_set(
+			err, ERR_UNSUPPORTED,
+			"--list processes needs recordings: a profile does not say which processes it came from");
+	text_buffer table = {0};
+	if (of_processes)
+		list_processes(run, &table);
+	else
+		list_modules(run, &table);
+	bool ok = output_write(output, table.items, table.count, err);
+	vec_free(&table);
+	return ok;
+}

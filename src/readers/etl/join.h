@@ -1,0 +1,53 @@
+/*
+ * Gives samples their stacks, which come later, as events of their own: a kernel half at once, and a user half when
+ * the thread leaves the kernel. One user half serves every sample of that stay, whichever event it is stamped with.
+ */
+#pragma once
+
+#include "collect/collector.h"
+
+struct open_sample {
+	struct sample_ticket ticket;
+	uint64_t ticks, ip;
+	u64_vec kernel, user;
+	uint64_t user_stamp; /* of the user half that it was given */
+	bool awaits_user_half, is_wrong;
+};
+
+struct joined_thread {
+	int32_t pid;
+	u32_vec open; /* indexes into `samples`, oldest first, from `first_open` on */
+	size_t first_open, awaiting;
+};
+
+/* Set the first three fields, and zero the rest. */
+struct joiner {
+	struct collector *collector;
+	uint64_t first_kernel_address, ticks_per_second;
+	uint64_t undefined_keys, wrong_stacks;
+
+	VEC(struct joined_thread) threads;
+	struct pair_map thread_by_id;
+	VEC(struct open_sample) samples; /* reused, with the memory of their halves */
+	u32_vec spare_samples;
+	raw_frame_vec frames;
+};
+
+enum stack_form { STACK_PLAIN, STACK_KERNEL_KEY, STACK_USER_KEY };
+
+struct stack_event {
+	enum stack_form form;
+	uint64_t stamp;       /* the ticks of the event that it belongs to */
+	struct cursor frames; /* failed for a key that is never defined */
+	unsigned pointer_size;
+};
+
+/* Every CPU's idle thread has id 0, so those are told apart by `cpu`. Valid until the next call. */
+struct joined_thread *joiner_thread(struct joiner *joiner, uint32_t tid, unsigned cpu);
+void joiner_add_sample(struct joiner *joiner, struct joined_thread *thread, const struct sample_event *event,
+		       uint64_t ticks, uint64_t ip);
+void joiner_add_stack(struct joiner *joiner, struct joined_thread *thread, const struct stack_event *event);
+/* The samples that still wait for a user half will not get one. */
+void joiner_end_thread(struct joiner *joiner, struct joined_thread *thread);
+/* Hands on all open samples, and frees the joiner. */
+void joiner_finish(struct joiner *joiner);

@@ -1,0 +1,10 @@
+/* The second pass: all CPUs' samples and stacks in time order. Other threads load buffers shortly before their turn. */
+#pragma once
+
+#include "readers/etl/trace.h"
+
+typedef void etl_record_taker(void *context, const struct etl_record *record, unsigned cpu);
+
+/* The trace must have been surveyed. */
+bool etl_merge_records(const struct etl_trace *trace, const struct read_request *request, etl_record_taker *take,
+		       void *context, struct error *err);

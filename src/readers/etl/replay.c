@@ -1,0 +1,282 @@
+#include "readers/etl/replay.h"
+
+#include <inttypes.h>
+
+#include "readers/etl/join.h"
+#include "readers/etl/merge.h"
+#include "readers/etl/paths.h"
+#include "readers/etl/timeline.h"
+
+enum {
+	TIMER_SOURCE = 0,
+	USUAL_TIMER_INTERVAL = 10000,
+	NANOS_PER_INTERVAL_UNIT = 100,
+	IN_DPC = 1,
+	IN_INTERRUPT = 2,
+	MAX_COUNTERS = 1024
+};
+
+#define FILETIME_OF_1970 116444736000000000U
+/* The collector's clock at the trace's start; events can be earlier. */
+#define START_NANOS ((int64_t)1 << 61)
+
+struct sample_source {
+	uint32_t event, interval;
+	bool interval_is_guessed;
+	uint64_t guessed_samples;
+};
+
+struct replay {
+	const struct etl_trace *trace;
+	const struct survey *survey;
+	struct timeline timeline;
+	struct path_rules paths;
+	struct collector *collector;
+	struct joiner joiner;
+	size_t next_change;
+	double nanos_per_tick;
+	VEC(struct sample_source) sources;
+	struct pair_map source_by_number;
+	uint64_t bad_samples;
+};
+
+static struct sample_source *add_source(struct replay *r, uint32_t number, const char *name, uint32_t interval)
+{
+	bool is_timer = number == TIMER_SOURCE;
+	AUTO_FREE char *numbered = text_format("counter-%" PRIu32, number);
+	const char *shown = is_timer ? "Timer" : *name ? name : numbered;
+	enum event_kind kind = is_timer ? EVENT_CLOCK : EVENT_CARRIER;
+	struct sample_source source = {collector_add_event(r->collector, shown, kind), interval,
+				       .interval_is_guessed = !interval};
+	if (!interval)
+		source.interval = is_timer ? USUAL_TIMER_INTERVAL : 1;
+	pair_map_put(&r->source_by_number, 0, number, r->sources.count);
+	vec_push(&r->sources, source);
+	return vec_last(&r->sources);
+}
+
+/* NULL past the limit. */
+static struct sample_source *source_numbered(struct replay *r, uint32_t number)
+{
+	uint32_t index = pair_map_get(&r->source_by_number, 0, number);
+	if (index != NO_ID)
+		return &r->sources.items[index];
+	return r->sources.count < MAX_COUNTERS ? add_source(r, number, "", 0) : NULL;
+}
+
+static void map_region(struct replay *r, const struct region *region)
+{
+	const struct timeline *t = &r->timeline;
+	int32_t pid = (int32_t)t->processes.items[region->process].pid;
+	if (region->is_method) {
+		struct code_symbol symbol = {timeline_text(t, region->name), timeline_text(t, region->file),
+					     region->line};
+		collector_map_symbol(r->collector, pid, region->base, region->size, &symbol);
+		return;
+	}
+	AUTO_FREE char *path = path_rules_apply(&r->paths, timeline_text(t, region->name));
+	struct mapping_event mapping = {
+		.pid = pid,
+		.kind = MODULE_PE,
+		.in_kernel = region->base >= r->joiner.first_kernel_address,
+		.executable = true,
+		.start = region->base,
+		.size = region->size,
+		.path = path,
+		.build_id = timeline_text(t, region->build_id),
+		.pdb_name = timeline_text(t, region->pdb_name),
+		.timestamp = region->timestamp,
+		.checksum = region->checksum,
+	};
+	collector_map(r->collector, &mapping);
+}
+
+/* A process unloads all as it ends, while its last samples still have frames there. */
+static void unmap_region(struct replay *r, const struct region *region)
+{
+	const struct life *process = &r->timeline.processes.items[region->process];
+	bool is_ending = process->has_ended &&
+			 process->end.ticks <= add_saturating(region->last_seen.ticks, r->joiner.ticks_per_second);
+	if (!is_ending)
+		collector_unmap(r->collector, (int32_t)process->pid, region->base >= r->joiner.first_kernel_address,
+				region->base, region->is_method);
+}
+
+static void change_thread(struct replay *r, const struct change *change)
+{
+	const struct life *life = &r->timeline.threads.items[change->subject];
+	struct joined_thread *thread = joiner_thread(&r->joiner, life->id, 0);
+	if (change->kind != CHANGE_THREAD_NAME)
+		joiner_end_thread(&r->joiner, thread);
+	if (change->kind == CHANGE_THREAD_END)
+		return;
+	thread->pid = (int32_t)life->pid;
+	collector_name_thread(
+		r->collector, (int32_t)life->id,
+		timeline_text(&r->timeline, change->kind == CHANGE_THREAD_NAME ? change->value : life->name));
+}
+
+static void apply_change(struct replay *r, const struct change *change)
+{
+	const struct timeline *t = &r->timeline;
+	if (change->kind == CHANGE_PROCESS_START) {
+		const struct life *life = &t->processes.items[change->subject];
+		int32_t pid = (int32_t)life->pid;
+		collector_start_process(r->collector, pid, pid, false);
+		collector_name_process(r->collector, pid, life->name || pid ? timeline_text(t, life->name) : "Idle");
+		collector_set_command(r->collector, pid, timeline_text(t, life->command));
+	} else if (change->kind == CHANGE_MAP) {
+		map_region(r, &t->regions.items[change->subject]);
+	} else if (change->kind == CHANGE_UNMAP) {
+		unmap_region(r, &t->regions.items[change->subject]);
+	} else if (change->kind == CHANGE_INTERVAL) {
+		struct sample_source *source = source_numbered(r, t->counters.items[change->subject].source);
+		if (source)
+			source->interval = change->value;
+	} else {
+		change_thread(r, change);
+	}
+}
+
+static uint64_t nanos_at(const struct replay *r, uint64_t ticks)
+{
+	double nanos = (double)(int64_t)(ticks - r->trace->header.start_ticks) * r->nanos_per_tick;
+	return (uint64_t)(START_NANOS + (int64_t)MIN(MAX(nanos, -0x1p60), 0x1p60));
+}
+
+static void take_sample(struct replay *r, const struct etl_record *record, unsigned cpu)
+{
+	struct cursor c = record->payload;
+	uint64_t ip = cursor_word(&c, record->pointer_size);
+	uint32_t tid = cursor_u32(&c);
+	bool is_timer = record->event == EVENT_SAMPLE;
+	uint16_t count_or_source = cursor_u16(&c);
+	uint8_t flags = is_timer && cursor_left(&c) ? cursor_u8(&c) : 0;
+	struct sample_source *source = c.failed ? NULL : source_numbered(r, is_timer ? TIMER_SOURCE : count_or_source);
+	if (!source) {
+		r->bad_samples++;
+		return;
+	}
+	struct joined_thread *thread = joiner_thread(&r->joiner, tid, cpu);
+	uint64_t count = is_timer ? MAX(count_or_source, 1) : 1;
+	struct sample_event event = {
+		.event = source->event,
+		.pid = thread->pid,
+		.tid = (int32_t)tid,
+		.cpu = (int32_t)cpu,
+		.idle = !tid && !(flags & (IN_DPC | IN_INTERRUPT)),
+		.time = nanos_at(r, record->moment.ticks),
+		.period = count * source->interval * (is_timer || !count_or_source ? NANOS_PER_INTERVAL_UNIT : 1),
+		.repeats = count - 1,
+		.context = flags & IN_INTERRUPT ? "interrupt"
+			   : flags & IN_DPC     ? "dpc"
+						: NULL,
+	};
+	source->guessed_samples += source->interval_is_guessed;
+	joiner_add_sample(&r->joiner, thread, &event, record->moment.ticks, ip);
+}
+
+static void take_stack(struct replay *r, const struct etl_record *record, unsigned cpu)
+{
+	struct cursor c = record->payload;
+	struct stack_event stack = {.stamp = cursor_u64(&c), .pointer_size = record->pointer_size};
+	cursor_skip(&c, 4);
+	struct joined_thread *thread = joiner_thread(&r->joiner, cursor_u32(&c), cpu);
+	if (c.failed || !thread->open.count)
+		return;
+	if (record->event == EVENT_STACK) {
+		stack.frames = cursor_split(&c, cursor_left(&c));
+	} else {
+		stack.form = record->event == EVENT_KERNEL_KEY ? STACK_KERNEL_KEY : STACK_USER_KEY;
+		uint64_t key = cursor_word(&c, record->pointer_size);
+		stack.frames.failed =
+			!survey_find_key(r->survey, key, record->moment, &stack.frames, &stack.pointer_size);
+	}
+	joiner_add_stack(&r->joiner, thread, &stack);
+}
+
+static void take_record(void *context, const struct etl_record *record, unsigned cpu)
+{
+	struct replay *r = context;
+	const struct timeline *t = &r->timeline;
+	while (r->next_change < t->changes.count &&
+	       etl_moment_compare(t->changes.items[r->next_change].moment, record->moment) <= 0)
+		apply_change(r, &t->changes.items[r->next_change++]);
+	(etl_provider_of(record) == PROVIDER_STACK ? take_stack : take_sample)(r, record, cpu);
+}
+
+/* A 32-bit system may give its processes 3 GiB in place of 2. */
+static uint64_t first_kernel_address(const struct replay *r)
+{
+	if (r->trace->header.pointer_size == 8)
+		return 0xffff000000000000;
+	vec_each (region, &r->timeline.regions) {
+		uint32_t pid = r->timeline.processes.items[region->process].pid;
+		if (pid > 4 && region->base >= 0x80000000 && region->base < 0xc0000000)
+			return 0xc0000000;
+	}
+	return 0x80000000;
+}
+
+static void prepare(struct replay *r)
+{
+	const struct timeline *t = &r->timeline;
+	timeline_build(&r->timeline, r->survey);
+	path_rules_gather(&r->paths, r->survey);
+	vec_each (region, &t->regions)
+		path_rules_learn(&r->paths, timeline_text(t, region->name));
+	uint64_t rate = r->trace->header.span.ticks_per_second;
+	r->nanos_per_tick = rate ? 1e9 / (double)rate : 0;
+	r->joiner = (struct joiner){r->collector, first_kernel_address(r), rate, .undefined_keys = 0};
+	for (int wants_timer = 1; wants_timer >= 0; wants_timer--)
+		vec_each (counter, &t->counters)
+			if ((counter->source == TIMER_SOURCE) == wants_timer && r->sources.count < MAX_COUNTERS)
+				add_source(r, counter->source, timeline_text(t, counter->name),
+					   counter->first_interval);
+	collector_name_process(r->collector, 0, "Idle");
+	collector_note_time(r->collector, START_NANOS);
+}
+
+static void report_doubts(const struct replay *r, struct warnings *warnings, struct read_result *result)
+{
+	const char *name = r->trace->name;
+	uint64_t without_stack = r->joiner.undefined_keys + r->joiner.wrong_stacks;
+	if (without_stack)
+		warning_add(warnings,
+			    "%s: %" PRIu64 " cached stack%s missing or wrong, as in a trace that was cut or filtered; "
+					   "those samples keep only what is sound, and other stacks may be wrong too",
+			    name, without_stack, without_stack == 1 ? " is" : "s are");
+	if (r->bad_samples)
+		warning_add(warnings, "%s: skipped %" PRIu64 " damaged sample%s", name, r->bad_samples,
+			    plural(r->bad_samples));
+	result->damaged = without_stack || r->bad_samples;
+	vec_each (source, &r->sources)
+		if (source->guessed_samples)
+			warning_add(warnings, "%s: it does not state its sampling interval, so %s is assumed", name,
+				    source->interval == USUAL_TIMER_INTERVAL ? "the usual 1 ms"
+									     : "a counter period of 1");
+}
+
+bool etl_replay(const struct etl_trace *trace, const struct survey *survey, const struct read_request *request,
+		struct read_result *result, struct error *err)
+{
+	uint64_t start = trace->header.span.start;
+	struct recording_facts facts = {.has_clock_offset = start > FILETIME_OF_1970};
+	facts.clock_offset = (int64_t)((start - FILETIME_OF_1970) * 100 - START_NANOS);
+	struct replay r = {.trace = trace, .survey = survey};
+	r.collector = collector_create(
+		(struct collector_setup){request->selection, NULL, &facts, &result->tally, .is_windows = true});
+	prepare(&r);
+	bool ok = etl_merge_records(trace, request, take_record, &r, err);
+	joiner_finish(&r.joiner);
+	collector_tally_events(r.collector);
+	report_doubts(&r, request->warnings, result);
+	result->profile = ok ? collector_finish(r.collector, err) : NULL;
+	ok = ok && (result->profile || error_prefix(err, "%s", trace->name));
+	collector_destroy(r.collector);
+	timeline_deinit(&r.timeline);
+	path_rules_deinit(&r.paths);
+	vec_free(&r.sources);
+	pair_map_deinit(&r.source_by_number);
+	return ok;
+}

@@ -1,0 +1,40 @@
+/*
+ * The first pass. A trace often says what a thread, an image or a stack key is only after the samples that need it, so
+ * all but samples and stacks is gathered beforehand.
+ */
+#pragma once
+
+#include "readers/etl/trace.h"
+
+struct key_definition {
+	uint64_t key;
+	struct etl_moment moment;
+	uint32_t frames; /* index into survey.stacks */
+	uint8_t pointer_size;
+};
+
+/* A thread as its stacks show it, for when the trace has no events about it. */
+struct thread_sighting {
+	uint64_t ticks; /* the first */
+	uint32_t tid, pid;
+};
+
+/* Zeroed when empty. */
+struct survey {
+	VEC(struct etl_record) facts;          /* in time order */
+	VEC(struct thread_sighting) sightings; /* likewise */
+	VEC(struct key_definition) definitions;
+	struct intern_table stacks;
+	uint64_t samples, losses;
+	struct arena payloads;
+	struct pair_map sighting_by_thread;
+};
+
+/* Also fills in what the trace's buffers say is set by it. */
+bool survey_trace(struct survey *survey, struct etl_trace *trace, const struct read_request *request,
+		  struct error *err);
+void survey_deinit(struct survey *survey);
+
+/* Keys are reused, and mean what is defined for them next. False if nothing is. */
+bool survey_find_key(const struct survey *survey, uint64_t key, struct etl_moment moment, struct cursor *frames,
+		     unsigned *pointer_size);
