@@ -41,9 +41,8 @@ static void assert_repeats_abc(const uint8_t *in, size_t in_size, size_t size)
 		assert_repeats_abc(in, sizeof in, 3 + (length));      \
 	} while (0)
 
-static void every_form_of_length(void **state)
+TEST(every_form_of_length)
 {
-	(void)state;
 	ASSERT_MATCHES_GIVE(9, 0x16, 0);
 	ASSERT_MATCHES_GIVE(24, 0x17, 0, 14);
 	ASSERT_MATCHES_GIVE(279, 0x17, 0, 15, 254);
@@ -53,9 +52,8 @@ static void every_form_of_length(void **state)
 	ASSERT_MATCHES_GIVE(11 + 3 + 12 + 13, 0x17, 0, 0x21, 0x10, 0, 0x17, 0, 0x17, 0, 3);
 }
 
-static void matches_overlap_at_every_distance(void **state)
+TEST(matches_overlap_at_every_distance)
 {
-	(void)state;
 	enum { LITERALS = 64, LENGTH = 125, TAIL = 40 };
 	for (size_t distance = 1; distance <= LITERALS; distance++) {
 		/* Two flag words of literals, then one match, then literals of 0. */
@@ -77,9 +75,8 @@ static void matches_overlap_at_every_distance(void **state)
 	}
 }
 
-static void matches_outside_the_output_are_refused(void **state)
+TEST(matches_outside_the_output_are_refused)
 {
-	(void)state;
 	const uint8_t before_start[] = {ABC_THEN_MATCHES, 0x18, 0};
 	assert_null(expand(before_start, sizeof before_start, 6));
 	const uint8_t wraps_32_bits[] = {ABC_THEN_MATCHES, 0x17, 0, 15, 255, 0, 0, 255, 255, 255, 255};
