@@ -95,7 +95,7 @@ def test_module_identities(name):
                  if isinstance(value, str)}
     for module in expected(name)["sampled_modules"]:
         assert (module["name"], 0, module["size"], f"{module['guid'].replace('-', '')}{module['age']:x}") in found
-        assert module["pdb"].lower() in pdb_names
+        assert PureWindowsPath(module["pdb"]).name.lower() in pdb_names
 
 
 def recorded_stacks(name):
@@ -104,9 +104,10 @@ def recorded_stacks(name):
     for line in gzip.decompress(corpus("etl", name + ".stacks.gz").read_bytes()).decode().splitlines():
         pid, frames, count = line.split()
         addresses = [int(frame, 16) for frame in frames.split(";")]
-        callers = [address if not address or callee >= KERNEL_START > address else address - 1
-                   for callee, address in zip(addresses, addresses[1:])]
-        stacks[int(pid), len(addresses)][(addresses[0], *callers)] += int(count)
+        user_leaf = next((index for index, address in enumerate(addresses) if address < KERNEL_START), 0)
+        stack = tuple(address if index in (0, user_leaf) else max(address - 1, 0)
+                      for index, address in enumerate(addresses))
+        stacks[int(pid), len(stack)][stack] += int(count)
     return stacks
 
 
