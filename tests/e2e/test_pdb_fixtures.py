@@ -5,30 +5,8 @@ from pathlib import Path
 import pytest
 
 from support import fixup
-from support.windows import (C_SOURCE, GO_SOURCE, MARK, chain, clang_dll, frames_by_place, go_exe, inline_chain, line,
-                             mark, mingw_dll, pdb_id, profile_of, resolve, rust_dll)
-
-CPP_SOURCE = MARK + """
-volatile int sink;
-namespace geo {
-template <class T> INLINE void inner() { // @inner
-    sink = 1;
-    MARK(1); // @mark1
-}
-struct Box {
-    __attribute__((always_inline)) void middle() { // @middle
-        sink = 2;
-        inner<int>(); // @call_inner
-        sink = 3;
-    }
-    EXPORT void outer(int);
-};
-void Box::outer(int n) { // @outer
-    USE_STACK;
-    middle(); // @call_middle
-}
-}
-"""
+from support.windows import (C_SOURCE, CPP_SOURCE, GO_SOURCE, chain, clang_dll, frames_by_place, go_exe, inline_chain,
+                             line, mark, mingw_dll, pdb_id, profile_of, resolve, rust_dll)
 
 RUST_SOURCE = """#![no_std]
 #[panic_handler]

@@ -49,6 +49,28 @@ EXPORT void outer(void) { // @outer
 }
 """
 
+CPP_SOURCE = MARK + """
+volatile int sink;
+namespace geo {
+template <class T> INLINE void inner() { // @inner
+    sink = 1;
+    MARK(1); // @mark1
+}
+struct Box {
+    __attribute__((always_inline)) void middle() { // @middle
+        sink = 2;
+        inner<int>(); // @call_inner
+        sink = 3;
+    }
+    EXPORT void outer(int);
+};
+void Box::outer(int n) { // @outer
+    USE_STACK;
+    middle(); // @call_middle
+}
+}
+"""
+
 GO_SOURCE = """package main
 
 var sink int32
