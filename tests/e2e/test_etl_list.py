@@ -73,7 +73,7 @@ def test_a_perf_recording():
         recording.sample(0x1010, pid=200)
     path = recording.write("perf.data")
     assert table(path, "processes", command="perf2pprof") == [
-        PROCESS_COLUMNS, ["2", "200", "busy", "-"], ["1", "100", "app", "-"]]
+        PROCESS_COLUMNS, ["2", "200", "busy", "/missing/busy"], ["1", "100", "app", scenes.APP_PATH]]
     header, busy, app = table(path, "modules", command="perf2pprof")
     assert (header, busy[:3], app[:3]) == (
         MODULE_COLUMNS, ["2", "/missing/busy", "ab" * 20], ["1", scenes.APP_PATH, "-"])
