@@ -93,9 +93,14 @@ def test_module_identities(name):
              for location in profile.locations if location.mapping}
     pdb_names = {PureWindowsPath(value).name.lower() for note in profile.module_notes() for value in note.values()
                  if isinstance(value, str)}
-    for module in expected(name)["sampled_modules"]:
-        assert (module["name"], 0, module["size"], f"{module['guid'].replace('-', '')}{module['age']:x}") in found
-        assert PureWindowsPath(module["pdb"]).name.lower() in pdb_names
+    # The list goes by file name, so it also has the 32-bit or 64-bit twins of sampled images.
+    listed = {(module["name"], 0, module["size"], f"{module['guid'].replace('-', '')}{module['age']:x}"): module["pdb"]
+              for module in expected(name)["sampled_modules"]}
+    names = {identity[0] for identity in listed}
+    found = {identity for identity in found if identity[0] in names}
+    assert names and {identity[0] for identity in found} == names
+    assert found <= set(listed)
+    assert {PureWindowsPath(listed[identity]).name.lower() for identity in found} <= pdb_names
 
 
 def recorded_stacks(name):
