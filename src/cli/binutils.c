@@ -19,9 +19,9 @@ struct pe_lookup *binutils_open(const struct command *command, const char *path,
 	struct error err;
 	struct pe_lookup *lookup = pe_lookup_open(path, should_demangle, &err);
 	if (!lookup)
-		print_message(command, "error: %s", err.text);
+		command_say(command, "error: %s", err.text);
 	else if (pe_lookup_problem(lookup))
-		print_message(command, "warning: %s", pe_lookup_problem(lookup));
+		command_say(command, "warning: %s", pe_lookup_problem(lookup));
 	return lookup;
 }
 
@@ -36,6 +36,6 @@ enum exit_status binutils_finish(const struct command *command, struct pe_lookup
 	pe_lookup_close(lookup);
 	if (fflush(stdout) == 0 && !ferror(stdout))
 		return EXIT_DONE;
-	print_message(command, "error: cannot write standard output");
+	command_say(command, "error: cannot write standard output");
 	return EXIT_UNREADABLE;
 }

@@ -44,6 +44,6 @@ int main(int argc, char **argv)
 	bool ok = parse_flags(&options, argc, argv, &err) && run_pipeline(&options, &err);
 	options_deinit(&options);
 	if (!ok)
-		print_message(&command, "error: %s", err.text);
+		command_say(&command, "error: %s", err.text);
 	return ok ? EXIT_DONE : EXIT_UNREADABLE;
 }

@@ -157,7 +157,7 @@ bool run_pipeline(const struct options *options, struct error *err)
 	struct error report_error;
 	if (!ok && options->report && !run_write_report(&run, err, &report_error) &&
 	    !text_equal(report_error.text, err->text))
-		print_message(options->command, "error: %s", report_error.text);
+		command_say(options->command, "error: %s", report_error.text);
 	if (!options->quiet)
 		run_print_summary(&run, ok && !options->listing);
 	if (ok && options->chosen_output && !(options->report && text_equal(options->report, "-")))
@@ -186,8 +186,8 @@ enum exit_status command_main(const struct command *command, int argc, char **ar
 	options_deinit(&options);
 	if (ok)
 		return EXIT_DONE;
-	print_message(command, "error: %s", err.text);
+	command_say(command, "error: %s", err.text);
 	if (err.kind == ERR_USAGE)
-		print_message(command, "try `%s --help`", command->name);
+		command_say(command, "try `%s --help`", command->name);
 	return err.kind == ERR_USAGE ? EXIT_USAGE : err.kind == ERR_GATE ? EXIT_GATE : EXIT_UNREADABLE;
 }

@@ -20,7 +20,7 @@ static void print_line(const char *format, ...)
 	fprintf(stderr, "%s\n", printable);
 }
 
-void print_message(const struct command *command, const char *format, ...)
+void command_say(const struct command *command, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
@@ -92,17 +92,17 @@ static void print_totals(const struct run *run)
 	for (size_t i = 0; i < ARRAY_SIZE(dropped); i++)
 		if (dropped[i].count)
 			text_append(&text, "; %" PRIu64 " %s", dropped[i].count, dropped[i].why);
-	print_message(run->options->command, "%s", text.items);
+	command_say(run->options->command, "%s", text.items);
 	vec_free(&text);
-	print_message(run->options->command, "%.1f%% have a function, %.1f%% a line, %.1f%% a start line",
-		      percent(run, statistics->with_function), percent(run, statistics->with_line),
-		      percent(run, statistics->with_start_line));
+	command_say(run->options->command, "%.1f%% have a function, %.1f%% a line, %.1f%% a start line",
+		    percent(run, statistics->with_function), percent(run, statistics->with_line),
+		    percent(run, statistics->with_start_line));
 	const struct caller_counts *callers = &tally->callers;
 	if (callers->recovered || callers->function_only || callers->not_recovered)
-		print_message(run->options->command,
-			      "skipped callers: %" PRIu64 " recovered, %" PRIu64 " without their line, %" PRIu64
-			      " not recovered",
-			      callers->recovered, callers->function_only, callers->not_recovered);
+		command_say(run->options->command,
+			    "skipped callers: %" PRIu64 " recovered, %" PRIu64 " without their line, %" PRIu64
+			    " not recovered",
+			    callers->recovered, callers->function_only, callers->not_recovered);
 }
 
 static void print_modules(const struct run *run)
@@ -163,7 +163,7 @@ void run_print_summary(const struct run *run, bool succeeded)
 		print_totals(run);
 	for (size_t i = 0; i < run->warnings.counts.count; i++) {
 		AUTO_FREE char *text = warning_text(&run->warnings, i);
-		print_message(run->options->command, "warning: %s", text);
+		command_say(run->options->command, "warning: %s", text);
 	}
 	if (succeeded && run->options->verbose) {
 		print_modules(run);

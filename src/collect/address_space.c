@@ -1,5 +1,7 @@
 #include "collect/address_space.h"
 
+#include <stdatomic.h>
+
 #include "base/hash.h"
 #include "base/memory.h"
 
@@ -8,6 +10,7 @@ struct address_space {
 	struct mapping mapping;
 	struct address_space *below, *above;
 	uint32_t priority, holders;
+	uint32_t version; /* of the space, in its root */
 };
 
 struct address_space *address_space_share(struct address_space *space)
@@ -108,5 +111,12 @@ void address_space_map(struct address_space **space, struct mapping mapping)
 	struct address_space *overlapped = split(space, mapping.start);
 	struct address_space *above = split(&overlapped, mapping.end);
 	address_space_release(overlapped);
-	*space = join(join(*space, new_node(mapping)), above);
+	static atomic_uint last_version;
+	*space = own(join(join(*space, new_node(mapping)), above));
+	(*space)->version = ++last_version;
+}
+
+uint32_t address_space_version(const struct address_space *space)
+{
+	return space ? space->version : 0;
 }

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "collect/event_columns.h"
 #include "collect/images.h"
+#include "collect/locator.h"
 #include "collect/sample_queue.h"
 #include "collect/tasks.h"
 #include "collect/unwind_queue.h"
@@ -11,11 +12,6 @@
 #include "profile/samples.h"
 
 enum { MAX_UNWINDING = 4096 };
-
-struct place {
-	uint64_t offset, address;
-	uint32_t image, symbol;
-};
 
 struct collector {
 	const struct selection *selection;
@@ -27,13 +23,10 @@ struct collector {
 	recorded_event_vec events;
 	struct tasks tasks;
 	struct images images;
-	/* Apart, because the recorded range of the kernel proper may cover its modules. */
-	struct address_space *kernel_proper, *kernel_modules;
-	uint32_t unknown_kernel_image, jit_image;
+	struct locator locator;
+	uint32_t jit_image;
 	struct intern_table tallied_processes; /* in step with the tally's */
-	struct pair_map location_by_offset;
 	string_id label_keys[LABEL_KEY_COUNT];
-	VEC(struct place) places;
 	struct unwind_queue unwinding;
 	struct sample_queue queue;
 	uint64_t first_time, last_time;
@@ -54,8 +47,7 @@ struct collector *collector_create(struct collector_setup setup)
 		vec_push(&c->profile->columns, (struct value_type){0});
 	for (enum label_key key = 0; key < LABEL_KEY_COUNT; key++)
 		c->label_keys[key] = profile_intern(c->profile, label_key_name(key));
-	struct mapping_event unknown = {.kind = MODULE_MEMORY, .in_kernel = true, .path = UNKNOWN_MODULE_NAME};
-	c->unknown_kernel_image = images_add(&c->images, &unknown);
+	locator_init(&c->locator, &c->images);
 	c->jit_image = images_add(&c->images, &(struct mapping_event){.kind = MODULE_MEMORY, .path = "[jit]"});
 	return c;
 }
@@ -66,12 +58,9 @@ void collector_destroy(struct collector *c)
 	recorded_events_deinit(&c->events);
 	tasks_deinit(&c->tasks);
 	images_deinit(&c->images);
-	address_space_release(c->kernel_proper);
-	address_space_release(c->kernel_modules);
-	pair_map_deinit(&c->location_by_offset);
+	locator_deinit(&c->locator);
 	unwind_queue_deinit(&c->unwinding);
 	intern_table_deinit(&c->tallied_processes);
-	vec_free(&c->places);
 	vec_free(&c->queue.frames);
 	free(c);
 }
@@ -128,7 +117,8 @@ void collector_map(struct collector *c, const struct mapping_event *event)
 		.executable = event->executable,
 	};
 	if (event->in_kernel) {
-		address_space_map(event->kind == MODULE_KERNEL ? &c->kernel_proper : &c->kernel_modules, mapping);
+		address_space_map(event->kind == MODULE_KERNEL ? &c->locator.kernel_proper : &c->locator.kernel_modules,
+				  mapping);
 		return;
 	}
 	struct process *process = tasks_process(&c->tasks, event->pid);
@@ -161,7 +151,7 @@ void collector_map_symbol(struct collector *c, int32_t pid, uint64_t start, uint
 
 void collector_unmap(struct collector *c, int32_t pid, bool in_kernel, uint64_t start, bool is_symbol)
 {
-	struct address_space **space = in_kernel ? &c->kernel_modules : &tasks_process(&c->tasks, pid)->space;
+	struct address_space **space = in_kernel ? &c->locator.kernel_modules : &tasks_process(&c->tasks, pid)->space;
 	const struct mapping *old = address_space_find(*space, start);
 	if (old && old->start == start && (old->symbol != 0) == is_symbol)
 		address_space_map(space, (struct mapping){.start = start, .end = old->end, .image = NO_ID});
@@ -221,30 +211,6 @@ static uint32_t labels_of(struct collector *c, const struct sample_event *sample
 	return profile_add_labels(c->profile, labels, count);
 }
 
-static uint32_t location_at(struct collector *c, const struct place *place)
-{
-	struct location wanted = {.offset = place->offset, .module = place->image, .lines = place->symbol};
-	if (place->symbol) /* addresses are reused, so the name is part of what it is */
-		return images_add_location(&c->images, wanted, place->address);
-	uint32_t location = pair_map_get(&c->location_by_offset, place->image, place->offset);
-	if (location == NO_ID) {
-		location = images_add_location(&c->images, wanted, place->address);
-		pair_map_put(&c->location_by_offset, place->image, place->offset, location);
-	}
-	return location;
-}
-
-static const struct mapping *find_mapping(const struct collector *c, const struct address_space *user_space,
-					  const struct raw_frame *frame)
-{
-	if (frame->space == SPACE_USER)
-		return address_space_find(user_space, frame->address);
-	if (frame->space != SPACE_KERNEL)
-		return NULL;
-	const struct mapping *module = address_space_find(c->kernel_modules, frame->address);
-	return module ? module : address_space_find(c->kernel_proper, frame->address);
-}
-
 static struct address_space *user_space_of(struct process *process, const struct sample_event *sample)
 {
 	if (!process->space_before_exec)
@@ -258,42 +224,16 @@ static struct address_space *user_space_of(struct process *process, const struct
 							 : process->space;
 }
 
-/* Unmapped frames stay, since closing the gap would invent a call between their neighbours. */
-static void place_frames(struct collector *c, const struct address_space *user_space, const struct raw_frame *frames,
-			 size_t depth)
+void collector_close_sample(struct collector *c, const struct sample_ticket *ticket, const struct raw_frame *frames,
+			    size_t depth)
 {
-	const struct mapping *mapping = NULL;
-	depth = MIN(depth, MAX_STACK_DEPTH);
-	vec_reserve(&c->places, depth + 1);
-	for (size_t i = 0; i < depth; i++) {
-		const struct raw_frame *frame = &frames[i];
-		uint64_t address = frame->address;
-		if (!mapping || frame->space != frame[-1].space || (frame->space != SPACE_USER && c->kernel_proper) ||
-		    address < mapping->start || address >= mapping->end)
-			mapping = find_mapping(c, user_space, frame);
-		struct place place = {address, address, NO_ID, 0};
-		/* A caller in a data mapping is junk from a walk without frame pointers. */
-		if (mapping && mapping->image != NO_ID && (mapping->executable || i == 0))
-			place = (struct place){address - mapping->start + mapping->offset, address, mapping->image,
-					       mapping->symbol};
-		else if (frame->space == SPACE_KERNEL || frame->space == SPACE_GUEST_KERNEL)
-			place.image = c->unknown_kernel_image;
-		pair_map_prefetch(&c->location_by_offset, place.image, place.offset);
-		c->places.items[i] = place;
-	}
-	if (!depth)
-		c->places.items[depth++] = (struct place){.image = NO_ID};
-	c->places.count = depth;
-}
-
-/* Adds the sample with the frames that were last placed. */
-static void add_placed(struct collector *c, struct sample sample, int64_t period)
-{
-	uint32_t *frames = sample_queue_frames(&c->queue, c->places.count);
-	for (size_t i = 0; i < c->places.count; i++)
-		frames[i] = location_at(c, &c->places.items[i]);
-	sample.depth = (uint32_t)c->places.count;
-	sample_queue_push(&c->queue, c->profile, sample, period);
+	static const struct raw_frame nowhere = {0, SPACE_GUEST_USER};
+	struct sample sample = ticket->sample;
+	sample.depth = depth ? (uint32_t)MIN(depth, MAX_STACK_DEPTH) : 1;
+	locator_locate(&c->locator, ticket->space, depth ? frames : &nowhere, sample.depth,
+		       sample_queue_frames(&c->queue, sample.depth));
+	sample_queue_push(&c->queue, c->profile, sample, ticket->period);
+	address_space_release(ticket->space);
 }
 
 void collector_flush(struct collector *c)
@@ -305,10 +245,9 @@ void collector_flush(struct collector *c)
 		const struct queued_sample *queued = &c->unwinding.slots.items[i];
 		c->tally->unwound[queued->result]++;
 		c->tally->callers.recovered += queued->result == UNWIND_RECOVERED_CALLER;
-		place_frames(c, queued->space, queued->frames.items, queued->frames.count);
-		add_placed(c, queued->sample, queued->period);
+		collector_close_sample(c, &queued->ticket, queued->frames.items, queued->frames.count);
 	}
-	unwind_queue_clear(&c->unwinding);
+	c->unwinding.count = 0;
 }
 
 static void tally_process(struct collector *c, int32_t pid, const struct process *process, uint64_t samples)
@@ -356,14 +295,6 @@ bool collector_open_sample(struct collector *c, const struct sample_event *sampl
 	return true;
 }
 
-void collector_close_sample(struct collector *c, const struct sample_ticket *ticket, const struct raw_frame *frames,
-			    size_t depth)
-{
-	place_frames(c, ticket->space, frames, depth);
-	add_placed(c, ticket->sample, ticket->period);
-	address_space_release(ticket->space);
-}
-
 void collector_add_sample(struct collector *c, const struct sample_event *sample)
 {
 	struct sample_ticket ticket;
@@ -373,8 +304,7 @@ void collector_add_sample(struct collector *c, const struct sample_event *sample
 		collector_close_sample(c, &ticket, sample->frames, sample->depth);
 		return;
 	}
-	unwind_queue_push(&c->unwinding, sample, ticket.sample, ticket.space);
-	address_space_release(ticket.space);
+	unwind_queue_push(&c->unwinding, sample, &ticket);
 	if (c->unwinding.count == MAX_UNWINDING)
 		collector_flush(c);
 }

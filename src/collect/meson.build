@@ -3,6 +3,7 @@ sources += files(
   'collector.c',
   'event_columns.c',
   'images.c',
+  'locator.c',
   'profile_selection.c',
   'selection.c',
   'tally.c',

@@ -1,18 +1,16 @@
 #include "collect/unwind_queue.h"
 
 #include "base/parallel.h"
+#include "collect/address_space.h"
 
 enum { SAMPLES_PER_TASK = 16 };
 
-void unwind_queue_push(struct unwind_queue *queue, const struct sample_event *event, struct sample sample,
-		       struct address_space *space)
+void unwind_queue_push(struct unwind_queue *queue, const struct sample_event *event, const struct sample_ticket *ticket)
 {
 	if (queue->count == queue->slots.count)
 		vec_push(&queue->slots, (struct queued_sample){0});
 	struct queued_sample *queued = &queue->slots.items[queue->count++];
-	queued->sample = sample;
-	queued->period = (int64_t)event->period;
-	queued->space = address_space_share(space);
+	queued->ticket = *ticket;
 	queued->state = *event->user_state;
 	queued->frames.count = 0;
 	vec_append(&queued->frames, event->frames, event->depth);
@@ -24,19 +22,19 @@ struct unwinding {
 	struct images *images;
 };
 
-struct locator {
+struct code_finder {
 	const struct address_space *space;
 	struct images *images;
 };
 
 static struct mapped_code *locate(const void *context, uint64_t address, uint64_t *offset)
 {
-	const struct locator *locator = context;
-	const struct mapping *mapping = address_space_find(locator->space, address);
+	const struct code_finder *finder = context;
+	const struct mapping *mapping = address_space_find(finder->space, address);
 	if (!mapping || !mapping->executable || mapping->image == NO_ID)
 		return NULL;
 	*offset = address - mapping->start + mapping->offset;
-	return &locator->images->list.items[mapping->image].code;
+	return &finder->images->list.items[mapping->image].code;
 }
 
 static void unwind_one(const struct unwinding *u, unsigned worker, struct queued_sample *queued, u64_vec *addresses)
@@ -48,12 +46,12 @@ static void unwind_one(const struct unwinding *u, unsigned worker, struct queued
 	addresses->count = 0;
 	for (size_t i = kernel_depth; i < frames->count; i++)
 		vec_push(addresses, frames->items[i].address);
-	struct locator locator = {queued->space, u->images};
-	struct unwind_request request = {u->images->profile, &queued->state, locate, &locator};
+	struct code_finder finder = {queued->ticket.space, u->images};
+	struct unwind_request request = {u->images->profile, &queued->state, locate, &finder};
 	queued->result = u->finisher->unwind(u->finisher, worker, &request, addresses);
 	if (queued->result == UNWIND_UNTOUCHED)
 		return;
-	queued->sample.is_walked = false;
+	queued->ticket.sample.is_walked = false;
 	frames->count = kernel_depth;
 	vec_each (address, addresses)
 		vec_push(frames, (struct raw_frame){*address, SPACE_USER});
@@ -75,15 +73,10 @@ void unwind_queue_run(struct unwind_queue *queue, struct stack_finisher *finishe
 	parallel_for(finisher->jobs, (queue->count + SAMPLES_PER_TASK - 1) / SAMPLES_PER_TASK, unwind_some, &unwinding);
 }
 
-void unwind_queue_clear(struct unwind_queue *queue)
-{
-	for (; queue->count; queue->count--)
-		address_space_release(queue->slots.items[queue->count - 1].space);
-}
-
 void unwind_queue_deinit(struct unwind_queue *queue)
 {
-	unwind_queue_clear(queue);
+	for (size_t i = 0; i < queue->count; i++)
+		address_space_release(queue->slots.items[i].ticket.space);
 	vec_each (queued, &queue->slots)
 		vec_free(&queued->frames);
 	vec_free(&queue->slots);

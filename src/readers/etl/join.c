@@ -107,8 +107,11 @@ static void append_fragment(u64_vec *half, struct cursor frames, unsigned pointe
 {
 	size_t count = MIN(cursor_left(&frames) / pointer_size, MAX_STACK_DEPTH - half->count), had = half->count;
 	vec_reserve(half, had + count);
-	for (size_t i = 0; i < count; i++)
-		half->items[had + i] = cursor_word(&frames, pointer_size);
+	if (pointer_size == sizeof *half->items && !cursor_swaps(&frames))
+		memcpy(half->items + had, frames.data + frames.pos, count * sizeof *half->items);
+	else
+		for (size_t i = 0; i < count; i++)
+			half->items[had + i] = cursor_word(&frames, pointer_size);
 	if (had != count || memcmp(half->items, half->items + had, count * sizeof *half->items) != 0)
 		half->count += count;
 }

@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 
-enum { WAVE_BYTES = 4 << 20, MAX_HELD_BYTES = 1 << 30 };
+enum { WAVE_BYTES = 2 << 20, MAX_HELD_BYTES = 1 << 30 };
 
 struct open_buffer {
 	const struct etl_buffer *buffer;
@@ -33,8 +33,12 @@ static bool advance(const struct merger *m, struct open_buffer *open)
 {
 	while (etl_record_next(&open->records, &open->next)) {
 		open->next.moment.place = (uint64_t)(open->buffer - m->trace->buffers.items) << 32 | open->records.pos;
-		if (etl_is_sample_or_stack(open->next.event))
+		if (etl_is_sample_or_stack(open->next.event)) {
+			/* Another core loaded the buffer, and other buffers' records come before this one's next. */
+			for (size_t ahead = 64; ahead <= MIN(cursor_left(&open->records), 384); ahead += 64)
+				__builtin_prefetch(open->records.data + open->records.pos + ahead);
 			return true;
+		}
 	}
 	return false;
 }

@@ -93,6 +93,12 @@ static struct region *note_region(struct timeline *t, uint32_t pid, struct regio
 	return known;
 }
 
+/* A path with a drive is best, and then one with a volume, which is longer than one without. */
+static size_t spelling_rank(const char *path)
+{
+	return strstr(path, ":\\") ? SIZE_MAX : strlen(path);
+}
+
 static void read_image(struct region_reader *r, const struct etl_record *record)
 {
 	struct timeline *t = r->timeline;
@@ -114,8 +120,7 @@ static void read_image(struct region_reader *r, const struct etl_record *record)
 					    : opcode == IMAGE_UNLOAD ? UNLOADED
 								     : SEEN,
 					    record->moment);
-	/* Of two spellings, the longer names the volume. */
-	if (strlen(timeline_text(t, seen.name)) > strlen(timeline_text(t, region->name)))
+	if (spelling_rank(timeline_text(t, seen.name)) > spelling_rank(timeline_text(t, region->name)))
 		region->name = seen.name;
 	const uint64_t key[] = {record->moment.ticks, pid, seen.base};
 	uint32_t index = intern_find(&r->identity_keys, key, sizeof key);

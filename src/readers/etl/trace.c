@@ -117,7 +117,8 @@ static bool list_buffers(struct etl_trace *trace, struct source *source, const s
 		} else if (!bad_offset && (buffer.stored_size || buffer.used_size || !has_fixed_size)) {
 			bad_offset = offset + 1; /* but all zeros is room that was never used */
 		}
-		if (bad_offset && !has_fixed_size) {
+		if (!has_fixed_size &&
+		    (buffer.stored_size < BUFFER_HEADER_SIZE || buffer.stored_size > MAX_BUFFER_SIZE)) {
 			offset = source->size;
 			break;
 		}

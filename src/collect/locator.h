@@ -1,0 +1,28 @@
+/* Turns the addresses of a stack into the profile's locations. */
+#pragma once
+
+#include "collect/address_space.h"
+#include "collect/images.h"
+
+/* A frame that was not among the recent ones. */
+struct place {
+	struct location location;
+	struct recent_address *slot; /* or NULL, if it is not to be remembered */
+	uint32_t frame, version;
+};
+
+struct locator {
+	struct images *images;
+	/* Apart, because the recorded range of the kernel proper may cover its modules. */
+	struct address_space *kernel_proper, *kernel_modules;
+	uint32_t unknown_kernel_image;
+	struct pair_map location_by_offset;
+	struct recent_address *recent;
+	VEC(struct place) misses;
+};
+
+void locator_init(struct locator *locator, struct images *images);
+void locator_deinit(struct locator *locator);
+/* Unmapped frames get a location too, since closing the gap would invent a call between their neighbours. */
+void locator_locate(struct locator *locator, const struct address_space *user_space, const struct raw_frame *frames,
+		    size_t depth, uint32_t *locations);
