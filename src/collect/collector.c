@@ -61,7 +61,7 @@ void collector_destroy(struct collector *c)
 	locator_deinit(&c->locator);
 	unwind_queue_deinit(&c->unwinding);
 	intern_table_deinit(&c->tallied_processes);
-	vec_free(&c->queue.frames);
+	sample_queue_deinit(&c->queue);
 	free(c);
 }
 
@@ -230,9 +230,14 @@ void collector_close_sample(struct collector *c, const struct sample_ticket *tic
 	static const struct raw_frame nowhere = {0, SPACE_GUEST_USER};
 	struct sample sample = ticket->sample;
 	sample.depth = depth ? (uint32_t)MIN(depth, MAX_STACK_DEPTH) : 1;
-	locator_locate(&c->locator, ticket->space, depth ? frames : &nowhere, sample.depth,
-		       sample_queue_frames(&c->queue, sample.depth));
-	sample_queue_push(&c->queue, c->profile, sample, ticket->period);
+	frames = depth ? frames : &nowhere;
+	uint64_t versions = (uint64_t)locator_kernel_version(&c->locator) << 32 | address_space_version(ticket->space);
+	struct fingerprint fingerprint = fingerprint_of(&sample, frames, versions);
+	if (!sample_queue_add_again(&c->queue, c->profile, fingerprint, sample.count, ticket->period)) {
+		locator_locate(&c->locator, ticket->space, frames, sample.depth,
+			       sample_queue_frames(&c->queue, sample.depth));
+		sample_queue_push(&c->queue, c->profile, sample, ticket->period, fingerprint);
+	}
 	address_space_release(ticket->space);
 }
 

@@ -65,12 +65,16 @@ static uint32_t location_at(struct locator *l, struct location wanted, uint64_t 
 	return location;
 }
 
+uint32_t locator_kernel_version(const struct locator *l)
+{
+	return MAX(address_space_version(l->kernel_proper), address_space_version(l->kernel_modules));
+}
+
 void locator_locate(struct locator *l, const struct address_space *user_space, const struct raw_frame *frames,
 		    size_t depth, uint32_t *locations)
 {
-	uint32_t proper = address_space_version(l->kernel_proper), modules = address_space_version(l->kernel_modules);
 	const uint32_t versions[SPACE_GUEST_KERNEL + 1] = {
-		[SPACE_USER] = address_space_version(user_space), [SPACE_KERNEL] = MAX(proper, modules)};
+		[SPACE_USER] = address_space_version(user_space), [SPACE_KERNEL] = locator_kernel_version(l)};
 	l->misses.count = 0;
 	for (uint32_t i = 0; i < depth; i++) { /* `locations` holds the slots for a moment */
 		uint64_t key = frames[i].address + ((uint64_t)versions[frames[i].space] << 24);

@@ -23,6 +23,8 @@ struct locator {
 
 void locator_init(struct locator *locator, struct images *images);
 void locator_deinit(struct locator *locator);
+/* Changes whenever the kernel's mappings do. */
+uint32_t locator_kernel_version(const struct locator *locator);
 /* Unmapped frames get a location too, since closing the gap would invent a call between their neighbours. */
 void locator_locate(struct locator *locator, const struct address_space *user_space, const struct raw_frame *frames,
 		    size_t depth, uint32_t *locations);

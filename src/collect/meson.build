@@ -5,6 +5,7 @@ sources += files(
   'images.c',
   'locator.c',
   'profile_selection.c',
+  'sample_queue.c',
   'selection.c',
   'tally.c',
   'tasks.c',

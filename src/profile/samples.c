@@ -7,9 +7,9 @@ static uint64_t sample_hash(const struct sample *sample)
 	return hash_bytes(sample->frames, sample->depth * sizeof *sample->frames, sample->labels);
 }
 
-/* If an equal sample is known, adds this one to it. */
-static bool add_to_equal(struct profile *profile, struct hash_probe *probe, const struct sample *sample,
-			 const int64_t *values)
+/* If an equal sample is known, adds this one to it and returns its index. Otherwise NO_ID. */
+static uint32_t add_to_equal(struct profile *profile, struct hash_probe *probe, const struct sample *sample,
+			     const int64_t *values)
 {
 	for (uint32_t id; (id = hash_probe_next(probe)) != NO_ID;) {
 		struct sample *known = &profile->samples.items[id];
@@ -21,9 +21,9 @@ static bool add_to_equal(struct profile *profile, struct hash_probe *probe, cons
 		known->count += sample->count;
 		for (size_t i = 0; i < profile->columns.count; i++)
 			profile->overflowed |= __builtin_add_overflow(sums[i], values[i], &sums[i]);
-		return true;
+		return id;
 	}
-	return false;
+	return NO_ID;
 }
 
 static uint32_t *store_frames(struct profile *profile, const struct sample *sample)
@@ -43,7 +43,7 @@ static void index_appended_samples(struct profile *profile)
 	for (size_t i = profile->sample_index.count; i < profile->samples.count; i++) {
 		struct hash_probe probe =
 			hash_index_probe(&profile->sample_index, sample_hash(&profile->samples.items[i]));
-		if (add_to_equal(profile, &probe, &profile->samples.items[i], profile_values(profile, i))) {
+		if (add_to_equal(profile, &probe, &profile->samples.items[i], profile_values(profile, i)) != NO_ID) {
 			/* The last sample takes the place of this duplicate. */
 			profile->samples.items[i] = profile->samples.items[--profile->samples.count];
 			profile->values.count -= profile->columns.count;
@@ -55,13 +55,15 @@ static void index_appended_samples(struct profile *profile)
 	}
 }
 
-static void add_hashed(struct profile *profile, const struct sample *sample, uint64_t hash, const int64_t *values)
+static uint32_t add_hashed(struct profile *profile, const struct sample *sample, uint64_t hash, const int64_t *values)
 {
 	struct hash_probe probe = hash_index_probe(&profile->sample_index, hash);
-	if (add_to_equal(profile, &probe, sample, values))
-		return;
+	uint32_t id = add_to_equal(profile, &probe, sample, values);
+	if (id != NO_ID)
+		return id;
 	hash_probe_insert(&probe, profile->samples.count);
 	profile_append_sample(profile, sample, values);
+	return (uint32_t)profile->samples.count - 1;
 }
 
 void profile_add_sample(struct profile *profile, const struct sample *sample, const int64_t *values)
@@ -70,7 +72,8 @@ void profile_add_sample(struct profile *profile, const struct sample *sample, co
 	add_hashed(profile, sample, sample_hash(sample), values);
 }
 
-void profile_add_samples(struct profile *profile, const struct sample *samples, const int64_t *values, size_t count)
+void profile_add_samples(struct profile *profile, const struct sample *samples, const int64_t *values, size_t count,
+			 uint32_t *ids)
 {
 	uint64_t hashes[SAMPLE_BATCH_SIZE];
 	uint32_t likely[SAMPLE_BATCH_SIZE];
@@ -87,7 +90,7 @@ void profile_add_samples(struct profile *profile, const struct sample *samples, 
 		}
 	}
 	for (size_t i = 0; i < count; i++)
-		add_hashed(profile, &samples[i], hashes[i], values + i * profile->columns.count);
+		ids[i] = add_hashed(profile, &samples[i], hashes[i], values + i * profile->columns.count);
 }
 
 /* Joins equal samples and indexes the rest anew. */
@@ -101,7 +104,7 @@ static void join_equal_samples(struct profile *profile, const uint64_t *hashes)
 			hash_index_prefetch(&profile->sample_index, hashes + i, MIN(count - i, PREFETCH_BATCH),
 					    profile->samples.items, sizeof(struct sample), likely);
 		struct hash_probe probe = hash_index_probe(&profile->sample_index, hashes[i]);
-		if (add_to_equal(profile, &probe, &profile->samples.items[i], profile_values(profile, i)))
+		if (add_to_equal(profile, &probe, &profile->samples.items[i], profile_values(profile, i)) != NO_ID)
 			continue;
 		hash_probe_insert(&probe, kept);
 		memmove(profile_values(profile, kept), profile_values(profile, i), columns * sizeof(int64_t));

@@ -10,7 +10,8 @@ void profile_add_sample(struct profile *profile, const struct sample *sample, co
 /* Does not look for an equal sample; the next function here that adds or edits samples joins them. */
 void profile_append_sample(struct profile *profile, const struct sample *sample, const int64_t *values);
 /* As profile_add_sample, for up to SAMPLE_BATCH_SIZE samples and their rows of values, and quicker. */
-void profile_add_samples(struct profile *profile, const struct sample *samples, const int64_t *values, size_t count);
+void profile_add_samples(struct profile *profile, const struct sample *samples, const int64_t *values, size_t count,
+			 uint32_t *ids);
 
 /*
  * May change the sample, its frames in place or its values, or point `frames` at memory of its own. It may add
