@@ -234,6 +234,21 @@ static void prepare_symbolizing(struct run *run, const struct input_list *list)
 		vec_push(&run->symbolize.input_folders, folder->data);
 }
 
+static void warn_of_cut_stacks(struct run *run, size_t dump_size)
+{
+	enum { LARGEST_DUMP = 65528, NEARLY_LARGEST = 60000, USUAL_DUMP = 8192, GROWTH = 4 };
+	uint64_t cut = run->tally.unwound[UNWIND_DUMP_ENDED];
+	size_t better = MIN(MAX(dump_size * GROWTH, USUAL_DUMP), LARGEST_DUMP);
+	AUTO_FREE char *advice =
+		dump_size < NEARLY_LARGEST
+			? text_format("record with `--call-graph dwarf,%zu`", better)
+			: xstrdup("dumps cannot be larger, so build with frame pointers and record with -g");
+	if (cut)
+		warning_add(&run->warnings,
+			    "%" PRIu64 " stack%s cut where the dump of %zu bytes ended; for the outer frames, %s", cut,
+			    cut == 1 ? " was" : "s were", dump_size, advice);
+}
+
 bool run_read_inputs(struct run *run, struct error *err)
 {
 	struct input_list list = {0};
@@ -248,8 +263,10 @@ bool run_read_inputs(struct run *run, struct error *err)
 			    "all values are %" PRIu64 " times as large, so that every weight is a whole number",
 			    list.weight_scale);
 	prepare_symbolizing(run, &list);
-	run->finisher = ok ? unwinder_create(&run->symbolize, !run->options->raw_stacks, err) : NULL;
+	run->finisher = ok ? unwinder_create(&run->symbolize, !run->options->raw_stacks, &run->warnings, err) : NULL;
 	ok = run->finisher && read_in_waves(run, &list, err);
+	if (run->finisher)
+		warn_of_cut_stacks(run, run->finisher->longest_cut_dump);
 	unwinder_destroy(run->finisher);
 	if (ok && !run->profile)
 		ok = error_set(err, ERR_NOT_FOUND, "%s holds no recording or profile",

@@ -33,6 +33,12 @@ static inline bool user_state_has(const struct user_state *state, unsigned numbe
 	return number < REGISTER_COUNT && state->known >> number & 1;
 }
 
+/* User addresses have 48 bits, and arm64 may keep a signature above them. */
+static inline uint64_t address_without_signature(uint64_t address)
+{
+	return address & 0xffffffffffff;
+}
+
 /* A mapped binary, as far as the recording has described it. */
 struct mapped_code {
 	struct module module;
@@ -71,4 +77,5 @@ struct stack_finisher {
 	/* Mends or labels the samples that are marked `is_walked`. NULL if the user wants stacks as recorded. */
 	void (*recover_callers)(struct stack_finisher *finisher, struct profile *profile, struct caller_counts *counts);
 	unsigned jobs;
+	atomic_size_t longest_cut_dump; /* of those that ended early, in bytes */
 };

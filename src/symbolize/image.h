@@ -35,6 +35,9 @@ struct image {
 typedef void image_opener(struct image *image);
 image_opener image_open_file, image_open_vdso, image_open_kernel, image_open_kernel_module, image_open_pe;
 
+/* This machine's vdso, if it is the module's; or NULL. */
+struct elf_file *own_vdso_for(const struct profile *profile, const struct module *module);
+
 /* Adds the sources that `files` offers. */
 void image_add_elf_sources(struct image *image);
 /* Reads only the path and the sections of `file`, which must outlive the source, and not before it is asked. */

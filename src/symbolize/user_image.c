@@ -48,27 +48,31 @@ void image_open_file(struct image *image)
 }
 
 /* A 32-bit process, whose addresses are low, has another vdso than ours. */
-static bool is_likely_our_vdso(const struct image *image, const struct elf_file *ours)
+static bool is_likely_our_vdso(const struct profile *profile, const struct module *module, const struct elf_file *ours)
 {
-	const struct module *module = image->module;
 	AUTO_FREE char *release = host_kernel_release();
-	return module->kernel_release && text_equal(image_text(image, module->kernel_release), release) &&
+	return module->kernel_release && text_equal(profile_text(profile, module->kernel_release), release) &&
 	       module->machine == ours->machine && ours->is_64_bit && module->bias > UINT32_MAX;
 }
 
-static void use_own_vdso(struct image *image)
+struct elf_file *own_vdso_for(const struct profile *profile, const struct module *module)
 {
 	size_t size = 0;
 	void *bytes = host_copy_vdso(&size);
 	struct error ignored;
 	struct elf_file *ours = bytes ? elf_file_adopt("[vdso]", bytes, size, &ignored) : NULL;
-	const char *build_id = image_text(image, image->module->build_id);
-	if (ours && (*build_id ? build_ids_match(build_id, ours->build_id) : is_likely_our_vdso(image, ours))) {
-		image->files.binary = ours;
-		image->match = *build_id ? MATCH_VERIFIED : MATCH_UNVERIFIED;
-	} else {
-		elf_file_close(ours);
-	}
+	const char *build_id = profile_text(profile, module->build_id);
+	if (ours && (*build_id ? build_ids_match(build_id, ours->build_id) : is_likely_our_vdso(profile, module, ours)))
+		return ours;
+	elf_file_close(ours);
+	return NULL;
+}
+
+static void use_own_vdso(struct image *image)
+{
+	image->files.binary = own_vdso_for(image->context->profile, image->module);
+	if (image->files.binary)
+		image->match = image->module->build_id ? MATCH_VERIFIED : MATCH_UNVERIFIED;
 }
 
 void image_open_vdso(struct image *image)

@@ -88,7 +88,8 @@ static bool parse_sample(struct sample_reader *reader, const struct attr *attr, 
 	}
 	if (fields & SAMPLE_REGS_USER)
 		parse_dump(reader, attr, c, parsed);
-	event->is_walked = !(attr->branch_sample_type & BRANCH_CALL_STACK && parsed->stack.branches.size);
+	event->is_walked = fields & SAMPLE_CALLCHAIN &&
+			   !(attr->branch_sample_type & BRANCH_CALL_STACK && parsed->stack.branches.size);
 	bool parsed_all = fields < SAMPLE_IDENTIFIER << 1 && !(fields & (SAMPLE_IDENTIFIER - SAMPLE_REGS_USER)) &&
 			  !(attr->branch_sample_type & BRANCH_COUNTERS);
 	parsed->has_excess = parsed_all && cursor_left(c) >= RECORD_HEADER_SIZE;

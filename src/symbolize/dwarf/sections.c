@@ -20,9 +20,9 @@ const char *debug_section_name(enum section_id id)
 }
 
 /* The last of that name: in a .dwo, gcc puts a section for each type unit before the compile unit's. */
-static const struct elf_section *find_section(const struct elf_file *file, enum section_id id, const char *suffix)
+static const struct elf_section *find_section(const struct elf_file *file, const char *plain_name, const char *suffix)
 {
-	const char *stem = debug_section_name(id) + 1;
+	const char *stem = plain_name + 1;
 	const struct elf_section *found = NULL;
 	vec_each (section, &file->sections) {
 		if (section->name[0] != '.' || !section->data.size)
@@ -71,6 +71,23 @@ static bool is_compressed(const struct elf_section *section)
 			   (section->name[1] == 'z' && cursor_starts_with(section->data, "ZLIB", 4)));
 }
 
+static bool expand_section(const struct elf_file *file, const struct elf_section *stored, byte_vec *out,
+			   struct error *err)
+{
+	bool ok = stored->flags & SHF_COMPRESSED ? expand_standard(stored->data, file->is_64_bit, out, err)
+						 : expand_zdebug(stored->data, out, err);
+	return ok || error_prefix(err, "%s: %s", file->path, stored->name);
+}
+
+bool debug_section_load(const struct elf_file *file, const char *name, struct cursor *data, byte_vec *expanded,
+			struct error *err)
+{
+	const struct elf_section *stored = find_section(file, name, "");
+	bool ok = !is_compressed(stored) || expand_section(file, stored, expanded, err);
+	*data = stored && !is_compressed(stored) ? stored->data : cursor_over(expanded->items, expanded->count);
+	return ok;
+}
+
 static void load_section(void *context, size_t id, unsigned worker)
 {
 	(void)worker;
@@ -79,10 +96,7 @@ static void load_section(void *context, size_t id, unsigned worker)
 	struct cursor data = stored ? stored->data : cursor_over(NULL, 0);
 	if (is_compressed(stored)) {
 		byte_vec *out = &expansion->sections->expanded[id];
-		struct error *err = &expansion->errors[id];
-		if (stored->flags & SHF_COMPRESSED ? !expand_standard(data, expansion->file->is_64_bit, out, err)
-						   : !expand_zdebug(data, out, err))
-			error_prefix(err, "%s: %s", expansion->file->path, stored->name);
+		expand_section(expansion->file, stored, out, &expansion->errors[id]);
 		data = cursor_over(out->items, out->count);
 	}
 	/* Before 0.189, libdw hands out a last string that has no end. */
@@ -100,7 +114,7 @@ bool debug_sections_from_elf(struct debug_sections *sections, const struct elf_f
 	struct expansion expansion = {.file = file, .sections = sections};
 	unsigned compressed = 0;
 	for (enum section_id id = 0; id < SECTION_COUNT; id++) {
-		expansion.stored[id] = find_section(file, id, suffix);
+		expansion.stored[id] = find_section(file, debug_section_name(id), suffix);
 		compressed += is_compressed(expansion.stored[id]);
 	}
 	parallel_for(compressed ? MIN(jobs, compressed) : 1, SECTION_COUNT, load_section, &expansion);

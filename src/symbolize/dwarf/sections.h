@@ -28,3 +28,6 @@ const char *debug_section_name(enum section_id id);
 bool debug_sections_from_elf(struct debug_sections *sections, const struct elf_file *file, const char *suffix,
 			     unsigned jobs, struct error *err);
 void debug_sections_deinit(struct debug_sections *sections);
+/* Any one section, in place or else in `expanded`. A missing one is empty. */
+bool debug_section_load(const struct elf_file *file, const char *name, struct cursor *data, byte_vec *expanded,
+			struct error *err);

@@ -6,8 +6,9 @@
 
 #include "profile/labels.h"
 #include "profile/samples.h"
+#include "symbolize/demangle.h"
+#include "symbolize/unwind/calls.h"
 #include "symbolize/unwind/evidence.h"
-#include "symbolize/unwind/go_calls.h"
 
 /* One of several sites is taken only if it has nearly all of enough evidence. */
 enum { NEARBY_BYTES = 32, DECISIVE_PERCENT = 90, ENOUGH_SAMPLES = 4 };
@@ -19,7 +20,8 @@ struct candidate {
 struct recovery {
 	struct profile *profile;
 	struct evidence evidence;
-	struct go_calls *calls;  /* for each module */
+	bool should_demangle;
+	uint64_t *lost_callers;  /* for each module */
 	struct pair_map answers; /* by the grandparent's location and the leaf's entry: a location plus one, or 0 */
 	struct intern_table direct_questions; /* many grandparents call one function */
 	u32_vec direct_answers;
@@ -29,9 +31,9 @@ struct recovery {
 	u32_vec frames;
 };
 
-static const struct call_site *call_at(struct go_calls *calls, const struct spot *spot)
+static const struct call_site *call_at(struct calls *calls, const struct spot *spot)
 {
-	struct function_body body = go_calls_body(calls, spot->entry);
+	struct function_body body = calls_body(calls, spot->entry);
 	size_t before = count_up_to(body.calls, body.call_count, sizeof *body.calls, spot->address + 1);
 	return before && body.calls[before - 1].return_address == spot->address + 1 ? &body.calls[before - 1] : NULL;
 }
@@ -54,22 +56,40 @@ static void suspect_seen_callees(struct recovery *r, const struct spot *grandpar
 		r->suspects.count = 0;
 }
 
-static bool reaches(struct recovery *r, struct go_calls *calls, uint64_t target, uint64_t leaf)
+/* NULL stands for any indirect call. */
+static bool reaches(struct recovery *r, struct calls *calls, uint64_t target, const struct spot *leaf)
 {
-	if (target == UNKNOWN_TARGET || leaf == UNKNOWN_TARGET)
-		return target == leaf;
-	if (target == leaf)
-		return true;
-	go_calls_destinations(calls, target, &r->destinations);
-	return u64_vec_has(&r->destinations, leaf);
+	if (target == UNKNOWN_TARGET || !leaf)
+		return target == UNKNOWN_TARGET && !leaf;
+	struct calls *leaf_calls = &r->evidence.calls[leaf->module];
+	if (leaf_calls != calls)
+		target = functions_follow_stub(&calls->functions, target, &leaf_calls->functions);
+	if (target == leaf->entry || !target)
+		return target;
+	calls_destinations(leaf_calls, target, &r->destinations);
+	return u64_vec_has(&r->destinations, leaf->entry);
+}
+
+/* Outside Go, a callee without a frame pointer may have called the leaf itself, and be missing too. */
+static bool may_hide_callers(struct recovery *r, struct calls *calls)
+{
+	vec_each (suspect, &r->suspects) {
+		struct function_body body = calls_body(calls, *suspect);
+		for (size_t i = 0; i < body.call_count; i++) {
+			struct function_body callee = calls_body(calls, body.calls[i].target);
+			if (callee.call_count && !callee.sets_frame_pointer)
+				return true;
+		}
+	}
+	return false;
 }
 
 /* The suspects' calls to `leaf`, or their indirect calls. The missing function had its frame up when it called. */
-static void find_candidates(struct recovery *r, struct go_calls *calls, uint64_t leaf)
+static void find_candidates(struct recovery *r, struct calls *calls, const struct spot *leaf)
 {
 	r->candidates.count = 0;
 	vec_each (suspect, &r->suspects) {
-		struct function_body body = go_calls_body(calls, *suspect);
+		struct function_body body = calls_body(calls, *suspect);
 		for (size_t i = 0; i < body.call_count; i++)
 			if (body.calls[i].has_frame && reaches(r, calls, body.calls[i].target, leaf))
 				vec_push(&r->candidates, (struct candidate){body.calls[i].return_address, *suspect, 0});
@@ -108,7 +128,7 @@ static const struct candidate *decisive_candidate(struct recovery *r, uint32_t m
 
 static uint32_t site_location(struct recovery *r, uint32_t module, const struct candidate *site)
 {
-	uint64_t offset = code_file_offset(r->evidence.files[module], site->return_address - 1);
+	uint64_t offset = code_file_offset(r->evidence.calls[module].functions.file, site->return_address - 1);
 	return profile_add_location(r->profile, (struct location){.module = module, .offset = offset});
 }
 
@@ -159,14 +179,33 @@ static uint32_t function_location(struct profile *profile, uint32_t module, cons
 	return profile_add_location(profile, location);
 }
 
-/* The location, in one of the suspects, that called the leaf; or NO_ID. */
-static uint32_t find_site(struct recovery *r, uint32_t module, uint64_t leaf, bool knows_all_suspects)
+/* As function_location, from a symbol table. NO_ID unless all candidates lie in one function that has a name. */
+static uint32_t symbol_location(struct recovery *r, uint32_t module)
 {
-	struct go_calls *calls = &r->calls[module];
-	find_candidates(r, calls, leaf);
+	const struct symbol *symbol =
+		symbol_table_find(&r->evidence.calls[module].functions.symbols, r->candidates.items[0].function);
+	if (!symbol || vec_last(&r->candidates)->function != r->candidates.items[0].function)
+		return NO_ID;
+	AUTO_FREE char *demangled = r->should_demangle ? demangle(symbol->name) : NULL;
+	struct function function = {.system_name = profile_intern(r->profile, symbol->name)};
+	function.name = demangled ? profile_intern(r->profile, demangled) : function.system_name;
+	struct line line = {.function = profile_add_function(r->profile, function)};
+	return profile_add_location(
+		r->profile, (struct location){NO_OFFSET, module, profile_add_lines(r->profile, &line, 1), false});
+}
+
+/* The location, in one of the suspects, that called the leaf; or NO_ID. */
+static uint32_t find_site(struct recovery *r, uint32_t module, const struct spot *leaf_spot, bool knows_all_suspects)
+{
+	struct calls *calls = &r->evidence.calls[module];
+	struct function_range leaf_range;
+	bool is_local = leaf_spot->module == module;
+	bool is_go = is_local && functions_find(&calls->functions, leaf_spot->entry, &leaf_range) && leaf_range.is_go;
+	uint64_t leaf = is_local ? leaf_spot->entry : 0;
+	find_candidates(r, calls, leaf_spot);
 	bool is_direct = r->candidates.count;
-	if (!is_direct)
-		find_candidates(r, calls, UNKNOWN_TARGET);
+	if (!is_direct && (is_go || (is_local && !may_hide_callers(r, calls))))
+		find_candidates(r, calls, NULL);
 	if (!r->candidates.count)
 		return NO_ID;
 	/* A lone site in a function that was merely seen there must also have been seen to run. */
@@ -177,8 +216,12 @@ static uint32_t find_site(struct recovery *r, uint32_t module, uint64_t leaf, bo
 							     ENOUGH_SAMPLES)
 			       ? site_location(r, module, r->candidates.items)
 			       : NO_ID;
+	if (!is_go) {
+		const struct candidate *site = decisive_candidate(r, module, leaf, is_direct);
+		return site ? site_location(r, module, site) : knows_all_suspects ? symbol_location(r, module) : NO_ID;
+	}
 	AUTO_FREE struct common_frames *common = xmalloc(sizeof *common);
-	find_common_frames(r, calls->file->go, common);
+	find_common_frames(r, calls->functions.file->go, common);
 	const struct candidate *site =
 		common->is_exact ? r->candidates.items : decisive_candidate(r, module, leaf, is_direct);
 	if (site)
@@ -189,23 +232,26 @@ static uint32_t find_site(struct recovery *r, uint32_t module, uint64_t leaf, bo
 	return has_function ? function_location(r->profile, module, common) : NO_ID;
 }
 
-static uint32_t find_caller(struct recovery *r, uint32_t module, uint64_t leaf, const struct spot *grandparent)
+static uint32_t find_caller(struct recovery *r, const struct spot *leaf, const struct spot *grandparent)
 {
-	struct go_calls *calls = &r->calls[module];
-	calls->file = r->evidence.files[module];
+	uint32_t module = grandparent->module;
+	struct calls *calls = &r->evidence.calls[module];
 	const struct call_site *call = call_at(calls, grandparent);
 	if (call && call->target != UNKNOWN_TARGET) {
-		uint32_t id = intern(&r->direct_questions, (const uint64_t[]){module, call->target, leaf},
-				     3 * sizeof(uint64_t));
+		uint32_t id = intern(&r->direct_questions,
+				     (const uint64_t[]){module, call->target, leaf->module, leaf->entry},
+				     4 * sizeof(uint64_t));
 		if (id >= r->direct_answers.count) {
-			go_calls_destinations(calls, call->target, &r->suspects);
+			calls_destinations(calls, call->target, &r->suspects);
 			vec_push(&r->direct_answers, find_site(r, module, leaf, true));
 		}
 		return r->direct_answers.items[id];
 	}
 	/* Every goroutine seems to be called from the top frame. */
 	struct go_function function;
-	if (!call && !(go_table_function(calls->file->go, grandparent->entry, &function) && function.is_top_frame))
+	if (!call &&
+	    !(calls->functions.file->go &&
+	      go_table_function(calls->functions.file->go, grandparent->entry, &function) && function.is_top_frame))
 		return NO_ID;
 	suspect_seen_callees(r, grandparent);
 	return find_site(r, module, leaf, false);
@@ -213,14 +259,14 @@ static uint32_t find_caller(struct recovery *r, uint32_t module, uint64_t leaf, 
 
 static uint32_t remembered_caller(struct recovery *r, uint32_t leaf, uint32_t grandparent)
 {
-	uint32_t module = r->profile->locations.items[leaf].module;
-	if (r->profile->locations.items[grandparent].module != module || !r->evidence.spots[grandparent].entry)
+	const struct spot *spots = r->evidence.spots;
+	if (!spots[grandparent].entry)
 		return NO_ID;
-	uint64_t entry = r->evidence.spots[leaf].entry;
-	uint32_t answer = pair_map_get(&r->answers, grandparent, entry);
+	uint64_t function = spots[leaf].entry ^ (uint64_t)spots[leaf].module << 48;
+	uint32_t answer = pair_map_get(&r->answers, grandparent, function);
 	if (answer == NO_ID) {
-		answer = find_caller(r, module, entry, &r->evidence.spots[grandparent]) + 1;
-		pair_map_put(&r->answers, grandparent, entry, answer);
+		answer = find_caller(r, &spots[leaf], &spots[grandparent]) + 1;
+		pair_map_put(&r->answers, grandparent, function, answer);
 	}
 	return answer - 1;
 }
@@ -230,20 +276,24 @@ static bool mend_stack(void *context, struct sample *sample, int64_t *values)
 	struct recovery *r = context;
 	(void)values;
 	uint32_t leaf = evidence_user_leaf(&r->evidence, sample);
-	enum walk_fault fault = sample->is_walked && leaf + 1 < sample->depth
-					? r->evidence.spots[sample->frames[leaf]].fault
-					: WALK_IS_SOUND;
+	const struct spot *spot =
+		sample->is_walked && leaf < sample->depth ? &r->evidence.spots[sample->frames[leaf]] : NULL;
 	sample->is_walked = false;
-	if (fault == WALK_IS_SOUND)
+	if (!spot || spot->fault == WALK_IS_SOUND)
 		return true;
+	if (leaf + 1 == sample->depth) {
+		r->lost_callers[spot->module] += sample->count;
+		return true;
+	}
 	uint32_t *rest = sample->frames + leaf + 1, rest_count = sample->depth - leaf - 1;
-	if (fault == WALK_ADDS_FRAME) {
+	if (spot->fault == WALK_ADDS_FRAME) {
 		memmove(rest, rest + 1, (rest_count - 1) * sizeof *rest);
 		sample->depth--;
 		return true;
 	}
 	uint32_t caller = remembered_caller(r, sample->frames[leaf], *rest);
 	if (caller == NO_ID) {
+		r->lost_callers[spot->module] += sample->count;
 		r->counts->not_recovered += sample->count;
 		sample->labels = labels_with_skipped_caller(r->profile, sample->labels);
 		return true;
@@ -259,16 +309,48 @@ static bool mend_stack(void *context, struct sample *sample, int64_t *values)
 	return true;
 }
 
-void callers_recover(struct profile *profile, struct code_files *files, struct caller_counts *counts)
+/* Judges by functions from all over the binary that make calls. */
+static bool lacks_frame_pointers(struct calls *calls)
 {
-	struct recovery r = {.profile = profile, .counts = counts};
+	enum { INSPECTED = 64 };
+	const u64_vec *entries = &calls->functions.entries;
+	size_t with = 0, without = 0;
+	for (size_t i = 0; i < entries->count; i += 1 + entries->count / INSPECTED) {
+		struct function_body body = calls_body(calls, entries->items[i]);
+		*(body.sets_frame_pointer ? &with : &without) += body.call_count > 0;
+	}
+	return without > with || !entries->count;
+}
+
+static void warn_of_missing_frame_pointers(struct recovery *r, struct warnings *warnings)
+{
+	enum { ENOUGH_TO_JUDGE = 10 };
+	for (size_t i = 0; i < r->evidence.module_count; i++) {
+		const leaf_totals *leaves = &r->evidence.leaves[i];
+		struct calls *calls = &r->evidence.calls[i];
+		const struct module *module = &r->profile->modules.items[i];
+		if (module->is_program && r->lost_callers[i] >= ENOUGH_TO_JUDGE &&
+		    r->lost_callers[i] * 2 > vec_last(leaves)->samples && !calls->functions.file->go &&
+		    lacks_frame_pointers(calls))
+			warning_add(
+				warnings,
+				"%s was evidently built without frame pointers, so its callers are missing or wrong; "
+				"build with -fno-omit-frame-pointer, or record with `--call-graph dwarf`",
+				profile_text(r->profile, module->path));
+	}
+}
+
+void callers_recover(struct profile *profile, struct code_files *files, struct caller_counts *counts,
+		     struct warnings *warnings)
+{
+	struct recovery r = {
+		.profile = profile, .counts = counts, .should_demangle = !files->search.options->no_demangle};
 	if (!evidence_gather(&r.evidence, profile, files))
 		return;
-	r.calls = xcalloc(profile->modules.count, sizeof *r.calls);
+	r.lost_callers = xcalloc(profile->modules.count, sizeof *r.lost_callers);
 	profile_edit_samples(profile, mend_stack, &r);
-	for (size_t i = 0; i < profile->modules.count; i++)
-		go_calls_deinit(&r.calls[i]);
-	free(r.calls);
+	warn_of_missing_frame_pointers(&r, warnings);
+	free(r.lost_callers);
 	evidence_deinit(&r.evidence);
 	pair_map_deinit(&r.answers);
 	intern_table_deinit(&r.direct_questions);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "symbolize/go/elf.h"
+#include "symbolize/image.h"
+#include "symbolize/unwind/cfi.h"
 
 bool code_files_init(struct code_files *files, const struct symbolize_options *options, struct error *err)
 {
@@ -16,6 +18,7 @@ void code_files_deinit(struct code_files *files)
 	vec_each (file, &files->list) {
 		if ((*file)->go)
 			go_table_close((*file)->go);
+		cfi_close((*file)->cfi);
 		module_files_deinit(&(*file)->files);
 		vec_free(&(*file)->segments);
 		free(*file);
@@ -26,25 +29,45 @@ void code_files_deinit(struct code_files *files)
 	pthread_mutex_destroy(&files->lock);
 }
 
+/* Code built without unwind tables leaves .eh_frame nearly empty, and stripping takes .debug_frame away. */
+static bool may_need_debug_frame(const struct elf_file *binary)
+{
+	enum { START_UP_CODE_SIZE = 256, CODE_PER_FRAME_BYTE = 100 };
+	const struct elf_section *frames = elf_file_section(binary, ".eh_frame"),
+				 *code = elf_file_section(binary, ".text");
+	return !elf_file_section(binary, ".debug_frame") && code &&
+	       (!frames || frames->size < START_UP_CODE_SIZE + code->size / CODE_PER_FRAME_BYTE);
+}
+
 /* The symbolizer looks for the same files, and reports what is wrong with them. */
 static void load(const struct file_search *search, const struct profile *profile, const struct module *module,
 		 struct code_file *file)
 {
-	if (module->kind != MODULE_FILE)
+	if (module->kind != MODULE_FILE && module->kind != MODULE_VDSO)
 		return;
 	struct file_request request = file_request_for(profile, module);
 	request.binary_only = true;
+	request.named_only = module->kind == MODULE_VDSO;
 	vec_push(&request.paths, profile_text(profile, module->path));
 	if (module->other_path)
 		vec_push(&request.paths, profile_text(profile, module->other_path));
 	file_search_find(search, &request, &file->files);
-	vec_free(&request.paths);
+	if (!file->files.binary && module->kind == MODULE_VDSO)
+		file->files.binary = own_vdso_for(profile, module);
 	struct error ignored;
 	file->go = file->files.binary ? go_table_open_elf(file->files.binary, &ignored) : NULL;
-	if (file->go)
-		layout_find(module, &file->files, &file->segments);
-	else
+	if (file->files.binary && !file->go && module->kind == MODULE_FILE &&
+	    may_need_debug_frame(file->files.binary)) {
 		module_files_deinit(&file->files);
+		request.binary_only = false;
+		file_search_find(search, &request, &file->files);
+	}
+	vec_free(&request.paths);
+	if (!file->files.binary)
+		return;
+	layout_find(module, &file->files, &file->segments);
+	if (!file->go || elf_file_section(file->files.binary, ".eh_frame"))
+		file->cfi = cfi_open(file->files.binary, file->files.debug);
 }
 
 const struct code_file *code_files_open(struct code_files *files, const struct profile *profile,

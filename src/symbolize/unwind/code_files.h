@@ -8,8 +8,9 @@
 
 struct code_file {
 	uint32_t number;
-	struct module_files files; /* `binary` is NULL if it was not found, or is of no use */
+	struct module_files files; /* `binary` is NULL if it was not found */
 	segment_vec segments;
+	struct cfi *cfi;     /* or NULL */
 	struct go_table *go; /* or NULL */
 };
 

@@ -8,28 +8,31 @@ uint32_t evidence_user_leaf(const struct evidence *e, const struct sample *sampl
 	return leaf;
 }
 
-/* Opens only the binaries that hold a leaf. */
-static bool find_go_modules(struct evidence *e, const struct profile *profile, struct code_files *files)
+/* Opens only the binaries that hold a leaf or the frame after one. */
+static bool open_modules(struct evidence *e, const struct profile *profile, struct code_files *files)
 {
 	for (uint32_t i = 0; i < profile->locations.count; i++) {
 		const struct module *module = profile_module_of(profile, i);
 		e->spots[i].in_kernel = module && module->in_kernel;
+		e->spots[i].module = profile->locations.items[i].module;
 	}
+	AUTO_FREE bool *is_needed = xcalloc(profile->modules.count + 1, sizeof *is_needed);
 	vec_each (sample, &profile->samples) {
-		uint32_t leaf = evidence_user_leaf(e, sample);
-		if (sample->is_walked && leaf + 1 < sample->depth)
-			e->spots[sample->frames[leaf]].leaf_samples += sample->count;
+		uint32_t leaf = sample->is_walked ? evidence_user_leaf(e, sample) : sample->depth;
+		for (uint32_t i = leaf; i < sample->depth && i < leaf + 2; i++) {
+			struct spot *spot = &e->spots[sample->frames[i]];
+			spot->leaf_samples += i == leaf ? sample->count : 0;
+			is_needed[MIN(spot->module, profile->modules.count)] = true;
+		}
 	}
 	bool found = false;
-	AUTO_FREE bool *was_opened = xcalloc(profile->modules.count, sizeof *was_opened);
-	for (uint32_t i = 0; i < profile->locations.count; i++) {
-		uint32_t module = profile->locations.items[i].module;
-		if (!e->spots[i].leaf_samples || module == NO_ID || was_opened[module])
-			continue;
-		const struct code_file *file = code_files_open(files, profile, profile_module_of(profile, i));
-		e->files[module] = file->go ? file : NULL;
-		found |= file->go != NULL;
-		was_opened[module] = true;
+	vec_each (module, &profile->modules) {
+		size_t index = (size_t)(module - profile->modules.items);
+		const struct code_file *file = is_needed[index] ? code_files_open(files, profile, module) : NULL;
+		if (file && (file->go || file->cfi)) {
+			functions_init(&e->calls[index].functions, file);
+			found = true;
+		}
 	}
 	return found;
 }
@@ -38,15 +41,17 @@ static void place_spots(struct evidence *e, const struct profile *profile)
 {
 	for (uint32_t i = 0; i < profile->locations.count; i++) {
 		const struct location *location = &profile->locations.items[i];
-		const struct code_file *file = location->module == NO_ID ? NULL : e->files[location->module];
+		const struct functions *functions =
+			location->module == NO_ID ? NULL : &e->calls[location->module].functions;
+		const struct code_file *file = functions ? functions->file : NULL;
 		struct spot *spot = &e->spots[i];
-		struct go_function function;
+		struct function_range function;
 		if (!file || !layout_address(&file->segments, location->offset, &spot->address) ||
-		    !go_table_function(file->go, spot->address, &function))
+		    !functions_find(functions, spot->address, &function))
 			continue;
 		spot->entry = function.entry;
 		if (spot->leaf_samples) {
-			spot->fault = (uint8_t)go_walk_fault(file, &function, spot->address);
+			spot->fault = (uint8_t)walk_fault_at(file, spot->address);
 			vec_push(&e->leaves[location->module], (struct leaf_total){spot->address, spot->leaf_samples});
 		}
 	}
@@ -82,7 +87,7 @@ static void note_calls(struct evidence *e, const struct profile *profile)
 		for (uint32_t i = first; i + 1 < sample->depth; i++) {
 			uint64_t callee = e->spots[sample->frames[i]].entry;
 			struct spot *site = &e->spots[sample->frames[i + 1]];
-			if (callee && site->entry)
+			if (callee && site->entry && site->module == e->spots[sample->frames[i]].module)
 				note_call(e, site, callee, sample->count);
 		}
 	}
@@ -97,12 +102,12 @@ static void index_calls(struct evidence *e, const struct profile *profile)
 
 bool evidence_gather(struct evidence *e, const struct profile *profile, struct code_files *files)
 {
-	*e = (struct evidence){.files = xcalloc(profile->modules.count, sizeof(void *)),
+	*e = (struct evidence){.calls = xcalloc(profile->modules.count, sizeof *e->calls),
 			       .spots = xcalloc(profile->locations.count, sizeof *e->spots)};
 	e->module_count = profile->modules.count;
 	e->leaves = xcalloc(e->module_count, sizeof *e->leaves);
 	vec_reserve(&e->callees, 1);
-	if (!find_go_modules(e, profile, files)) {
+	if (!open_modules(e, profile, files)) {
 		evidence_deinit(e);
 		return false;
 	}
@@ -114,11 +119,13 @@ bool evidence_gather(struct evidence *e, const struct profile *profile, struct c
 
 void evidence_deinit(struct evidence *e)
 {
-	free(e->files);
 	free(e->spots);
 	vec_free(&e->callees);
-	for (size_t i = 0; i < e->module_count; i++)
+	for (size_t i = 0; i < e->module_count; i++) {
 		vec_free(&e->leaves[i]);
+		calls_deinit(&e->calls[i]);
+	}
+	free(e->calls);
 	free(e->leaves);
 	pair_map_deinit(&e->site_by_address);
 }

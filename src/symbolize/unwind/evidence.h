@@ -1,11 +1,13 @@
-/* What a recording's own stacks say about its Go code: where time is spent, and what each call site has called. */
+/* What a recording's own stacks say about its code: where time is spent, and what each call site has called. */
 #pragma once
 
-#include "symbolize/unwind/go_frames.h"
+#include "symbolize/unwind/calls.h"
+#include "symbolize/unwind/walk_faults.h"
 
 /* One for each of the profile's locations. */
 struct spot {
-	uint64_t address, entry; /* link addresses; `entry` is 0 outside Go code */
+	uint64_t address, entry; /* link addresses; `entry` is 0 outside the known functions */
+	uint32_t module;
 	uint64_t leaf_samples;
 	uint32_t first_callee; /* index into `callees` plus one, or 0 */
 	uint16_t callee_count;
@@ -29,7 +31,7 @@ struct leaf_total {
 typedef VEC(struct leaf_total) leaf_totals;
 
 struct evidence {
-	const struct code_file **files; /* for each module; NULL unless it is Go */
+	struct calls *calls; /* for each module; zeroed unless its code is at hand */
 	struct spot *spots;
 	VEC(struct seen_callee) callees;
 	struct pair_map site_by_address; /* grouped by module: the locations that have callees */
@@ -37,7 +39,7 @@ struct evidence {
 	size_t module_count;
 };
 
-/* False, leaving nothing to free, if no walked stack has its leaf in Go code. */
+/* False, leaving nothing to free, if no walked stack has its leaf in code that is at hand. */
 bool evidence_gather(struct evidence *evidence, const struct profile *profile, struct code_files *files);
 void evidence_deinit(struct evidence *evidence);
 

@@ -46,6 +46,9 @@ static bool decode_x86(bool is_64_bit, struct cursor code, uint64_t address, str
 		instruction->operand = address + x.length + x.raw.imm[0].value.u;
 	} else if (x.mnemonic == ZYDIS_MNEMONIC_CALL) {
 		instruction->kind = INSTRUCTION_INDIRECT_CALL;
+	} else if (x.mnemonic == ZYDIS_MNEMONIC_LEA && is_64_bit && !x.raw.modrm.mod && x.raw.modrm.rm == X86_BP) {
+		instruction->kind = INSTRUCTION_LOAD_ADDRESS;
+		instruction->operand = address + x.length + (uint64_t)x.raw.disp.value;
 	} else if (x.mnemonic == ZYDIS_MNEMONIC_RET) {
 		instruction->kind = INSTRUCTION_RETURN;
 	} else if (x.mnemonic == ZYDIS_MNEMONIC_MOV || x.mnemonic == ZYDIS_MNEMONIC_LEA ||
@@ -69,6 +72,7 @@ static bool decode_arm64(struct cursor code, uint64_t address, struct instructio
 		{0xfffff000, 0xd65f0000, INSTRUCTION_RETURN},              /* ret, also authenticated */
 		{0xffffffff, 0xf81f83fd, INSTRUCTION_STORE_FRAME_POINTER}, /* stur x29, [sp, #-8] */
 		{0xffffffff, 0xd10023fd, INSTRUCTION_SET_FRAME_POINTER},   /* sub x29, sp, #8 */
+		{0xffc003ff, 0x910003fd, INSTRUCTION_SET_FRAME_POINTER},   /* add x29, sp, #n */
 		{0xff8003ff, 0x910003ff, INSTRUCTION_RELEASE_STACK},       /* add sp, sp, #n */
 		{0xffe00fff, 0xf84007fe, INSTRUCTION_RELEASE_STACK},       /* ldr x30, [sp], #n */
 	};

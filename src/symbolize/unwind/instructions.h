@@ -9,6 +9,7 @@ enum instruction_kind {
 	INSTRUCTION_INDIRECT_CALL,
 	INSTRUCTION_JUMP, /* to a fixed target, conditional or not */
 	INSTRUCTION_RETURN,
+	INSTRUCTION_LOAD_ADDRESS,         /* `operand`, relative to the instruction */
 	INSTRUCTION_STORE_FRAME_POINTER,  /* to the stack pointer plus `operand` */
 	INSTRUCTION_SET_FRAME_POINTER,    /* to the stack pointer plus `operand` */
 	INSTRUCTION_FOLLOW_FRAME_POINTER, /* loads it from where it points */

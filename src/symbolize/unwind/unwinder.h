@@ -6,6 +6,6 @@
 
 /* NULL if a --binary cannot be read. `options` must outlive it. */
 struct stack_finisher *unwinder_create(const struct symbolize_options *options, bool recovers_callers,
-				       struct error *err);
+				       struct warnings *warnings, struct error *err);
 /* Takes NULL too. */
 void unwinder_destroy(struct stack_finisher *finisher);

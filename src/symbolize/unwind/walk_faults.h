@@ -1,4 +1,4 @@
-/* What a frame-pointer walk makes of a sample in Go code. */
+/* What a frame-pointer walk makes of a sample. */
 #pragma once
 
 #include "symbolize/unwind/code_files.h"
@@ -9,6 +9,6 @@ enum walk_fault {
 	WALK_ADDS_FRAME,   /* the leaf has put up a mock frame, so the first caller is junk */
 };
 
-enum walk_fault go_walk_fault(const struct code_file *file, const struct go_function *function, uint64_t pc);
+enum walk_fault walk_fault_at(const struct code_file *file, uint64_t pc);
 /* On arm64: whether the walk skips the caller, and the link register holds the return address into it. */
-bool go_caller_is_in_link_register(const struct code_file *file, uint64_t pc);
+bool caller_is_in_link_register(const struct code_file *file, uint64_t pc);

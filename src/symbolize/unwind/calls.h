@@ -1,7 +1,7 @@
-/* The calls and tail jumps in a Go binary's functions, each decoded once. For one thread. */
+/* The calls and tail jumps in a binary's functions, each decoded once. For one thread. */
 #pragma once
 
-#include "symbolize/unwind/code_files.h"
+#include "symbolize/unwind/functions.h"
 
 /* The target of an indirect call. */
 #define UNKNOWN_TARGET 0
@@ -12,9 +12,9 @@ struct call_site {
 	bool has_frame; /* false for the call that grows the stack, which comes before the frame is up */
 };
 
-/* Set `file`, and zero the rest. */
-struct go_calls {
-	const struct code_file *file;
+/* Set up `functions`, and zero the rest. */
+struct calls {
+	struct functions functions;
 	struct pair_map body_by_entry, jumps_on_by_entry, grows_stack_by_entry;
 	VEC(struct function_body) bodies;
 	struct arena storage;
@@ -23,12 +23,14 @@ struct go_calls {
 struct function_body {
 	const struct call_site *calls; /* in order */
 	size_t call_count;
-	const uint64_t *tail_targets; /* entries of other functions */
+	const uint64_t
+		*tail_targets; /* entries of other functions; for an IFUNC resolver, those that it chooses from */
 	size_t tail_count;
+	bool sets_frame_pointer;
 };
 
 /* Empty if `entry` is not that of a function. */
-struct function_body go_calls_body(struct go_calls *calls, uint64_t entry);
+struct function_body calls_body(struct calls *calls, uint64_t entry);
 /* Replaces `entries` with the functions that a call to `target` may end up in: it, and those that it jumps on to. */
-void go_calls_destinations(struct go_calls *calls, uint64_t target, u64_vec *entries);
-void go_calls_deinit(struct go_calls *calls);
+void calls_destinations(struct calls *calls, uint64_t target, u64_vec *entries);
+void calls_deinit(struct calls *calls);

@@ -1,7 +1,9 @@
-#include "symbolize/unwind/go_frames.h"
+#include "symbolize/unwind/walk_faults.h"
 
 #include <elf.h>
 
+#include "profile/finisher.h"
+#include "symbolize/unwind/cfi.h"
 #include "symbolize/unwind/instructions.h"
 
 static struct instruction instruction_at(const struct code_file *file, uint64_t address)
@@ -39,7 +41,7 @@ static bool is_between_frames(const struct code_file *file, uint64_t pc, struct 
 	return is_arm64 ? instruction_at(file, pc + next.size).kind == INSTRUCTION_RETURN : next.operand == frame_size;
 }
 
-enum walk_fault go_walk_fault(const struct code_file *file, const struct go_function *function, uint64_t pc)
+static enum walk_fault go_walk_fault(const struct code_file *file, const struct go_function *function, uint64_t pc)
 {
 	uint16_t machine = file->files.binary->machine;
 	int32_t frame_size = go_table_frame_size(file->go, function, pc);
@@ -53,12 +55,49 @@ enum walk_fault go_walk_fault(const struct code_file *file, const struct go_func
 										      : WALK_IS_SOUND;
 }
 
-bool go_caller_is_in_link_register(const struct code_file *file, uint64_t pc)
+static enum walk_fault cfi_walk_fault(const struct code_file *file, uint64_t pc)
+{
+	const struct register_roles *roles = register_roles_of(file->files.binary->machine);
+	struct arena storage = {0};
+	struct cfi_rule rule;
+	bool skips = false;
+	if (roles && file->cfi && cfi_find(file->cfi, pc, &rule, &storage)) {
+		bool sets_it_next = instruction_at(file, pc).kind == INSTRUCTION_SET_FRAME_POINTER;
+		/* arm64 code counts from the stack pointer even with a frame. An expression is a stub's, or a realigned
+		 * frame's. */
+		if (roles->lr != REGISTER_COUNT)
+			skips = !cfi_rule_saves(&rule, roles->fp) ||
+				(sets_it_next && rule.frame_address.number == roles->sp);
+		else
+			skips = rule.frame_address.op_count ? !cfi_rule_saves(&rule, roles->fp)
+							    : rule.frame_address.number == roles->sp;
+		skips &= !rule.is_signal_frame && !rule.is_outermost;
+	}
+	arena_deinit(&storage);
+	return skips ? WALK_SKIPS_CALLER : WALK_IS_SOUND;
+}
+
+enum walk_fault walk_fault_at(const struct code_file *file, uint64_t pc)
 {
 	struct go_function function;
-	if (!go_table_function(file->go, pc, &function) || go_walk_fault(file, &function, pc) != WALK_SKIPS_CALLER)
+	return file->go && go_table_function(file->go, pc, &function) ? go_walk_fault(file, &function, pc)
+								      : cfi_walk_fault(file, pc);
+}
+
+bool caller_is_in_link_register(const struct code_file *file, uint64_t pc)
+{
+	struct go_function function;
+	if (walk_fault_at(file, pc) != WALK_SKIPS_CALLER)
 		return false;
-	/* An epilogue may have yet to reload it. */
-	return !go_table_frame_size(file->go, &function, pc) ||
-	       instruction_at(file, pc).kind != INSTRUCTION_RELEASE_STACK;
+	if (file->go && go_table_function(file->go, pc, &function)) /* an epilogue may have yet to reload it */
+		return !go_table_frame_size(file->go, &function, pc) ||
+		       instruction_at(file, pc).kind != INSTRUCTION_RELEASE_STACK;
+	/* Code without frame pointers saves it too, and may have made calls since. */
+	struct arena storage = {0};
+	struct cfi_rule rule;
+	bool is_live = cfi_find(file->cfi, pc, &rule, &storage) &&
+		       (!cfi_rule_saves(&rule, rule.return_register) ||
+			instruction_at(file, pc).kind == INSTRUCTION_SET_FRAME_POINTER);
+	arena_deinit(&storage);
+	return is_live;
 }
