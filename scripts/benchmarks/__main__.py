@@ -7,11 +7,12 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from . import convert, etl, go_agreement, go_callers, merge, pdb_lookup
+from . import convert, etl, go_agreement, go_callers, merge, pdb_lookup, unwind
 from .measure import Setting
 
 SECTIONS: dict[str, Callable[[Setting], None]] = {
     "convert": convert.compare,
+    "unwind": unwind.compare,
     "etl": etl.compare,
     "merge": merge.compare,
     "pdb": pdb_lookup.compare,

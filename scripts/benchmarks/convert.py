@@ -1,11 +1,11 @@
-"""Converting recordings that have frame-pointer stacks. Only perf2pprof finds lines and inlined calls here."""
+"""Converting recordings of call chains and of stack dumps. Only perf2pprof finds lines and inlined calls here."""
 import json
 import shutil
 import subprocess
 
 from .measure import Command, Setting, print_comparison
 
-RECORDINGS = ("go-compile.data", "cxx.data", "cxx-tenth.data")
+RECORDINGS = ("go-compile.data", "cxx.data", "cxx-tenth.data", "python-dwarf.data")
 
 
 def compare(setting: Setting) -> None:

@@ -18,6 +18,7 @@ test_packages=(
 	binutils clang 'clang-19|clang' dwz elfutils g++ libc6-dbg lld 'llvm-19|llvm' mold xz-utils zstd
 	google-perftools libgoogle-perftools-dev time
 	file gcc-mingw-w64-x86-64-win32 gcab 'p7zip-full|7zip'
+	libc6-dev-i386 gcc-multilib
 )
 
 bench_packages=("${perf_packages[@]}" g++ 'llvm-19|llvm' python3 'python3.11-dbg|python3-dbg' time)
