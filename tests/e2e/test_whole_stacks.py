@@ -313,7 +313,7 @@ def test_cgo(language, stack):
         void backInGo(void);
         void innerC(void) { outer(600); sink++; }
         void outerC(void) { backInGo(); sink++; }""")
-    app = compile_go("app", GO_BRIDGE, env={"CGO_ENABLED": 1})
+    app = compile_go("app", GO_BRIDGE, env={"CGO_ENABLED": 1, "CC": need("gcc")})
     result = convert(record([app, language], *DWARF))
     assert_mostly(result, stack)
     known = re.compile(r"leaf|middle|outer|(inner|outer)C|backInGo|_cgo.*|crosscall.*|runtime\..*|main\..*")
