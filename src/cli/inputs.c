@@ -120,6 +120,7 @@ static bool read_source(struct run *run, struct source *source, struct loaded_in
 		.finisher = run->finisher,
 		.companions = companions.items,
 		.companion_count = companions.count,
+		.symfs = run->options->symbolize.symfs,
 		.jobs = run->options->jobs,
 		.warnings = &input->warnings,
 		.progress = run->has_many_inputs ? NULL : progress_update,

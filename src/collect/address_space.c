@@ -37,6 +37,17 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 	return space ? &space->mapping : NULL;
 }
 
+const struct mapping *address_space_next(const struct address_space *space, uint64_t address)
+{
+	const struct mapping *next = NULL;
+	while (space) {
+		if (address < space->mapping.end)
+			next = &space->mapping;
+		space = address < space->mapping.end ? space->below : space->above;
+	}
+	return next;
+}
+
 static struct address_space *new_node(struct mapping mapping)
 {
 	struct address_space *node = xmalloc(sizeof *node);

@@ -21,6 +21,8 @@ struct address_space;
 void address_space_map(struct address_space **space, struct mapping mapping);
 /* NULL if unmapped. Valid until the space is changed or released. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
+/* As address_space_find, or else the nearest mapping above. */
+const struct mapping *address_space_next(const struct address_space *space, uint64_t address);
 /* Equal versions mean equal mappings. The empty space has version 0. */
 uint32_t address_space_version(const struct address_space *space);
 /* A copy, to be released separately. */

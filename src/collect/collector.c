@@ -107,8 +107,12 @@ static bool may_be_program(const struct mapping_event *event)
 	return event->kind == MODULE_FILE && event->executable && !path_is_shared_library(event->path);
 }
 
-void collector_map(struct collector *c, const struct mapping_event *event)
+void collector_map(struct collector *c, const struct mapping_event *recorded)
 {
+	struct mapping_event whole = *recorded;
+	const struct mapping_event *event = &whole;
+	if (whole.kind == MODULE_FILE && whole.executable && !whole.in_kernel)
+		anonymous_reclaim_text(tasks_process(&c->tasks, whole.pid), &c->images, &whole);
 	struct mapping mapping = {
 		.start = event->start,
 		.end = add_saturating(event->start, event->size),
@@ -122,7 +126,10 @@ void collector_map(struct collector *c, const struct mapping_event *event)
 		return;
 	}
 	struct process *process = tasks_process(&c->tasks, event->pid);
-	address_space_map(&process->space, mapping);
+	if (!c->is_windows && is_anonymous_memory(event->kind, event->path))
+		anonymous_map(process, &c->images, mapping);
+	else
+		address_space_map(&process->space, mapping);
 	if (event->kind == MODULE_VDSO) {
 		process->has_vdso = true;
 		process->is_loading = false;
@@ -134,6 +141,20 @@ void collector_map(struct collector *c, const struct mapping_event *event)
 	}
 }
 
+static struct mapping symbol_mapping(struct collector *c, uint32_t image, uint64_t start, uint64_t size,
+				     const struct code_symbol *symbol)
+{
+	struct mapping mapping = {start, add_saturating(start, size), start, image, true, 0};
+	if (!symbol)
+		return mapping;
+	struct function function = {.filename = profile_intern(c->profile, symbol->file),
+				    .start_line = symbol->start_line};
+	function.name = function.system_name = profile_intern(c->profile, symbol->name);
+	struct line line = {.function = profile_add_function(c->profile, function), .line = symbol->line};
+	mapping.symbol = profile_add_lines(c->profile, &line, 1);
+	return mapping;
+}
+
 void collector_map_symbol(struct collector *c, int32_t pid, uint64_t start, uint64_t size,
 			  const struct code_symbol *symbol)
 {
@@ -141,12 +162,22 @@ void collector_map_symbol(struct collector *c, int32_t pid, uint64_t start, uint
 	const struct mapping *old = address_space_find(*space, start);
 	if (old && old->image != NO_ID && c->images.list.items[old->image].code.module.kind == MODULE_PE)
 		return;
-	struct function function = {.filename = profile_intern(c->profile, symbol->file),
-				    .start_line = symbol->start_line};
-	function.name = function.system_name = profile_intern(c->profile, symbol->name);
-	struct line line = {.function = profile_add_function(c->profile, function)};
-	address_space_map(space, (struct mapping){start, add_saturating(start, size), start, c->jit_image, true,
-						  profile_add_lines(c->profile, &line, 1)});
+	address_space_map(space, symbol_mapping(c, c->jit_image, start, size, symbol));
+}
+
+void collector_name_code(struct collector *c, int32_t pid, uint64_t start, uint64_t size,
+			 const struct code_symbol *symbol, enum symbol_reach reach)
+{
+	anonymous_map_symbol(tasks_process(&c->tasks, pid), &c->images,
+			     symbol_mapping(c, c->jit_image, start, size, symbol), reach);
+}
+
+void collector_map_bpf_program(struct collector *c, uint64_t start, uint64_t size, const char *name)
+{
+	uint32_t image = images_add(&c->images,
+				    &(struct mapping_event){.kind = MODULE_MEMORY, .in_kernel = true, .path = "[bpf]"});
+	address_space_map(&c->locator.kernel_modules,
+			  symbol_mapping(c, image, start, size, &(struct code_symbol){.name = name}));
 }
 
 void collector_unmap(struct collector *c, int32_t pid, bool in_kernel, uint64_t start, bool is_symbol)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "collect/anonymous.h"
 #include "collect/events.h"
 #include "collect/selection.h"
 #include "collect/tally.h"
@@ -33,10 +34,14 @@ void collector_name_process(struct collector *collector, int32_t pid, const char
 void collector_set_command(struct collector *collector, int32_t pid, const char *command_line);
 void collector_name_thread(struct collector *collector, int32_t tid, const char *name);
 
-void collector_map(struct collector *collector, const struct mapping_event *event);
+void collector_map(struct collector *collector, const struct mapping_event *recorded);
 /* Names code from now on. It is passed over if it lies in a Windows image, which has names of its own. */
 void collector_map_symbol(struct collector *collector, int32_t pid, uint64_t start, uint64_t size,
 			  const struct code_symbol *symbol);
+/* The same for Linux, where it never covers a file's mapping. A NULL symbol takes names away. */
+void collector_name_code(struct collector *collector, int32_t pid, uint64_t start, uint64_t size,
+			 const struct code_symbol *symbol, enum symbol_reach reach);
+void collector_map_bpf_program(struct collector *collector, uint64_t start, uint64_t size, const char *name);
 /* Removes the mapping, or else the symbol, that starts there. */
 void collector_unmap(struct collector *collector, int32_t pid, bool in_kernel, uint64_t start, bool is_symbol);
 /* For the mappings of that path that carry no id, earlier or later. NULL is the kernel. */

@@ -29,7 +29,7 @@ struct mapping_event {
 /* Code that no file holds, such as a JIT-compiled method. */
 struct code_symbol {
 	const char *name, *file; /* the file may be NULL */
-	uint32_t start_line;
+	uint32_t start_line, line;
 };
 
 enum frame_space {

@@ -1,5 +1,6 @@
 sources += files(
   'address_space.c',
+  'anonymous.c',
   'collector.c',
   'event_columns.c',
   'images.c',

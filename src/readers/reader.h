@@ -13,6 +13,7 @@ struct read_request {
 	struct stack_finisher *finisher;  /* or NULL */
 	struct source *const *companions; /* the other files of a split recording */
 	size_t companion_count;
+	const char *symfs; /* or NULL: a folder under which to look for recorded paths */
 	unsigned jobs;
 	struct warnings *warnings;
 	/* May be NULL. Called on the caller's thread, with bytes; `total` is 0 if unknown. */

@@ -70,7 +70,7 @@ static void map_region(struct replay *r, const struct region *region)
 	int32_t pid = (int32_t)t->processes.items[region->process].pid;
 	if (region->is_method) {
 		struct code_symbol symbol = {timeline_text(t, region->name), timeline_text(t, region->file),
-					     region->line};
+					     region->line, 0};
 		collector_map_symbol(r->collector, pid, region->base, region->size, &symbol);
 		return;
 	}
@@ -244,7 +244,7 @@ static void report_doubts(const struct replay *r, struct warnings *warnings, str
 	if (without_stack)
 		warning_add(warnings,
 			    "%s: %" PRIu64 " cached stack%s missing or wrong, as in a trace that was cut or filtered; "
-					   "those samples keep only what is sound, and other stacks may be wrong too",
+			    "those samples keep only what is sound, and other stacks may be wrong too",
 			    name, without_stack, without_stack == 1 ? " is" : "s are");
 	if (r->bad_samples)
 		warning_add(warnings, "%s: skipped %" PRIu64 " damaged sample%s", name, r->bad_samples,

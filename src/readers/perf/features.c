@@ -151,6 +151,8 @@ void header_record_apply(struct recording *r, struct record record)
 		attrs_add_legacy_name(&r->attrs, *body);
 	} else if (record.type == RECORD_HEADER_BUILD_ID) {
 		apply_build_id(r, record);
+	} else if (record.type == RECORD_TIME_CONV) {
+		jit_set_cycle_rate(&r->jit, *body);
 	} else if (record.type == RECORD_HEADER_FEATURE) {
 		uint64_t feature = cursor_u64(body);
 		feature_apply(r, feature, cursor_split(body, cursor_left(body)));

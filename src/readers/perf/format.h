@@ -11,6 +11,7 @@ enum record_type {
 	RECORD_SAMPLE = 9,
 	RECORD_MMAP2 = 10,
 	RECORD_LOST_SAMPLES = 13,
+	RECORD_KSYMBOL = 17,
 	RECORD_CALLCHAIN_DEFERRED = 22,
 	RECORD_HEADER_ATTR = 64,
 	RECORD_HEADER_EVENT_TYPE = 65,
@@ -19,6 +20,7 @@ enum record_type {
 	RECORD_FINISHED_ROUND = 68,
 	RECORD_AUXTRACE = 71,
 	RECORD_EVENT_UPDATE = 78,
+	RECORD_TIME_CONV = 79,
 	RECORD_HEADER_FEATURE = 80,
 	RECORD_COMPRESSED = 81,
 	RECORD_COMPRESSED2 = 83,
@@ -101,7 +103,7 @@ static inline struct record record_take(struct cursor *bytes)
 static inline bool record_is_header(uint32_t type)
 {
 	return type == RECORD_HEADER_ATTR || type == RECORD_HEADER_EVENT_TYPE || type == RECORD_HEADER_BUILD_ID ||
-	       type == RECORD_EVENT_UPDATE || type == RECORD_HEADER_FEATURE;
+	       type == RECORD_EVENT_UPDATE || type == RECORD_TIME_CONV || type == RECORD_HEADER_FEATURE;
 }
 
 /* The bytes taken by those of the 8-byte fields in `wanted` that `present` has. */

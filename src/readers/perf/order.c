@@ -70,7 +70,7 @@ static uint64_t halfway_time(const struct record_order *order)
 static bool is_queued(uint32_t type)
 {
 	return type == RECORD_SAMPLE || type == RECORD_MMAP || type == RECORD_MMAP2 || type == RECORD_COMM ||
-	       type == RECORD_FORK || type == RECORD_LOST || type == RECORD_LOST_SAMPLES ||
+	       type == RECORD_FORK || type == RECORD_LOST || type == RECORD_LOST_SAMPLES || type == RECORD_KSYMBOL ||
 	       type == RECORD_CALLCHAIN_DEFERRED;
 }
 

@@ -111,6 +111,7 @@ static void apply_records(struct perf_run *run, const struct record_batch *batch
 	vec_each (timed, &batch->records) {
 		struct record record = {timed->type, timed->misc, cursor_over(timed->body, timed->size)};
 		record.body.big_endian = run->recording.big_endian;
+		jit_advance(&run->recording, timed->time);
 		if (record.type == RECORD_SAMPLE) {
 			declare_events(run);
 			sample_reader_take_sample(&run->samples, timed->attr, record);
@@ -248,6 +249,7 @@ static bool perf_read(struct source *input, const struct read_request *request, 
 		source_close(*source);
 	vec_free(&run.data_files);
 	collector_destroy(r->collector);
+	jit_deinit(&r->jit);
 	attrs_deinit(&r->attrs);
 	vec_free(&r->command_line);
 	arena_deinit(&r->strings);

@@ -3,6 +3,7 @@
 
 #include "collect/collector.h"
 #include "readers/perf/attrs.h"
+#include "readers/perf/jit.h"
 #include "readers/reader.h"
 
 struct recording {
@@ -15,6 +16,7 @@ struct recording {
 	uint32_t cpu_count;
 	struct attrs attrs;
 	struct recording_facts facts;
+	struct jit jit;
 	struct arena strings;
 	text_vec command_line;           /* perf's own, until the program that it ran has been found */
 	struct cursor early_event_names; /* old pipes send this feature before the attrs */

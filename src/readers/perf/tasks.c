@@ -65,6 +65,7 @@ static bool apply_mapping(struct recording *r, struct record record)
 	if (mode <= MODE_USER) {
 		classify_mapping(&mapping);
 		collector_map(r->collector, &mapping);
+		jit_note_mapping(r, &mapping);
 	}
 	return true;
 }
@@ -94,6 +95,7 @@ static bool apply_name(struct recording *r, struct record record)
 	bool is_exec = record.misc & MISC_COMM_EXEC;
 	if (is_exec) {
 		collector_exec(r->collector, pid);
+		jit_note_exec(r, pid);
 		set_workload_command(r, pid, name);
 	}
 	if (is_exec || pid == tid)
@@ -111,7 +113,25 @@ static bool apply_fork(struct recording *r, struct record record)
 		return false;
 	if (pid != parent_pid && pid == tid)
 		collector_start_process(r->collector, pid, parent_pid, !(record.misc & MISC_FORK_SYNTHESIZED));
+	if (pid != parent_pid && pid == tid && !(record.misc & MISC_FORK_SYNTHESIZED))
+		jit_note_fork(r, pid, parent_pid);
 	collector_start_thread(r->collector, tid, parent_tid);
+	return true;
+}
+
+static bool apply_kernel_symbol(struct recording *r, struct cursor c)
+{
+	enum { KIND_BPF = 1, FLAG_REMOVED = 1 };
+	uint64_t start = cursor_u64(&c);
+	uint32_t size = cursor_u32(&c);
+	uint16_t kind = cursor_u16(&c), flags = cursor_u16(&c);
+	const char *name = cursor_string(&c);
+	if (c.failed)
+		return false;
+	if (flags & FLAG_REMOVED)
+		collector_unmap(r->collector, UNKNOWN_TASK, true, start, true);
+	else if (kind == KIND_BPF && *name)
+		collector_map_bpf_program(r->collector, start, size, name);
 	return true;
 }
 
@@ -132,6 +152,8 @@ void task_record_apply(struct recording *r, struct record record)
 		sound = apply_mapping(r, record);
 	else if (record.type == RECORD_COMM)
 		sound = apply_name(r, record);
+	else if (record.type == RECORD_KSYMBOL)
+		sound = apply_kernel_symbol(r, record.body);
 	else if (record.type == RECORD_FORK)
 		sound = apply_fork(r, record);
 	else

@@ -28,6 +28,7 @@ Read = enum.IntFlag("Read", "TIME_ENABLED TIME_RUNNING ID GROUP LOST")
 USUAL_FIELDS = Field.IDENTIFIER | Field.IP | Field.TID | Field.TIME | Field.CPU | Field.PERIOD | Field.CALLCHAIN
 BRANCH_ANY, BRANCH_CALL_STACK, BRANCH_HW_INDEX, BRANCH_COUNTERS = (1 << bit for bit in (3, 11, 17, 19))
 INHERIT, FREQUENCY, SAMPLE_ID_ALL, DEFER_CALLCHAIN, DEFER_OUTPUT = (1 << bit for bit in (1, 10, 18, 38, 39))
+USE_CLOCKID = 1 << 25
 
 _TYPE_AND_CONFIG = {"cycles": (0, 0), "instructions": (0, 1), "cache-misses": (0, 3), "cpu-clock": (1, 0),
                     "task-clock": (1, 1), "page-faults": (1, 2), "dummy": (1, 9)}
@@ -44,6 +45,7 @@ class Event:
     branch_type: int = 0
     register_mask: int = 0
     type_and_config: tuple = ()  # by default, what the name stands for
+    clock: int = 0  # counts if the flags have USE_CLOCKID
 
 
 def _padded(text, multiple=8):
@@ -233,8 +235,8 @@ class Recording:
         flags = event.flags.to_bytes(8, "little")
         if self.big_endian:
             flags = bytes(int(f"{byte:08b}"[::-1], 2) for byte in flags)
-        known = self.pack("II4Q8s24xQQ", kind, self.attr_size, config, event.period, event.fields, event.read_format,
-                          flags, event.branch_type, event.register_mask)
+        known = self.pack("II4Q8s24xQQ4xi", kind, self.attr_size, config, event.period, event.fields, event.read_format,
+                          flags, event.branch_type, event.register_mask, event.clock)
         return known.ljust(self.attr_size, b"\0")[:self.attr_size]
 
     def _names(self):

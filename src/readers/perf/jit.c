@@ -1,0 +1,241 @@
+#include "readers/perf/jit.h"
+
+#include "readers/perf/jitdump.h"
+#include "readers/perf/recording.h"
+
+#define SECOND_NANOS INT64_C(1000000000)
+#define DAY_NANOS (86400 * SECOND_NANOS)
+
+struct jit_process {
+	int32_t pid;
+	uint64_t start_time; /* 0 if it began before the recording */
+	bool has_code_memory, sought_map, sought_dump;
+	struct code_names names;
+	struct jitdump dump;
+};
+
+/* Valid until the next call. */
+static struct jit_process *process_of(struct jit *jit, int32_t pid)
+{
+	uint32_t index = pair_map_get(&jit->process_by_pid, 0, (uint32_t)pid);
+	if (index != NO_ID)
+		return &jit->processes.items[index];
+	pair_map_put(&jit->process_by_pid, 0, (uint32_t)pid, jit->processes.count);
+	vec_push(&jit->processes, (struct jit_process){.pid = pid});
+	return vec_last(&jit->processes);
+}
+
+static char *regular_or_null(char *path)
+{
+	if (file_status_of(path).kind == FILE_REGULAR)
+		return path;
+	free(path);
+	return NULL;
+}
+
+/* For the caller to free, or NULL. */
+static char *find_file(const struct recording *r, const char *recorded)
+{
+	char *path = NULL;
+	if (r->request->symfs)
+		path = regular_or_null(text_format("%s/%s", r->request->symfs, recorded + (*recorded == '/')));
+	if (!path && r->source->path) {
+		AUTO_FREE char *folder = path_directory(r->source->path);
+		AUTO_FREE char *beside = r->is_directory ? path_join(folder, "..") : xstrdup(folder);
+		path = regular_or_null(path_join(beside, path_base_name(recorded)));
+	}
+	return path ? path : regular_or_null(xstrdup(recorded));
+}
+
+static void apply_names(struct recording *r, const struct jit_process *process, uint64_t start, uint64_t end,
+			enum symbol_reach reach)
+{
+	size_t first = vec_count_up_to(&process->names.ranges, start);
+	for (size_t i = first ? first - 1 : 0; i < process->names.ranges.count; i++) {
+		const struct named_code *code = &process->names.ranges.items[i];
+		if (code->start >= end)
+			break;
+		struct code_symbol symbol = {.name = code->name};
+		collector_name_code(r->collector, process->pid, code->start, code->end - code->start,
+				    code->name ? &symbol : NULL, reach);
+	}
+}
+
+static bool predates_process(const struct recording *r, const struct jit_process *process, int64_t modified)
+{
+	if (!process->start_time)
+		return false;
+	if (!r->facts.has_clock_offset) /* all that is known is when the recording was last written */
+		return modified < r->source->modified_nanos - DAY_NANOS;
+	/* File times are coarse. */
+	return modified < (int64_t)(process->start_time + (uint64_t)r->facts.clock_offset - 2 * SECOND_NANOS);
+}
+
+static void read_map(struct recording *r, struct jit_process *process)
+{
+	process->sought_map = true;
+	AUTO_FREE char *recorded = text_format("/tmp/perf-%d.map", process->pid);
+	AUTO_FREE char *path = find_file(r, recorded);
+	if (!path)
+		return;
+	struct warnings *warnings = r->request->warnings;
+	struct mapped_file file = {0};
+	struct error err;
+	if (!file_map(path, &file, &err)) {
+		warning_add(warnings, "%s: cannot be read, so JIT code has no names; check its permissions", path);
+		return;
+	}
+	if (predates_process(r, process, file.status.modified_nanos))
+		warning_add(warnings, "%s: ignored, as it is older than the process and so of another run", path);
+	else
+		code_names_add_map(&process->names, cursor_over(file.data, file.size));
+	file_unmap(&file);
+	if (code_names_settle(&process->names))
+		warning_add(warnings,
+			    "%s: addresses that have several names are left unnamed; "
+			    "a jitdump recorded with `perf record -k 1` tells them apart",
+			    path);
+}
+
+/* On the recording's clock. False if no record is left. */
+static bool next_time(const struct jit *jit, const struct jitdump *dump, uint64_t *time)
+{
+	if (!jitdump_next_time(dump, time))
+		return false;
+	if (dump->counts_cycles) {
+		uint64_t high = *time >> jit->cycle_shift, low = *time - (high << jit->cycle_shift);
+		*time = jit->cycle_zero + high * jit->cycle_multiplier +
+			(low * jit->cycle_multiplier >> jit->cycle_shift);
+	}
+	return true;
+}
+
+static bool shares_clock(const struct recording *r, const struct jitdump *dump)
+{
+	if (r->attrs.some_lack_times || !r->attrs.list.count)
+		return false;
+	const struct attr *attr = &r->attrs.list.items[0];
+	return dump->counts_cycles ? r->jit.has_cycle_rate && !attr->has_chosen_clock : attr->is_monotonic;
+}
+
+static void read_dump(struct recording *r, struct jit_process *process, const char *recorded)
+{
+	struct warnings *warnings = r->request->warnings;
+	AUTO_FREE char *path = find_file(r, recorded);
+	uint64_t first;
+	process->sought_dump = true;
+	if (!path || !jitdump_open(&process->dump, path)) {
+		AUTO_FREE char *shown = text_printable(path ? path : recorded);
+		warning_add(warnings, "%s: %s; put the process's jitdump beside the recording to name its JIT code",
+			    shown, path ? "not a readable jitdump" : "not found");
+		return;
+	}
+	AUTO_FREE char *shown = text_printable(path);
+	if (!shares_clock(r, &process->dump)) {
+		warning_add(
+			warnings,
+			"%s: its clock is not the recording's, so only addresses that were never reused are named; %s",
+			shown, process->dump.counts_cycles ? "record without -k" : "record with `perf record -k 1`");
+		process->sought_map = true;
+		code_names_deinit(&process->names);
+		jitdump_list_names(&process->dump, &process->names);
+		code_names_settle(&process->names);
+		apply_names(r, process, 0, UINT64_MAX, REACH_MEMORY);
+	} else if (next_time(&r->jit, &process->dump, &first) && first < process->start_time) {
+		warning_add(warnings, "%s: ignored, as it is older than the process and so of another run", shown);
+	} else {
+		vec_push(&r->jit.replaying, (uint32_t)(process - r->jit.processes.items));
+		r->jit.next_due = 0;
+		return;
+	}
+	jitdump_close(&process->dump);
+}
+
+void jit_advance(struct recording *r, uint64_t time)
+{
+	struct jit *jit = &r->jit;
+	jit->now = time;
+	if (time < jit->next_due)
+		return;
+	jit->next_due = UINT64_MAX;
+	size_t kept = 0;
+	vec_each (index, &jit->replaying) {
+		struct jit_process *process = &jit->processes.items[*index];
+		uint64_t due;
+		bool has_more;
+		while ((has_more = next_time(jit, &process->dump, &due)) && due <= time)
+			jitdump_apply_next(&process->dump, r->collector, process->pid);
+		if (has_more) {
+			jit->next_due = MIN(jit->next_due, due);
+			jit->replaying.items[kept++] = *index;
+		} else {
+			jitdump_close(&process->dump);
+		}
+	}
+	jit->replaying.count = kept;
+}
+
+void jit_note_mapping(struct recording *r, const struct mapping_event *mapping)
+{
+	if (mapping->in_kernel || !mapping->executable)
+		return;
+	const char *name = path_base_name(mapping->path);
+	struct jit_process *process = process_of(&r->jit, mapping->pid);
+	if (text_starts_with(name, "jit-") && text_ends_with(name, ".dump")) {
+		if (!process->sought_dump)
+			read_dump(r, process, mapping->path);
+	} else if (is_anonymous_memory(mapping->kind, mapping->path) && !text_equal(name, "[vsyscall]")) {
+		process->has_code_memory = true;
+		if (!process->sought_map)
+			read_map(r, process);
+		apply_names(r, process, mapping->start, add_saturating(mapping->start, mapping->size),
+			    REACH_UNNAMED_MEMORY);
+	}
+}
+
+static struct jit_process *restart(struct jit *jit, int32_t pid)
+{
+	struct jit_process *process = process_of(jit, pid);
+	code_names_deinit(&process->names);
+	jitdump_close(&process->dump);
+	*process = (struct jit_process){.pid = pid, .start_time = jit->now};
+	return process;
+}
+
+void jit_note_exec(struct recording *r, int32_t pid)
+{
+	restart(&r->jit, pid);
+}
+
+void jit_note_fork(struct recording *r, int32_t pid, int32_t parent_pid)
+{
+	bool has_code_memory = process_of(&r->jit, parent_pid)->has_code_memory;
+	struct jit_process *child = restart(&r->jit, pid);
+	child->has_code_memory = has_code_memory;
+	if (has_code_memory) { /* it keeps its parent's names, except where it has its own */
+		read_map(r, child);
+		apply_names(r, child, 0, UINT64_MAX, REACH_MEMORY);
+	}
+}
+
+void jit_set_cycle_rate(struct jit *jit, struct cursor body)
+{
+	uint64_t shift = cursor_u64(&body), multiplier = cursor_u64(&body), zero = cursor_u64(&body);
+	if (body.failed || shift >= 64 || !multiplier)
+		return;
+	jit->has_cycle_rate = true;
+	jit->cycle_shift = shift;
+	jit->cycle_multiplier = multiplier;
+	jit->cycle_zero = zero;
+}
+
+void jit_deinit(struct jit *jit)
+{
+	vec_each (process, &jit->processes) {
+		code_names_deinit(&process->names);
+		jitdump_close(&process->dump);
+	}
+	vec_free(&jit->processes);
+	vec_free(&jit->replaying);
+	pair_map_deinit(&jit->process_by_pid);
+}

@@ -1,0 +1,137 @@
+#include "readers/perf/jitdump.h"
+
+enum { HEADER_SIZE = 40, ENTRY_HEADER_SIZE = 16, FLAG_CYCLES = 1 };
+enum { ENTRY_LOAD, ENTRY_MOVE, ENTRY_LINES };
+
+/* V8 signs the header's padding, and adds the size of an ELF header to the addresses of its lines. */
+#define V8_PADDING 0xdeadbeefU
+enum { V8_LINE_BIAS = 0x40 };
+
+struct jitdump_code {
+	const char *name;
+	uint64_t first_address; /* which its lines refer to */
+	struct cursor lines;
+};
+
+struct entry {
+	uint32_t kind;
+	uint64_t time;
+	struct cursor body;
+};
+
+struct placement {
+	const struct jitdump_code *code; /* NULL if the entry places none */
+	uint64_t start, size, old_start;
+};
+
+bool jitdump_open(struct jitdump *dump, const char *path)
+{
+	struct error ignored;
+	if (!file_map(path, &dump->file, &ignored))
+		return false;
+	struct cursor c = cursor_over(dump->file.data, dump->file.size);
+	c.big_endian = cursor_starts_with(c, "JiTD", 4);
+	bool is_dump = c.big_endian || cursor_starts_with(c, "DTiJ", 4);
+	cursor_skip(&c, 8);
+	uint32_t header_size = cursor_u32(&c);
+	cursor_skip(&c, 4);
+	dump->line_bias = cursor_u32(&c) == V8_PADDING ? V8_LINE_BIAS : 0;
+	cursor_skip(&c, 12);
+	dump->counts_cycles = cursor_u64(&c) & FLAG_CYCLES;
+	dump->rest = cursor_at(c, header_size);
+	if (is_dump && header_size >= HEADER_SIZE && !dump->rest.failed)
+		return true;
+	jitdump_close(dump);
+	return false;
+}
+
+void jitdump_close(struct jitdump *dump)
+{
+	file_unmap(&dump->file);
+	vec_free(&dump->loaded);
+	pair_map_deinit(&dump->loaded_by_index);
+	*dump = (struct jitdump){0};
+}
+
+static struct entry take_entry(struct cursor *c)
+{
+	struct entry entry = {.kind = cursor_u32(c)};
+	uint64_t size = cursor_u32(c);
+	entry.time = cursor_u64(c);
+	entry.body = cursor_split(c, size - ENTRY_HEADER_SIZE);
+	return entry;
+}
+
+bool jitdump_next_time(const struct jitdump *dump, uint64_t *time)
+{
+	struct cursor c = dump->rest;
+	*time = take_entry(&c).time;
+	return !c.failed;
+}
+
+static struct placement take_placement(struct jitdump *dump)
+{
+	struct entry entry = take_entry(&dump->rest);
+	struct cursor *c = &entry.body;
+	struct placement place = {0};
+	if (entry.kind == ENTRY_LINES)
+		dump->next_lines = *c;
+	if (entry.kind != ENTRY_LOAD && entry.kind != ENTRY_MOVE)
+		return place;
+	cursor_skip(c, 16);
+	place.old_start = cursor_u64(c);
+	place.start = entry.kind == ENTRY_MOVE ? cursor_u64(c) : place.old_start;
+	place.size = cursor_u64(c);
+	uint64_t index = cursor_u64(c);
+	if (entry.kind == ENTRY_LOAD) {
+		struct jitdump_code code = {.name = cursor_string(c), .first_address = place.start};
+		if (cursor_u64(&dump->next_lines) == place.start)
+			code.lines = dump->next_lines;
+		dump->next_lines = (struct cursor){0};
+		pair_map_put(&dump->loaded_by_index, 0, index, dump->loaded.count);
+		vec_push(&dump->loaded, code);
+	}
+	static const struct jitdump_code unknown = {.name = ""};
+	uint32_t found = pair_map_get(&dump->loaded_by_index, 0, index);
+	if (!c->failed && place.size <= UINT64_MAX - place.start)
+		place.code = found == NO_ID ? &unknown : &dump->loaded.items[found];
+	return place;
+}
+
+void jitdump_apply_next(struct jitdump *dump, struct collector *collector, int32_t pid)
+{
+	struct placement place = take_placement(dump);
+	if (!place.code)
+		return;
+	if (place.old_start != place.start)
+		collector_name_code(collector, pid, place.old_start, place.size, NULL, REACH_MEMORY);
+	struct code_symbol symbol = {.name = place.code->name};
+	const struct code_symbol *named = *symbol.name ? &symbol : NULL;
+	struct cursor lines = place.code->lines;
+	uint64_t done = 0;
+	for (uint64_t left = cursor_u64(&lines); left; left--) {
+		uint64_t offset = cursor_u64(&lines) - dump->line_bias - place.code->first_address;
+		uint32_t line = cursor_u32(&lines);
+		cursor_skip(&lines, 4);
+		const char *file = cursor_string(&lines);
+		if (lines.failed || offset < done || offset >= place.size)
+			break;
+		if (!symbol.file)
+			symbol.file = file;
+		collector_name_code(collector, pid, place.start + done, offset - done, named, REACH_ALL_BUT_FILES);
+		done = offset;
+		symbol.line = line;
+		if (!text_equal(file, "\xff")) /* which stands for the previous file */
+			symbol.file = file;
+	}
+	collector_name_code(collector, pid, place.start + done, place.size - done, named, REACH_ALL_BUT_FILES);
+}
+
+void jitdump_list_names(struct jitdump *dump, struct code_names *names)
+{
+	while (cursor_left(&dump->rest)) {
+		struct placement place = take_placement(dump);
+		if (place.code)
+			code_names_add(names, place.start, place.size, place.code->name, strlen(place.code->name));
+	}
+}
