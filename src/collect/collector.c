@@ -263,8 +263,10 @@ void collector_close_sample(struct collector *c, const struct sample_ticket *tic
 	sample.depth = depth ? (uint32_t)MIN(depth, MAX_STACK_DEPTH) : 1;
 	frames = depth ? frames : &nowhere;
 	uint64_t versions = (uint64_t)locator_kernel_version(&c->locator) << 32 | address_space_version(ticket->space);
-	struct fingerprint fingerprint = fingerprint_of(&sample, frames, versions);
-	if (!sample_queue_add_again(&c->queue, c->profile, fingerprint, sample.count, ticket->period)) {
+	bool may_repeat = sample_queue_wants_fingerprint(&c->queue);
+	struct fingerprint fingerprint =
+		may_repeat ? fingerprint_of(&sample, frames, versions) : (struct fingerprint){0};
+	if (!may_repeat || !sample_queue_add_again(&c->queue, c->profile, fingerprint, sample.count, ticket->period)) {
 		locator_locate(&c->locator, ticket->space, frames, sample.depth,
 			       sample_queue_frames(&c->queue, sample.depth));
 		sample_queue_push(&c->queue, c->profile, sample, ticket->period, fingerprint);

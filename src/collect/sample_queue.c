@@ -1,11 +1,24 @@
 #include "collect/sample_queue.h"
 
-enum { RECENT_STACKS = 1 << 17 };
+enum { RECENT_STACKS = 1 << 17, TRIAL_SAMPLES = 1 << 15, RESTING_SAMPLES = 1 << 18 };
 
 struct recent_stack {
 	struct fingerprint fingerprint;
 	uint32_t sample_plus_one;
 };
+
+bool sample_queue_wants_fingerprint(struct sample_queue *queue)
+{
+	if (queue->resting) {
+		queue->resting--;
+		return false;
+	}
+	if (++queue->asked == TRIAL_SAMPLES) {
+		queue->resting = queue->hits < TRIAL_SAMPLES / 2 ? RESTING_SAMPLES : 0;
+		queue->asked = queue->hits = 0;
+	}
+	return true;
+}
 
 struct fingerprint fingerprint_of(const struct sample *sample, const struct raw_frame *frames, uint64_t space_versions)
 {
@@ -27,6 +40,7 @@ bool sample_queue_add_again(struct sample_queue *queue, struct profile *profile,
 	if (!recent || !recent->sample_plus_one || recent->fingerprint.low != fingerprint.low ||
 	    recent->fingerprint.high != fingerprint.high)
 		return false;
+	queue->hits++;
 	int64_t *sums = profile_values(profile, recent->sample_plus_one - 1);
 	profile->samples.items[recent->sample_plus_one - 1].count += count;
 	sums[0] += (int64_t)count;
@@ -61,8 +75,9 @@ void sample_queue_flush(struct sample_queue *queue, struct profile *profile)
 	if (!queue->recent)
 		queue->recent = xcalloc(RECENT_STACKS, sizeof *queue->recent);
 	for (size_t i = 0; i < queue->count; i++)
-		queue->recent[queue->fingerprints[i].low % RECENT_STACKS] =
-			(struct recent_stack){queue->fingerprints[i], ids[i] + 1};
+		if (queue->fingerprints[i].low)
+			queue->recent[queue->fingerprints[i].low % RECENT_STACKS] =
+				(struct recent_stack){queue->fingerprints[i], ids[i] + 1};
 	queue->count = queue->frames.count = 0;
 }
 

@@ -20,8 +20,11 @@ struct sample_queue {
 	size_t count;
 	u32_vec frames; /* of all the samples, end to end */
 	struct recent_stack *recent;
+	uint32_t asked, hits, resting;
 };
 
+/* Where stacks seldom repeat, looking for them costs more than it saves, so it is then tried only now and again. */
+bool sample_queue_wants_fingerprint(struct sample_queue *queue);
 struct fingerprint fingerprint_of(const struct sample *sample, const struct raw_frame *frames, uint64_t space_versions);
 /* False if no sample with this fingerprint is remembered. */
 bool sample_queue_add_again(struct sample_queue *queue, struct profile *profile, struct fingerprint fingerprint,
@@ -29,7 +32,7 @@ bool sample_queue_add_again(struct sample_queue *queue, struct profile *profile,
 
 /* Room for the next sample's frames. */
 uint32_t *sample_queue_frames(struct sample_queue *queue, size_t depth);
-/* The sample's frames are those last written to sample_queue_frames. */
+/* The sample's frames are those last written to sample_queue_frames. The fingerprint may be zeroed. */
 void sample_queue_push(struct sample_queue *queue, struct profile *profile, struct sample sample, int64_t period,
 		       struct fingerprint fingerprint);
 void sample_queue_flush(struct sample_queue *queue, struct profile *profile);

@@ -31,13 +31,6 @@ struct recovery {
 	u32_vec frames;
 };
 
-static const struct call_site *call_at(struct calls *calls, const struct spot *spot)
-{
-	struct function_body body = calls_body(calls, spot->entry);
-	size_t before = count_up_to(body.calls, body.call_count, sizeof *body.calls, spot->address + 1);
-	return before && body.calls[before - 1].return_address == spot->address + 1 ? &body.calls[before - 1] : NULL;
-}
-
 /*
  * Behind an indirect call, the missing function is likely one that other stacks have shown there. The share of those
  * seen only once estimates how often it is one never seen (Good and Turing); where that is high, none is suspected.
@@ -236,7 +229,7 @@ static uint32_t find_caller(struct recovery *r, const struct spot *leaf, const s
 {
 	uint32_t module = grandparent->module;
 	struct calls *calls = &r->evidence.calls[module];
-	const struct call_site *call = call_at(calls, grandparent);
+	const struct call_site *call = calls_site(calls, grandparent->entry, grandparent->address + 1);
 	if (call && call->target != UNKNOWN_TARGET) {
 		uint32_t id = intern(&r->direct_questions,
 				     (const uint64_t[]){module, call->target, leaf->module, leaf->entry},

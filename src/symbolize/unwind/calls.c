@@ -74,6 +74,13 @@ struct function_body calls_body(struct calls *c, uint64_t entry)
 	return *vec_last(&c->bodies);
 }
 
+const struct call_site *calls_site(struct calls *c, uint64_t entry, uint64_t return_address)
+{
+	struct function_body body = calls_body(c, entry);
+	size_t before = count_up_to(body.calls, body.call_count, sizeof *body.calls, return_address);
+	return before && body.calls[before - 1].return_address == return_address ? &body.calls[before - 1] : NULL;
+}
+
 /* In Go only wrappers and assembly jump on, and decoding every callee would be most of the work. */
 static bool may_jump_on(const struct calls *c, uint64_t entry)
 {

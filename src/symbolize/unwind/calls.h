@@ -31,6 +31,8 @@ struct function_body {
 
 /* Empty if `entry` is not that of a function. */
 struct function_body calls_body(struct calls *calls, uint64_t entry);
+/* The function's call that returns there, or NULL. */
+const struct call_site *calls_site(struct calls *calls, uint64_t entry, uint64_t return_address);
 /* Replaces `entries` with the functions that a call to `target` may end up in: it, and those that it jumps on to. */
 void calls_destinations(struct calls *calls, uint64_t target, u64_vec *entries);
 void calls_deinit(struct calls *calls);

@@ -1,5 +1,7 @@
 #include "symbolize/unwind/evidence.h"
 
+#include "base/parallel.h"
+
 uint32_t evidence_user_leaf(const struct evidence *e, const struct sample *sample)
 {
 	uint32_t leaf = 0;
@@ -22,6 +24,8 @@ static bool open_modules(struct evidence *e, const struct profile *profile, stru
 		for (uint32_t i = leaf; i < sample->depth && i < leaf + 2; i++) {
 			struct spot *spot = &e->spots[sample->frames[i]];
 			spot->leaf_samples += i == leaf ? sample->count : 0;
+			if (i > leaf)
+				vec_push(&e->first_steps, (uint64_t)sample->frames[leaf] << 32 | sample->frames[i]);
 			is_needed[MIN(spot->module, profile->modules.count)] = true;
 		}
 	}
@@ -100,6 +104,21 @@ static void index_calls(struct evidence *e, const struct profile *profile)
 			pair_map_put(&e->site_by_address, profile->locations.items[i].module, e->spots[i].address, i);
 }
 
+/* Decodes the functions that recovery is sure to ask about. Touches nothing that note_calls changes. */
+static void decode_ahead(void *context)
+{
+	struct evidence *e = context;
+	vec_each (step, &e->first_steps) {
+		const struct spot *grandparent = &e->spots[(uint32_t)*step];
+		if (e->spots[*step >> 32].fault != WALK_SKIPS_CALLER || !grandparent->entry)
+			continue;
+		struct calls *calls = &e->calls[grandparent->module];
+		const struct call_site *call = calls_site(calls, grandparent->entry, grandparent->address + 1);
+		if (call)
+			calls_body(calls, call->target);
+	}
+}
+
 bool evidence_gather(struct evidence *e, const struct profile *profile, struct code_files *files)
 {
 	*e = (struct evidence){.calls = xcalloc(profile->modules.count, sizeof *e->calls),
@@ -112,14 +131,18 @@ bool evidence_gather(struct evidence *e, const struct profile *profile, struct c
 		return false;
 	}
 	place_spots(e, profile);
+	struct background decoder;
+	background_start(&decoder, files->search.options->jobs, decode_ahead, e);
 	note_calls(e, profile);
 	index_calls(e, profile);
+	background_wait(&decoder);
 	return true;
 }
 
 void evidence_deinit(struct evidence *e)
 {
 	free(e->spots);
+	vec_free(&e->first_steps);
 	vec_free(&e->callees);
 	for (size_t i = 0; i < e->module_count; i++) {
 		vec_free(&e->leaves[i]);

@@ -33,6 +33,7 @@ typedef VEC(struct leaf_total) leaf_totals;
 struct evidence {
 	struct calls *calls; /* for each module; zeroed unless its code is at hand */
 	struct spot *spots;
+	u64_vec first_steps; /* of each walked stack: its leaf's location above that of the next frame */
 	VEC(struct seen_callee) callees;
 	struct pair_map site_by_address; /* grouped by module: the locations that have callees */
 	leaf_totals *leaves;             /* for each module */
