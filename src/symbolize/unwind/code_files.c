@@ -81,6 +81,7 @@ const struct code_file *code_files_open(struct code_files *files, const struct p
 	if (number >= files->list.count) {
 		struct code_file *file = xcalloc(1, sizeof *file);
 		file->number = number;
+		file->is_vdso = module->kind == MODULE_VDSO;
 		load(&files->search, profile, module, file);
 		vec_push(&files->list, file);
 	}

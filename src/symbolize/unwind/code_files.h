@@ -8,6 +8,7 @@
 
 struct code_file {
 	uint32_t number;
+	bool is_vdso;
 	struct module_files files; /* `binary` is NULL if it was not found */
 	segment_vec segments;
 	struct cfi *cfi;     /* or NULL */

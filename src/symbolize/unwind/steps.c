@@ -199,3 +199,41 @@ enum step step_by_frame_pointer(struct walk *walk)
 	return_to(walk, address, false);
 	return STEP_TAKEN;
 }
+
+static bool word_is(const struct walk *walk, uint64_t address, uint64_t expected)
+{
+	uint64_t value;
+	return read_word(walk, address, &value) == STEP_TAKEN && value == expected;
+}
+
+enum step step_in_i386_vdso(struct walk *walk)
+{
+	enum {
+		CX = 1,
+		DX = 2,
+		INFO = 12,
+		RT_CONTEXT = INFO + 128 + 20,
+		PLAIN_CONTEXT = 4,
+		SAVED_CS = 60,
+		USER_CS = 0x23
+	};
+	/* Where a signal's context keeps each register, by DWARF number. */
+	static const uint8_t saved_at[] = {44, 40, 36, 32, 28, 24, 20, 16, 56};
+	struct user_state *state = &walk->state;
+	uint64_t sp = state->registers[walk->roles->sp], value;
+	if (walk->is_interrupted) { /* the system call entry pushes cx, dx and bp */
+		if (!word_is(walk, sp + 4, state->registers[DX]) || !word_is(walk, sp + 8, state->registers[CX]) ||
+		    read_word(walk, sp, &value) != STEP_TAKEN)
+			return STEP_FAILED;
+		set_register(state, walk->roles->fp, value);
+		return step_by_frame_size(walk, 12, false);
+	}
+	uint64_t context = sp + (word_is(walk, sp + 4, sp + INFO) ? RT_CONTEXT : PLAIN_CONTEXT);
+	if (read_word(walk, context + SAVED_CS, &value) != STEP_TAKEN || (uint16_t)value != USER_CS)
+		return STEP_FAILED;
+	for (unsigned number = 0; number < sizeof saved_at; number++)
+		if (read_word(walk, context + saved_at[number], &value) == STEP_TAKEN)
+			set_register(state, number, value);
+	walk->is_interrupted = true;
+	return STEP_TAKEN;
+}

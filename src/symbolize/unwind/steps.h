@@ -18,3 +18,5 @@ enum step step_by_cfi(struct walk *walk, const struct cfi_rule *rule);
 /* For a function that has put `size` bytes on the stack, with the frame pointer first if `saves_frame_pointer`. */
 enum step step_by_frame_size(struct walk *walk, uint32_t size, bool saves_frame_pointer);
 enum step step_by_frame_pointer(struct walk *walk);
+/* A 64-bit converter has no copy of the 32-bit vdso, so its two kinds of frame are told by what is on the stack. */
+enum step step_in_i386_vdso(struct walk *walk);

@@ -37,8 +37,9 @@ static const struct code_file *file_at(struct unwinder *u, const struct unwind_r
 
 static struct step_rule go_rule(const struct code_file *file, const struct go_function *function, uint64_t address)
 {
-	/* A function that writes the stack pointer switches stacks, and the dump holds only one. */
-	if (function->is_top_frame || function->writes_sp)
+	/* One that writes the stack pointer switches stacks, and the dump holds only one. cgocallback has a frame on
+	 * both. */
+	if (function->is_top_frame || (function->writes_sp && !text_equal(function->name, "runtime.cgocallback")))
 		return (struct step_rule){.kind = BY_NOTHING};
 	int32_t frame_size = go_table_frame_size(file->go, function, address);
 	bool interrupts =
@@ -118,7 +119,9 @@ static enum unwind_result unwind_dump(struct unwinder *u, struct rule_cache *cac
 		const struct step_rule *rule = file ? rule_at(cache, file, offset) : &(const struct step_rule){0};
 		/* A handler returns to the very start of the code that ends it. */
 		vec_push(addresses, rule->cfi.is_signal_frame ? pc : address);
-		enum step step = take_step(&walk, rule);
+		bool is_unseen_vdso = file && file->is_vdso && !file->files.binary && walk.state.machine == EM_386;
+		enum step step =
+			is_unseen_vdso && step_in_i386_vdso(&walk) == STEP_TAKEN ? STEP_TAKEN : take_step(&walk, rule);
 		if (step == STEP_DUMP_ENDED)
 			for (size_t longest = 0; longest < walk.state.stack.size &&
 						 !atomic_compare_exchange_weak(&u->finisher.longest_cut_dump, &longest,
