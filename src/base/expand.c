@@ -74,3 +74,23 @@ bool expand_xz(struct cursor in, size_t max_size, byte_vec *out, struct error *e
 		return error_set(err, ERR_CORRUPT, "xz data expands to more than %zu bytes", max_size);
 	return status == LZMA_STREAM_END || error_set(err, ERR_CORRUPT, "damaged xz data");
 }
+
+bool expand_zstd_frame(struct cursor in, size_t max_size, byte_vec *out, struct error *err)
+{
+	ZSTD_DStream *stream = require_memory(ZSTD_createDStream());
+	ZSTD_inBuffer input = {in.data + in.pos, cursor_left(&in), 0};
+	size_t start = out->count;
+	size_t status;
+	bool is_moving;
+	do {
+		vec_reserve(out, out->count + ZSTD_DStreamOutSize());
+		ZSTD_outBuffer output = {out->items + out->count, ZSTD_DStreamOutSize(), 0};
+		status = ZSTD_decompressStream(stream, &output, &input);
+		out->count += output.pos;
+		is_moving = output.pos || input.pos < input.size;
+	} while (status && !ZSTD_isError(status) && is_moving && out->count - start <= max_size);
+	ZSTD_freeDStream(stream);
+	if (out->count - start > max_size)
+		return error_set(err, ERR_CORRUPT, "zstd data expands to more than %zu bytes", max_size);
+	return status == 0 || error_set(err, ERR_CORRUPT, "damaged zstd data");
+}

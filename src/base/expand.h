@@ -14,3 +14,5 @@ bool expand_zstd(struct cursor in, uint64_t size, byte_vec *out, struct error *e
 
 /* Appends one xz stream's content, which may be up to `max_size` bytes. On failure `out` may hold a part of it. */
 bool expand_xz(struct cursor in, size_t max_size, byte_vec *out, struct error *err);
+/* The same for one zstd frame. */
+bool expand_zstd_frame(struct cursor in, size_t max_size, byte_vec *out, struct error *err);

@@ -18,6 +18,7 @@ uint32_t images_add(struct images *images, const struct mapping_event *mapping)
 		.anchor = profile_intern(profile, mapping->anchor),
 		.inode = mapping->inode,
 		.generation = mapping->generation,
+		.pid = mapping->in_kernel ? 0 : mapping->pid,
 		.pdb_name = profile_intern(profile, mapping->pdb_name),
 		.image_size = mapping->kind == MODULE_PE ? (uint32_t)mapping->size : 0,
 		.timestamp = mapping->timestamp,

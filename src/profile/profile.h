@@ -61,6 +61,7 @@ struct module {
 
 	/* Tells apart files of one path in a recording. Not stored. */
 	uint64_t inode, generation;
+	int32_t pid;            /* of a process that mapped it, or 0 */
 	int64_t recorded_nanos; /* when the recording ended, since 1970, or 0 */
 
 	/* The symbolizer's outcome, for the summary and the report. */

@@ -57,6 +57,8 @@ static void open_dwarf(struct lazy_dwarf *dwarf)
 				      .context = image,
 				      .folders = image->context->dwarf_folders,
 				      .binary_path = (image->files.binary ? image->files.binary : dwarf->file)->path};
+	if (dwarf->file->type == ET_REL && image->segments.count)
+		search.text_address = image->segments.items[0].address;
 	dwarf->source = dwarf_source_open(dwarf->file, &search, image->context->options->jobs, &dwarf->err);
 	dwarf->was_opened = true;
 }
@@ -109,8 +111,7 @@ struct symbol_source image_dwarf_source(struct image *image, const struct elf_fi
 static void add_dwarf(struct image *image)
 {
 	const struct elf_file *file = image->files.debug ? image->files.debug : image->files.binary;
-	/* The DWARF of a relocatable file is wrong until it has been relocated. */
-	if (image->context->options->host_names_only || file->type == ET_REL || !dwarf_source_present(file))
+	if (image->context->options->host_names_only || !dwarf_source_present(file))
 		return;
 	vec_push(&image->sources, image_dwarf_source(image, file));
 }

@@ -3,6 +3,7 @@
 
 #include "base/host.h"
 #include "symbolize/build_id.h"
+#include "symbolize/dwarf/dwarf.h"
 #include "symbolize/elf_symbols.h"
 #include "symbolize/image.h"
 #include "symbolize/kallsyms.h"
@@ -160,8 +161,11 @@ static const struct elf_file *find_files(struct image *image, text_vec paths)
 	struct file_request request = {.build_id = image_text(image, image->module->build_id),
 				       .paths = paths,
 				       .machine = image->module->machine,
+				       .local_only = image->context->options->host_names_only,
 				       .named_only = true};
 	file_search_find(&image->context->search, &request, &image->files);
+	if (image->files.download_failure)
+		image_set_problem(image, "%s, so names or lines may be missing", image->files.download_failure);
 	return image->files.debug ? image->files.debug : image->files.binary;
 }
 
@@ -293,17 +297,47 @@ static bool starts_with_text(const struct elf_file *file)
 	return false;
 }
 
+/* A compressed module's debug file is named after the plain one. NULL unless offsets are those of its .text. */
+static const struct elf_file *find_module_file(struct image *image)
+{
+	const char *path = image_text(image, image->module->path);
+	const char *suffix = strstr(path_base_name(path), ".ko.");
+	AUTO_FREE char *plain = suffix ? xstrndup(path, (size_t)(suffix - path) + strlen(".ko")) : NULL;
+	text_vec paths = {0};
+	vec_each (recorded, &image->paths)
+		vec_push(&paths, *recorded);
+	if (plain)
+		vec_push(&paths, plain);
+	const struct elf_file *file = find_files(image, paths);
+	vec_free(&paths);
+	return file && file->type == ET_REL && starts_with_text(file) ? file : NULL;
+}
+
+/* kallsyms stays behind the DWARF, as it also names the code outside .text. */
+static void add_module_lines(struct image *image)
+{
+	const struct elf_file *file = image->context->options->host_names_only ? NULL : find_module_file(image);
+	if (!file || !dwarf_source_present(file))
+		return;
+	struct symbol_source kallsyms = image->sources.items[0];
+	image->sources.items[0] = image_dwarf_source(image, file);
+	vec_push(&image->sources, kallsyms);
+}
+
 void image_open_kernel_module(struct image *image)
 {
-	if (image->has_all_names)
-		return;
 	AUTO_FREE char *name = module_name(image_text(image, image->module->path));
-	open_listed_module(image, name);
-	if (image->sources.count)
+	if (!image->has_all_names)
+		open_listed_module(image, name);
+	if (image->sources.count) {
+		add_module_lines(image);
 		return;
-	const struct elf_file *file = find_files(image, image->paths);
+	}
+	const struct elf_file *file = find_module_file(image);
+	if (!file && image->has_all_names)
+		return;
 	image->match = image->files.match;
-	if (file && file->type == ET_REL && starts_with_text(file)) {
+	if (file) {
 		place_at(image, 0);
 		image_add_elf_sources(image);
 	} else {

@@ -5,8 +5,11 @@
 
 #include "base/process.h"
 #include "symbolize/build_id.h"
+#include "symbolize/debuginfod.h"
 #include "symbolize/dwarf/dwarf.h"
+#include "symbolize/packed_elf.h"
 #include "symbolize/pe/pe_search.h"
+#include "symbolize/search_paths.h"
 #include "symbolize/store/elements.h"
 #include "symbolize/store/symbol_path.h"
 
@@ -35,7 +38,7 @@ static void add_symbol_path(string_list *folders, const char *symbol_path)
 
 bool named_file_identify(struct named_file *named, struct error *err)
 {
-	struct elf_file *file = elf_file_open(named->path, err);
+	struct elf_file *file = packed_elf_open(named->path, err);
 	named->kind = NAMED_ELF;
 	named->build_id = file ? xstrdup(file->build_id) : windows_file_identify(named->path, &named->kind);
 	elf_file_close(file);
@@ -64,6 +67,7 @@ bool file_search_init(struct file_search *search, const struct symbolize_options
 	if (cache || home)
 		search->perf_cache = cache ? xstrdup(cache) : path_join(home, ".debug");
 
+	search->debuginfod = debuginfod_create();
 	search->named = xcalloc(options->binaries.count, sizeof *search->named);
 	if (options->symfs && file_status_of(options->symfs).kind != FILE_DIRECTORY)
 		return error_set(err, ERR_NOT_FOUND, "--symfs: %s is not a folder", options->symfs);
@@ -84,90 +88,7 @@ void file_search_deinit(struct file_search *search)
 	string_list_deinit(&search->folders);
 	string_list_deinit(&search->debug_roots);
 	free(search->perf_cache);
-}
-
-static void add_store_paths(string_list *paths, const char *root, const char *build_id, const char *suffix)
-{
-	string_list ids = {0};
-	build_id_spellings(build_id, &ids);
-	vec_each (id, &ids)
-		vec_push(paths, text_format("%s/.build-id/%.2s/%s%s", root, *id, *id + 2, suffix));
-	string_list_deinit(&ids);
-}
-
-void file_search_cache_paths(const struct file_search *search, const char *build_id, const char *name,
-			     string_list *paths)
-{
-	AUTO_FREE char *suffix = text_format("/%s", name);
-	if (search->perf_cache)
-		add_store_paths(paths, search->perf_cache, build_id, suffix);
-	if (search->options->symfs) {
-		AUTO_FREE char *cache = path_join(search->options->symfs, ".debug");
-		add_store_paths(paths, cache, build_id, suffix);
-	}
-	vec_each (folder, &search->folders)
-		add_store_paths(paths, *folder, build_id, suffix);
-}
-
-static void add_paths_by_id(const struct file_search *search, const char *build_id, string_list *paths)
-{
-	const string_list *stores[] = {&search->folders, &search->debug_roots};
-	for (size_t i = 0; i < ARRAY_SIZE(stores); i++) {
-		vec_each (root, stores[i]) {
-			add_store_paths(paths, *root, build_id, "");
-			add_store_paths(paths, *root, build_id, ".debug");
-		}
-	}
-	static const char *const cached_names[] = {"elf", "debug", "vdso"};
-	for (size_t i = 0; i < ARRAY_SIZE(cached_names); i++)
-		file_search_cache_paths(search, build_id, cached_names[i], paths);
-	if (search->perf_cache) /* old caches link straight to the file */
-		add_store_paths(paths, search->perf_cache, build_id, "");
-}
-
-static char *path_under(const char *root, const char *path)
-{
-	return path_join(root, path + strspn(path, "/"));
-}
-
-/* The places whose file is believed if the recording has no build id. */
-static void add_likely_paths(const struct file_search *search, const char *path, string_list *paths)
-{
-	if (search->options->symfs)
-		vec_push(paths, path_under(search->options->symfs, path));
-	vec_each (folder, &search->folders) {
-		vec_push(paths, path_under(*folder, path));
-		vec_push(paths, path_join(*folder, path_base_name(path)));
-	}
-	if (!search->options->symfs && *path != '[')
-		vec_push(paths, xstrdup(path));
-}
-
-/* The places whose file must prove itself by its build id. */
-static void add_possible_paths(const struct file_search *search, const char *path, const char *build_id,
-			       string_list *paths)
-{
-	const char *name = path_base_name(path);
-	if (search->options->symfs) {
-		vec_push(paths, path_join(search->options->symfs, name));
-		vec_push(paths, xstrdup(path));
-	}
-	string_list ids = {0};
-	build_id_spellings(build_id, &ids);
-	vec_each (folder, &search->folders) {
-		vec_each (id, &ids)
-			vec_push(paths, text_format("%s/%s/%s", *folder, *id, name));
-		vec_push(paths, text_format("%s/%s.debug", *folder, name));
-	}
-	string_list_deinit(&ids);
-	vec_each (folder, &search->options->input_folders) {
-		vec_push(paths, path_join(*folder, name));
-		vec_push(paths, text_format("%s/%s.debug", *folder, name));
-	}
-	vec_each (root, &search->debug_roots) {
-		vec_push(paths, path_under(*root, path));
-		vec_push(paths, text_format("%s%s.debug", *root, path));
-	}
+	debuginfod_destroy(search->debuginfod);
 }
 
 static enum richness richness_of(const struct elf_file *file)
@@ -227,7 +148,7 @@ static bool has_replaced_recorded_file(const struct file_request *request, const
 {
 	bool is_at_recorded_path = false;
 	vec_each (path, &request->paths)
-		is_at_recorded_path |= text_equal(*path, file->path);
+		is_at_recorded_path |= files_are_same(*path, file->path);
 	if (!is_at_recorded_path || !request->inode || file->status.modified_nanos <= request->recorded_nanos)
 		return false;
 	if (file->status.inode != request->inode)
@@ -256,7 +177,7 @@ static bool try_path(struct hunt *hunt, const char *path)
 	if (file_status_of(path).kind != FILE_REGULAR)
 		return false;
 	struct error err;
-	struct elf_file *file = elf_file_open(path, &err);
+	struct elf_file *file = packed_elf_open(path, &err);
 	char *rejection = file ? describe_mismatch(hunt, file) : xstrdup(err.text);
 	if (file && !rejection) {
 		keep(hunt, file);
@@ -304,10 +225,74 @@ static void try_named_files(struct hunt *hunt)
 	hunt->is_trying_named = false;
 }
 
+static char *path_in_process(const struct file_request *request, const char *path)
+{
+	return request->pid > 0 && *path == '/' ? text_format("/proc/%d/root%s", request->pid, path) : NULL;
+}
+
+/* The pid may now be another process's, so its file must be the very one that was recorded. */
+static void try_inode_in_process(struct hunt *hunt, const char *path)
+{
+	const struct file_request *request = hunt->request;
+	AUTO_FREE char *inside = path_in_process(request, path);
+	if (!inside || !request->inode || file_status_of(inside).inode != request->inode ||
+	    files_are_same(inside, path))
+		return;
+	uint32_t generation = file_generation(inside);
+	if (!generation || !request->generation || generation == (uint32_t)request->generation)
+		try_path(hunt, inside);
+}
+
+/* Another build there is not worth a message: the pid may now be another process's. */
+static void try_id_in_process(struct hunt *hunt)
+{
+	string_list paths = {0};
+	vec_each (path, &hunt->request->paths) {
+		char *inside = path_in_process(hunt->request, *path);
+		if (inside)
+			vec_push(&paths, inside);
+	}
+	if (paths.count) /* this leads to a program even after it was deleted */
+		vec_push(&paths, text_format("/proc/%d/exe", hunt->request->pid));
+	for (size_t i = 0; i < paths.count && !hunt->files->binary; i++) {
+		struct error ignored;
+		struct elf_file *file = elf_file_open(paths.items[i], &ignored);
+		if (file && build_ids_match(hunt->build_id, file->build_id))
+			keep(hunt, file);
+		else
+			elf_file_close(file);
+	}
+	string_list_deinit(&paths);
+}
+
+static void try_download(struct hunt *hunt, const char *kind)
+{
+	struct elf_file *file =
+		debuginfod_fetch(hunt->search->debuginfod, hunt->build_id, kind, &hunt->files->download_failure);
+	if (file)
+		keep(hunt, file);
+}
+
+static void download_what_is_missing(struct hunt *hunt)
+{
+	const struct file_request *request = hunt->request;
+	const struct module_files *files = hunt->files;
+	if (request->local_only || !*hunt->build_id)
+		return;
+	if (!request->binary_only && richness_so_far(files) != HAS_DWARF)
+		try_download(hunt, "debuginfo");
+	/* Kernel code is placed by its symbols, so its debug file is enough. */
+	if (!files->binary && !(request->named_only && files->debug))
+		try_download(hunt, "executable");
+}
+
 /* Without a recorded id, the first binary found is taken for the right one. */
 static void guess_binary(struct hunt *hunt)
 {
 	try_named_files(hunt);
+	vec_each (path, &hunt->request->paths)
+		if (!hunt->files->binary && !hunt->search->options->symfs)
+			try_inode_in_process(hunt, *path);
 	string_list paths = {0};
 	vec_each (path, &hunt->request->paths) /* what now stands where a file was deleted is another file */
 		if (!hunt->request->named_only && !text_ends_with(*path, DELETED_SUFFIX))
@@ -328,6 +313,7 @@ static void find_by_id(struct hunt *hunt)
 	}
 	for (size_t i = 0; i < paths.count && !is_over(hunt); i++)
 		try_path(hunt, paths.items[i]);
+	try_id_in_process(hunt);
 	size_t tried = paths.count;
 	if (!is_over(hunt)) /* only now, as a binary may have given the id in full */
 		add_paths_by_id(hunt->search, hunt->build_id, &paths);
@@ -396,6 +382,7 @@ struct file_request file_request_for(const struct profile *profile, const struct
 				     .machine = module->machine,
 				     .inode = module->inode,
 				     .generation = module->generation,
+				     .pid = module->pid,
 				     .recorded_nanos = module->recorded_nanos};
 }
 
@@ -408,6 +395,7 @@ void file_search_find(const struct file_search *search, const struct file_reques
 	if (*hunt.build_id)
 		find_by_id(&hunt);
 	follow_debug_link(&hunt);
+	download_what_is_missing(&hunt);
 	if (files->binary || files->debug)
 		files->match = *request->build_id ? MATCH_VERIFIED : MATCH_UNVERIFIED;
 	free(hunt.build_id);
@@ -418,6 +406,7 @@ void module_files_deinit(struct module_files *files)
 	elf_file_close(files->binary);
 	elf_file_close(files->debug);
 	free(files->rejection);
+	free(files->download_failure);
 	*files = (struct module_files){0};
 }
 
@@ -465,5 +454,6 @@ struct elf_file *file_search_supplement(const struct file_search *search, const 
 			elf_file_close(file);
 	}
 	string_list_deinit(&paths);
-	return found;
+	AUTO_FREE char *failure = NULL; /* the caller tells that the file is missing */
+	return found ? found : debuginfod_fetch(search->debuginfod, build_id, "debuginfo", &failure);
 }

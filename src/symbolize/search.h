@@ -26,6 +26,7 @@ struct file_search {
 	string_list folders;             /* from --symbol-path and the environment */
 	string_list debug_roots;         /* /usr/lib/debug, also under --symfs */
 	struct symbol_path *symbol_path; /* for Windows files */
+	struct debuginfod *debuginfod;   /* or NULL */
 	char *perf_cache;                /* or NULL */
 };
 
@@ -39,6 +40,8 @@ struct file_request {
 	uint16_t machine;           /* or 0 */
 	uint64_t inode, generation; /* of the recorded file, or 0 */
 	int64_t recorded_nanos;
+	int32_t pid;      /* of a process that mapped it, or 0 */
+	bool local_only;  /* ask no server */
 	bool binary_only; /* do not go on to look for debug data */
 	bool named_only;  /* without a build id, take nothing but a --binary */
 };
@@ -50,7 +53,8 @@ struct module_files {
 	struct elf_file *binary; /* has the code and the true file offsets; or NULL */
 	struct elf_file *debug;  /* has better symbols than `binary`; or NULL */
 	enum module_match match;
-	char *rejection; /* why the first file that was there could not be used, or NULL */
+	char *rejection;        /* why the first file that was there could not be used, or NULL */
+	char *download_failure; /* or NULL */
 };
 
 void file_search_find(const struct file_search *search, const struct file_request *request, struct module_files *files);

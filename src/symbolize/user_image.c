@@ -8,6 +8,7 @@ static void find_files(struct image *image, bool named_only)
 	struct file_request request = file_request_for(image->context->profile, image->module);
 	request.paths = image->paths;
 	request.binary_only = image->context->options->host_names_only;
+	request.local_only = image->context->options->host_names_only;
 	request.named_only = named_only;
 	file_search_find(&image->context->search, &request, &image->files);
 	image->match = image->files.match;
@@ -29,6 +30,8 @@ static void explain_missing_file(struct image *image)
 void image_open_file(struct image *image)
 {
 	find_files(image, false);
+	if (image->files.download_failure)
+		image_set_problem(image, "%s, so names or lines may be missing", image->files.download_failure);
 	layout_find(image->module, &image->files, &image->segments);
 	if (image->context->options->host_names_only) {
 		if (image->match == MATCH_MISMATCHED) /* no names were wanted from it */

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/hash.h"
+#include "symbolize/dwarf/relocate.h"
 #include "symbolize/dwarf/scopes.h"
 #include "symbolize/dwarf/split.h"
 #include "symbolize/dwarf/unit_index.h"
@@ -15,6 +16,7 @@ struct dwarf_source {
 	struct debug_sections sections, supplement_sections;
 	struct elf_file *supplement; /* or NULL */
 	range_vec code;
+	uint64_t shift; /* from an address that is asked for to the DWARF's, modulo 2^64 */
 	struct unit_index index;
 	struct split_finder split_finder;
 
@@ -114,9 +116,10 @@ static void open_supplement(struct dwarf_source *source, const struct elf_file *
 static void find_code(struct dwarf_source *source, const struct elf_file *file)
 {
 	vec_each (section, &file->sections) {
-		if ((section->flags & SHF_EXECINSTR) && section->size)
-			vec_push(&source->code,
-				 (struct address_range){section->address, section->address + section->size});
+		uint64_t start = file->type == ET_REL ? RELOCATED_TEXT : section->address;
+		if ((section->flags & SHF_EXECINSTR) && section->size &&
+		    (file->type != ET_REL || text_equal(section->name, ".text")))
+			vec_push(&source->code, (struct address_range){start, start + section->size});
 	}
 	vec_sort(&source->code, compare_leading_u64);
 }
@@ -140,7 +143,7 @@ static bool load(struct dwarf_source *source, const struct elf_file *file, const
 		 unsigned jobs, struct error *err)
 {
 	if (file->type == ET_REL)
-		return error_set(err, ERR_UNSUPPORTED, "%s: the DWARF of a relocatable file is not read", file->path);
+		source->shift = RELOCATED_TEXT - search->text_address;
 	if (!debug_sections_from_elf(&source->sections, file, "", jobs, err))
 		return false;
 	open_supplement(source, file, search, jobs);
@@ -196,7 +199,9 @@ static u64_vec group_by_unit(const struct dwarf_source *source, const struct fra
 {
 	u64_vec keys = {0};
 	for (size_t i = 0; i < batch->count; i++) {
-		uint32_t unit = batch->spans[i].count ? NO_ID : unit_index_find(&source->index, batch->addresses[i]);
+		uint32_t unit = batch->spans[i].count
+					? NO_ID
+					: unit_index_find(&source->index, batch->addresses[i] + source->shift);
 		if (unit != NO_ID)
 			vec_push(&keys, (uint64_t)unit << 32 | i);
 	}
@@ -214,7 +219,8 @@ void dwarf_source_resolve(struct dwarf_source *source, struct frame_batch *batch
 		uint32_t unit = (uint32_t)(keys.items[next] >> 32);
 		for (hits.count = 0; next < keys.count && keys.items[next] >> 32 == unit; next++) {
 			uint32_t index = (uint32_t)keys.items[next];
-			vec_push(&hits, (struct unit_hit){.address = batch->addresses[index], .batch_index = index});
+			vec_push(&hits, (struct unit_hit){.address = batch->addresses[index] + source->shift,
+							  .batch_index = index});
 		}
 		struct unit_query query = {
 			.reader = reader, .lines = &lines, .hits = hits.items, .hit_count = hits.count};

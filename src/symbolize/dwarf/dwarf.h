@@ -15,6 +15,7 @@ struct dwarf_search {
 	void *context;
 	text_vec folders;        /* also searched for .dwo and .dwp files */
 	const char *binary_path; /* or NULL; a .dwp is named after it */
+	uint64_t text_address;   /* of a relocatable file's .text, which is all that is looked up in one */
 };
 
 bool dwarf_source_present(const struct elf_file *file);

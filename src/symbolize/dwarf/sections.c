@@ -4,6 +4,7 @@
 
 #include "base/expand.h"
 #include "base/parallel.h"
+#include "symbolize/dwarf/relocate.h"
 
 enum { COMPRESSION_ZLIB = 1, COMPRESSION_ZSTD = 2 }; /* older elf.h has no name for the second */
 
@@ -62,6 +63,7 @@ struct expansion {
 	const struct elf_file *file;
 	const struct elf_section *stored[SECTION_COUNT];
 	struct debug_sections *sections;
+	bool needs_relocation;
 	struct error errors[SECTION_COUNT];
 };
 
@@ -99,6 +101,16 @@ static void load_section(void *context, size_t id, unsigned worker)
 		expand_section(expansion->file, stored, out, &expansion->errors[id]);
 		data = cursor_over(out->items, out->count);
 	}
+	if (stored && expansion->errors[id].kind == ERR_NONE && expansion->needs_relocation) {
+		byte_vec *copy = &expansion->sections->expanded[id];
+		if (!is_compressed(stored)) {
+			vec_reserve(copy, data.size);
+			memcpy(copy->items, data.data, data.size);
+			copy->count = data.size;
+		}
+		relocate_section(expansion->file, stored, copy, &expansion->errors[id]);
+		data = cursor_over(copy->items, copy->count);
+	}
 	/* Before 0.189, libdw hands out a last string that has no end. */
 	if (id == SECTION_STR || id == SECTION_LINE_STR)
 		while (data.size && data.data[data.size - 1])
@@ -112,6 +124,8 @@ bool debug_sections_from_elf(struct debug_sections *sections, const struct elf_f
 {
 	*sections = (struct debug_sections){0};
 	struct expansion expansion = {.file = file, .sections = sections};
+	/* Split DWARF and dwz files call themselves relocatable too, but have no symbols to relocate by. */
+	expansion.needs_relocation = file->type == ET_REL && !*suffix && elf_file_section_of_type(file, SHT_SYMTAB);
 	unsigned compressed = 0;
 	for (enum section_id id = 0; id < SECTION_COUNT; id++) {
 		expansion.stored[id] = find_section(file, debug_section_name(id), suffix);

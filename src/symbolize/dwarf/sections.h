@@ -19,7 +19,7 @@ enum section_id {
 /* A missing section is empty. String sections end in a NUL. */
 struct debug_sections {
 	struct cursor data[SECTION_COUNT];
-	byte_vec expanded[SECTION_COUNT]; /* owns the bytes of those that were compressed */
+	byte_vec expanded[SECTION_COUNT]; /* owns the bytes of those that were compressed or relocated */
 };
 
 /* ".debug_info" and so on. */
