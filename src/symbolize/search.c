@@ -279,7 +279,7 @@ static void download_what_is_missing(struct hunt *hunt)
 	const struct module_files *files = hunt->files;
 	if (request->local_only || !*hunt->build_id)
 		return;
-	if (!request->binary_only && richness_so_far(files) != HAS_DWARF)
+	if (!request->binary_only && !hunt->search->options->host_names_only && richness_so_far(files) != HAS_DWARF)
 		try_download(hunt, "debuginfo");
 	/* Kernel code is placed by its symbols, so its debug file is enough. */
 	if (!files->binary && !(request->named_only && files->debug))
