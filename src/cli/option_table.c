@@ -77,8 +77,11 @@ OPTION_HANDLER(set_jobs)
 OPTION_HANDLER(set_format)
 {
 	options->writer = writer_named(argument);
-	if (options->writer)
+	if (options->writer) {
+		options->selection.counts_branches = options->symbolize.needs_discriminators =
+			options->writer->is_for_compiler;
 		return true;
+	}
 	text_buffer names = {0};
 	for (const struct writer *const *writer = writers; *writer; writer++)
 		text_append(&names, "%s%s", names.count ? " or " : "", (*writer)->name);
@@ -199,7 +202,7 @@ OPTION_HANDLER(set_listing)
 const struct option_spec option_table[] = {
 	{.help = "Output"},
 	{"output", 'o', "FILE", "write here; - is standard output", set_text, FIELD(output)},
-	{"format", 0, "NAME", "pprof (the default, gzipped)", set_format, 0},
+	{"format", 0, "NAME", "pprof (the default, gzipped), llvm, gcc, folded or flamegraph", set_format, 0},
 	{"sample-type", 0, "TYPE/UNIT[=COLUMN],...", "the columns to write, in order", set_sample_types, 0},
 	{"pgo", 0, "go", "write what Go's compiler needs and no more", set_pgo, 0},
 	{"list", 0, "processes|modules", "print a table in place of a profile", set_listing, 0},

@@ -30,6 +30,8 @@ static bool check_options(const struct options *options, struct error *err)
 	if (options->for_go_pgo && options->selection.labels)
 		return error_set(err, ERR_USAGE,
 				 "--pgo go writes no labels, so it goes with neither --label nor --group-by");
+	if (options->for_go_pgo && options->writer->is_for_compiler)
+		return error_set(err, ERR_USAGE, "--pgo go does not go with --format %s", options->writer->name);
 	size_t from_stdin = 0;
 	vec_each (input, &options->inputs) {
 		from_stdin += text_equal(input->path, "-");
@@ -41,12 +43,37 @@ static bool check_options(const struct options *options, struct error *err)
 	return true;
 }
 
-static bool keep_for_go_pgo(struct run *run, struct error *err)
+/* The program that the first --binary names, or NULL. Its build id is the caller's to free. */
+static const struct program_identity *named_program(const struct run *run, struct program_identity *identity)
 {
 	const text_vec *binaries = &run->symbolize.binaries;
-	AUTO_FREE char *build_id = binaries->count ? symbolize_build_id_of(binaries->items[0]) : NULL;
-	struct program_identity named = {build_id ? binaries->items[0] : NULL, build_id};
-	return transform_pgo_go(run->profile, build_id ? &named : NULL, &run->program, &run->tally.filtered, err);
+	*identity = binaries->count
+			    ? (struct program_identity){binaries->items[0], symbolize_build_id_of(binaries->items[0])}
+			    : (struct program_identity){0};
+	return identity->path ? identity : NULL;
+}
+
+static bool keep_for_go_pgo(struct run *run, struct error *err)
+{
+	struct program_identity named;
+	bool ok = transform_pgo_go(run->profile, named_program(run, &named), &run->program, &run->tally.filtered, err);
+	free(named.build_id);
+	return ok;
+}
+
+static bool choose_program(struct run *run, bool *is_program, struct error *err)
+{
+	const struct profile *profile = run->profile;
+	for (size_t i = 0; i < profile->modules.count; i++)
+		is_program[i] = module_is_file(&profile->modules.items[i]);
+	struct program_identity named;
+	uint32_t chosen = profile_choose_program(profile, named_program(run, &named), is_program);
+	free(named.build_id);
+	if (chosen == NO_ID)
+		return error_set(err, ERR_NOT_FOUND, "no samples are in %s; `--list modules` shows where they are",
+				 named.path ? named.path : "a program");
+	run->program = xstrdup(profile_text(profile, profile->modules.items[chosen].path));
+	return true;
 }
 
 static void transform_named(struct run *run)
@@ -90,7 +117,10 @@ static bool check_content(const struct run *run, struct error *err)
 
 static bool write_profile(struct run *run, struct output *output, struct error *err)
 {
-	struct write_request request = {.jobs = run->options->jobs};
+	AUTO_FREE bool *is_program = xcalloc(run->profile->modules.count, sizeof *is_program);
+	struct write_request request = {.jobs = run->options->jobs, .is_program = is_program};
+	if (run->options->writer->is_for_compiler && !run->options->listing && !choose_program(run, is_program, err))
+		return false;
 	if (!output_open(output, output_path(run->options), run->options->writes_in_place, err))
 		return false;
 	if (run->options->listing ? run_write_listing(run, output, err)

@@ -79,7 +79,7 @@ static void print_totals(const struct run *run)
 	text_append(&text, "%" PRIu64 " sample%s in %zu stack%s", statistics->samples, plural(statistics->samples),
 		    run->profile->samples.count, plural(run->profile->samples.count));
 	if (run->program)
-		text_append(&text, " of %s", run->program);
+		text_append(&text, run->options->for_go_pgo ? " of %s" : ", written for %s", run->program);
 	if (run->inputs.count > 1)
 		text_append(&text, " from %zu inputs", run->inputs.count);
 	const struct {

@@ -27,6 +27,8 @@ struct collector {
 	uint32_t jit_image;
 	struct intern_table tallied_processes; /* in step with the tally's */
 	string_id label_keys[LABEL_KEY_COUNT];
+	struct flow_table branches, ranges;
+	u32_vec branch_locations;
 	struct unwind_queue unwinding;
 	struct sample_queue queue;
 	uint64_t first_time, last_time;
@@ -59,6 +61,9 @@ void collector_destroy(struct collector *c)
 	tasks_deinit(&c->tasks);
 	images_deinit(&c->images);
 	locator_deinit(&c->locator);
+	flow_table_deinit(&c->branches);
+	flow_table_deinit(&c->ranges);
+	vec_free(&c->branch_locations);
 	unwind_queue_deinit(&c->unwinding);
 	intern_table_deinit(&c->tallied_processes);
 	sample_queue_deinit(&c->queue);
@@ -333,11 +338,26 @@ bool collector_open_sample(struct collector *c, const struct sample_event *sampl
 	return true;
 }
 
+/* Between one branch's target and the next branch, every instruction ran once. */
+static void count_branches(struct collector *c, const struct sample_event *sample, const struct address_space *space)
+{
+	vec_reserve(&c->branch_locations, 2 * sample->branch_count);
+	uint32_t *ends = c->branch_locations.items;
+	locator_locate(&c->locator, space, sample->branches, 2 * sample->branch_count, ends);
+	for (size_t i = 0; i < sample->branch_count; i++) {
+		flow_table_add(&c->branches, (struct flow){ends[2 * i], ends[2 * i + 1], 1});
+		if (i)
+			flow_table_add(&c->ranges, (struct flow){ends[2 * i + 1], ends[2 * i - 2], 1});
+	}
+}
+
 void collector_add_sample(struct collector *c, const struct sample_event *sample)
 {
 	struct sample_ticket ticket;
 	if (!collector_open_sample(c, sample, &ticket))
 		return;
+	if (sample->branch_count)
+		count_branches(c, sample, ticket.space);
 	if (!sample->user_state || !c->finisher) {
 		collector_close_sample(c, &ticket, sample->frames, sample->depth);
 		return;
@@ -379,6 +399,8 @@ struct profile *collector_finish(struct collector *c, struct error *err)
 	set_times(c, c->facts);
 	if (c->finisher && c->finisher->recover_callers)
 		c->finisher->recover_callers(c->finisher, profile, &c->tally->callers);
+	if (c->finisher && c->branches.list.count)
+		c->finisher->trace_branches(c->finisher, profile, &c->branches, &c->ranges);
 	vec_each (sample, &profile->samples)
 		sample->is_walked = false;
 	c->profile = NULL;

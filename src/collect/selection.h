@@ -13,7 +13,7 @@ struct selection {
 	uint64_t time_start, time_end; /* nanoseconds from the first sample; the end is left out */
 	enum idle_choice idle;
 	unsigned labels; /* of LABEL_BIT */
-	bool tallies_processes;
+	bool tallies_processes, counts_branches;
 	bool columns_as_recorded; /* perf_to_profile's: <event>_sample and <event>_event for every event, in order */
 };
 

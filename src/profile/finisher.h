@@ -76,6 +76,9 @@ struct stack_finisher {
 				     const struct unwind_request *request, u64_vec *addresses);
 	/* Mends or labels the samples that are marked `is_walked`. NULL if the user wants stacks as recorded. */
 	void (*recover_callers)(struct stack_finisher *finisher, struct profile *profile, struct caller_counts *counts);
+	/* Fills the profile's flows from taken branches, and from the ranges between one's target and the next one. */
+	void (*trace_branches)(struct stack_finisher *finisher, struct profile *profile,
+			       const struct flow_table *branches, const struct flow_table *ranges);
 	unsigned jobs;
 	atomic_size_t longest_cut_dump; /* of those that ended early, in bytes */
 };

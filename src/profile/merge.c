@@ -174,6 +174,10 @@ static void copy_profile(struct profile *into, const struct profile *from)
 	copy_line_runs(&c);
 	copy_locations(&c);
 	copy_label_sets(&c);
+	vec_each (flow, &from->flows.list)
+		flow_table_add(&into->flows,
+			       (struct flow){c.locations[flow->from], flow->to == NO_ID ? NO_ID : c.locations[flow->to],
+					     flow->count});
 	copy_samples(&c);
 	free(c.strings);
 	free(c.modules);

@@ -3,6 +3,7 @@ sources += files(
   'counting.c',
   'event_name.c',
   'finisher.c',
+  'flow.c',
   'labels.c',
   'merge.c',
   'module_comment.c',

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "profile/flow.h"
 
 /* An index into profile.strings; 0 is "". */
 typedef uint32_t string_id;
@@ -138,6 +139,7 @@ struct profile {
 	VEC(struct sample) samples;
 	VEC(int64_t) values; /* a row for each sample, with one value for each column */
 
+	struct flow_table flows; /* how often each instruction ran, and each call was made */
 	VEC(struct attachment) attachments;
 
 	string_id default_column;

@@ -9,7 +9,7 @@ uint32_t profile_main_module(const struct profile *profile);
 /* A binary that the user named. */
 struct program_identity {
 	const char *path;
-	const char *build_id; /* "" if it has none */
+	char *build_id; /* "" if it has none */
 };
 
 /*

@@ -179,7 +179,8 @@ void lookup_apply(const struct lookup *lookup, struct profile *profile)
 			if (!query->answer.count)
 				continue;
 			location_improve(profile, query->location, part->pool, part->frames.items + query->answer.first,
-					 query->answer.count, lookup->image.match == MATCH_VERIFIED);
+					 query->answer.count, lookup->image.match == MATCH_VERIFIED,
+					 lookup->image.context->options->needs_discriminators);
 			note_contents(profile, query->location);
 		}
 	}

@@ -43,6 +43,7 @@ sources += files(
   'store/windows_path.c',
   'symbol_table.c',
   'symbolize.c',
+  'unwind/branches.c',
   'unwind/callers.c',
   'unwind/code_files.c',
   'unwind/evidence.c',

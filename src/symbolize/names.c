@@ -134,9 +134,10 @@ static void add_start_lines(struct profile *profile, uint32_t location, struct n
 }
 
 void location_improve(struct profile *profile, uint32_t location, struct name_pool *pool,
-		      const struct named_frame *frames, size_t count, bool is_verified)
+		      const struct named_frame *frames, size_t count, bool is_verified, bool renews_lines)
 {
 	enum location_need need = location_need_of(profile, &profile->locations.items[location]);
+	need = renews_lines ? MAX(need, NEEDS_LINES) : need;
 	size_t known_count;
 	const struct line *known = profile_lines(profile, &profile->locations.items[location], &known_count);
 	bool has_lines = false;

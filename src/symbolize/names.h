@@ -30,4 +30,4 @@ enum location_need location_need_of(const struct profile *profile, const struct 
 
 /* Gives a location whatever `frames` add to what it has. Only a verified file may overrule names that it has. */
 void location_improve(struct profile *profile, uint32_t location, struct name_pool *pool,
-		      const struct named_frame *frames, size_t count, bool is_verified);
+		      const struct named_frame *frames, size_t count, bool is_verified, bool renews_lines);

@@ -63,6 +63,8 @@ static void gather_queries(struct run *run)
 		const struct location *location = &profile->locations.items[i];
 		const struct module *module = profile_module_of(profile, i);
 		enum location_need need = location_need_of(profile, location);
+		if (run->context.options->needs_discriminators && module && module_is_file(module))
+			need = MAX(need, NEEDS_LINES);
 		if (!module || !opener_of(module) || need == NEEDS_NOTHING || location->offset == NO_OFFSET)
 			continue;
 		uint32_t index = pair_map_get(&by_module, 0, location->module);

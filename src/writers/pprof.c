@@ -355,4 +355,4 @@ static bool pprof_write(const struct profile *profile, const struct write_reques
 	return ok;
 }
 
-const struct writer pprof_writer = {"pprof", ".pprof", true, pprof_write};
+const struct writer pprof_writer = {.name = "pprof", .extension = ".pprof", .is_binary = true, .write = pprof_write};

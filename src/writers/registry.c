@@ -1,8 +1,10 @@
 #include "base/text.h"
+#include "writers/gcc.h"
+#include "writers/llvm.h"
 #include "writers/pprof.h"
 #include "writers/writer.h"
 
-const struct writer *const writers[] = {&pprof_writer, NULL};
+const struct writer *const writers[] = {&pprof_writer, &llvm_writer, &gcc_writer, NULL};
 
 const struct writer *writer_named(const char *name)
 {

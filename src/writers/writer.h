@@ -6,12 +6,14 @@
 
 struct write_request {
 	unsigned jobs;
+	const bool *is_program; /* for each module, if the writer is for a compiler */
 };
 
 struct writer {
 	const char *name; /* as --format takes it */
 	const char *extension;
 	bool is_binary;
+	bool is_for_compiler; /* it describes one program, with discriminators and any branch records */
 	/* The same profile gives the same bytes, whatever `jobs` is. */
 	bool (*write)(const struct profile *profile, const struct write_request *request, struct output *output,
 		      struct error *err);

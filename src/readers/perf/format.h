@@ -64,7 +64,12 @@ enum read_field {
 	READ_LOST = 1 << 4,
 };
 
-enum branch_option { BRANCH_CALL_STACK = 1 << 11, BRANCH_HW_INDEX = 1 << 17, BRANCH_COUNTERS = 1 << 19 };
+enum branch_option {
+	BRANCH_ANY = 1 << 3,
+	BRANCH_CALL_STACK = 1 << 11,
+	BRANCH_HW_INDEX = 1 << 17,
+	BRANCH_COUNTERS = 1 << 19
+};
 
 enum feature {
 	FEATURE_BUILD_ID = 2,

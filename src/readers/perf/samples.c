@@ -137,6 +137,7 @@ static void emit(struct sample_reader *reader, const struct parsed_sample *parse
 		release_waiting(reader, list, 0, cursor_over(NULL, 0));
 	struct waiting_sample waiting = {parsed->event, parsed->cookie};
 	waiting.sample.user_state = NULL;
+	waiting.sample.branch_count = 0;
 	size_t size = parsed->event.depth * sizeof *parsed->event.frames;
 	waiting.sample.frames = memcpy(xmalloc(size), parsed->event.frames, size);
 	vec_push(list, waiting);
@@ -174,9 +175,25 @@ static void emit_each_counter(struct sample_reader *reader, const struct attr *a
 			continue;
 		}
 		parsed->event.period = counter_step(reader, attr->inherit ? (uint32_t)parsed->event.tid : 0, id, value);
-		if (parsed->event.period)
+		if (parsed->event.period) {
 			emit(reader, parsed);
+			parsed->event.branch_count = 0; /* they are the sample's, not each counter's */
+		}
 	}
+}
+
+/* Only a record of all branches shows what ran between them. */
+static void list_branches(struct sample_reader *reader, const struct attr *attr, struct parsed_sample *parsed)
+{
+	if (!reader->recording->request->selection->counts_branches ||
+	    (attr->branch_sample_type & (BRANCH_ANY | BRANCH_CALL_STACK)) != BRANCH_ANY)
+		return;
+	reader->branches.count = 0;
+	for (struct cursor c = parsed->stack.branches; cursor_left(&c); cursor_skip(&c, 8))
+		for (int end = 0; end < 2; end++)
+			vec_push(&reader->branches, (struct raw_frame){cursor_u64(&c), SPACE_USER});
+	parsed->event.branches = reader->branches.items;
+	parsed->event.branch_count = reader->branches.count / 2;
 }
 
 void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index, struct record record)
@@ -191,6 +208,7 @@ void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index
 	parsed.deferred = callchain_build(&parsed.stack, &reader->frames, &parsed.cookie);
 	parsed.event.frames = reader->frames.items;
 	parsed.event.depth = reader->frames.count;
+	list_branches(reader, attr, &parsed);
 	if (parsed.counters.size && attr->read_format & READ_ID)
 		emit_each_counter(reader, attr, &parsed);
 	else
@@ -221,6 +239,7 @@ void sample_reader_finish(struct sample_reader *reader)
 	vec_free(&reader->waiting);
 	vec_free(&reader->frames);
 	vec_free(&reader->joined_frames);
+	vec_free(&reader->branches);
 	vec_free(&reader->counter_values);
 	pair_map_deinit(&reader->counter_by_id);
 	pair_map_deinit(&reader->waiting_by_tid);

@@ -14,7 +14,7 @@ typedef VEC(struct waiting_sample) waiting_list;
 struct sample_reader {
 	struct recording *recording;
 	struct user_state user_state;
-	raw_frame_vec frames, joined_frames;
+	raw_frame_vec frames, joined_frames, branches;
 	struct pair_map counter_by_id;
 	u64_vec counter_values;
 	struct pair_map waiting_by_tid;

@@ -1,6 +1,7 @@
 #include "symbolize/unwind/unwinder.h"
 
 #include "profile/samples.h"
+#include "symbolize/unwind/branches.h"
 #include "symbolize/unwind/callers.h"
 #include "symbolize/unwind/steps.h"
 #include "symbolize/unwind/walk_faults.h"
@@ -171,11 +172,18 @@ static void recover_callers(struct stack_finisher *finisher, struct profile *pro
 	callers_recover(profile, &u->files, counts, u->warnings);
 }
 
+static void trace_branches(struct stack_finisher *finisher, struct profile *profile, const struct flow_table *branches,
+			   const struct flow_table *ranges)
+{
+	branches_trace(profile, &((struct unwinder *)finisher)->files, branches, ranges);
+}
+
 struct stack_finisher *unwinder_create(const struct symbolize_options *options, bool recovers_callers,
 				       struct warnings *warnings, struct error *err)
 {
 	struct unwinder *u = xcalloc(1, sizeof *u);
-	u->finisher = (struct stack_finisher){unwind, recovers_callers ? recover_callers : NULL, options->jobs, 0};
+	u->finisher = (struct stack_finisher){unwind, recovers_callers ? recover_callers : NULL, trace_branches,
+					      options->jobs, 0};
 	u->warnings = warnings;
 	u->caches = xcalloc(options->jobs, sizeof *u->caches);
 	if (code_files_init(&u->files, options, err))

@@ -1,0 +1,343 @@
+#include "writers/sample_tree.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "profile/labels.h"
+
+enum { MAX_NESTING = 1024 };
+
+/* Where a location's counts go. */
+struct placement {
+	struct instance *outermost, *innermost; /* NULL if it has no place */
+	uint32_t line;                          /* index in the innermost's lines, or NO_ID */
+	uint32_t factor;                        /* the copies that unrolling or vectorizing made of its code */
+	bool is_known;
+};
+
+struct builder {
+	struct sample_tree *tree;
+	const struct profile *profile;
+	const bool *is_program;
+	enum tree_dialect dialect;
+	struct placement *placements;
+	struct pair_map linker_name_by_name;
+	struct intern_table instance_keys, line_keys, target_keys;
+	VEC(struct instance *) instances;
+	u32_vec line_indexes, target_indexes;
+};
+
+/* LLVM packs several numbers into a DWARF discriminator, each in 1, 7 or 14 bits. */
+static uint32_t take_component(uint32_t *packed)
+{
+	uint32_t bits = *packed >> 1;
+	bool is_zero = *packed & 1, is_long = bits & 32;
+	*packed >>= is_zero ? 1 : is_long ? 14 : 7;
+	return is_zero ? 0 : (bits & 31) | (is_long ? bits >> 1 & 0xfe0 : 0);
+}
+
+/* Such a name could be taken for another kind of line in LLVM's text format. */
+static bool is_unsafe(const char *name)
+{
+	for (const char *c = name; *c; c++)
+		if (iscntrl((unsigned char)*c) || (*c == ':' && isdigit((unsigned char)c[1])))
+			return true;
+	return !*name || isdigit((unsigned char)*name) || strchr(" [#!", *name);
+}
+
+/* The name that the compiler will look for, without the suffixes of the copies that it makes. NULL if there is none. */
+static const char *compiler_name(struct builder *b, const struct line *line)
+{
+	const struct function *function = &b->profile->functions.items[line->function];
+	uint32_t known = function->system_name == function->name
+				 ? pair_map_get(&b->linker_name_by_name, 0, function->name)
+				 : NO_ID;
+	string_id id = known != NO_ID && known ? known : function->system_name ? function->system_name : function->name;
+	const char *name = profile_text(b->profile, id), *unique = strstr(name, ".__uniq.");
+	for (const char *scope;
+	     b->dialect == FOR_GCC && (scope = strstr(name, "::")) && scope < name + strcspn(name, "<");)
+		name = scope + 2;
+	const char *stem_end = unique && unique >= name ? unique + strlen(".__uniq.") : name;
+	size_t length = (size_t)(stem_end - name) + strcspn(stem_end, ".");
+	uint32_t index = intern(&b->tree->names, name, length);
+	return is_unsafe(interned_text(&b->tree->names, index)) ? NULL : interned_text(&b->tree->names, index);
+}
+
+/* A PDB gives inlined functions no linker's name, but a copy that was not inlined may have one. 0 marks overloads. */
+static void gather_linker_names(struct builder *b)
+{
+	vec_each (function, &b->profile->functions) {
+		if (*profile_text(b->profile, function->system_name) != '?')
+			continue;
+		uint32_t known = pair_map_get(&b->linker_name_by_name, 0, function->name);
+		pair_map_put(&b->linker_name_by_name, 0, function->name,
+			     known == NO_ID || known == function->system_name ? function->system_name : 0);
+	}
+}
+
+static bool position_of(const struct builder *b, const struct line *line, struct position *position, uint32_t *factor)
+{
+	int64_t start = b->profile->functions.items[line->function].start_line;
+	uint32_t packed = b->dialect == FOR_LLVM ? line->discriminator : 0;
+	position->offset = (uint32_t)((uint64_t)line->line - (uint64_t)start) & 0xffff;
+	position->discriminator = take_component(&packed);
+	*factor = take_component(&packed);
+	return line->line && start;
+}
+
+static struct instance *child_of(struct builder *b, struct instance *parent, struct position site, const char *name)
+{
+	const uint64_t key[] = {(uintptr_t)parent, (uintptr_t)name, site.offset, site.discriminator};
+	uint32_t index = intern(&b->instance_keys, key, sizeof key);
+	if (index >= b->instances.count) {
+		struct instance *child = xmalloc(sizeof *child);
+		*child = (struct instance){.name = name, .site = site};
+		vec_push(&b->instances, child);
+		vec_push(&parent->inlined, child);
+	}
+	return b->instances.items[index];
+}
+
+static uint32_t line_of(struct builder *b, struct instance *instance, struct position position)
+{
+	const uint64_t key[] = {(uintptr_t)instance, position.offset, position.discriminator};
+	uint32_t index = intern(&b->line_keys, key, sizeof key);
+	if (index >= b->line_indexes.count) {
+		vec_push(&b->line_indexes, (uint32_t)instance->lines.count);
+		vec_push(&instance->lines, (struct line_count){.position = position});
+	}
+	return b->line_indexes.items[index];
+}
+
+static const struct placement *place(struct builder *b, uint32_t id)
+{
+	struct placement *placement = &b->placements[id];
+	const struct location *location = &b->profile->locations.items[id];
+	if (placement->is_known)
+		return placement;
+	*placement = (struct placement){.line = NO_ID, .is_known = true};
+	size_t count;
+	const struct line *lines = profile_lines(b->profile, location, &count);
+	if (location->module == NO_ID || !b->is_program[location->module] || count > MAX_NESTING)
+		return placement;
+	struct instance *instance = &b->tree->root;
+	struct position position = {0};
+	for (const struct line *line = lines + count; line-- > lines;) {
+		const char *name = compiler_name(b, line);
+		if (!name)
+			return placement;
+		instance = child_of(b, instance, position, name);
+		placement->outermost = placement->outermost ? placement->outermost : instance;
+		if (!position_of(b, line, &position, &placement->factor))
+			return placement;
+	}
+	placement->innermost = count ? instance : NULL;
+	placement->line = count ? line_of(b, instance, position) : NO_ID;
+	return placement;
+}
+
+/* A count stands for how often a line ran, so its busiest instruction gives it, not the sum of all. */
+static void count_instruction(struct builder *b, uint32_t location, uint64_t count)
+{
+	const struct placement *placement = place(b, location);
+	if (!placement->innermost)
+		return;
+	struct line_count *line = &placement->innermost->lines.items[placement->line];
+	if (__builtin_mul_overflow(count, MAX(placement->factor, 1), &count))
+		count = UINT64_MAX;
+	line->count = MAX(line->count, count);
+}
+
+/* Returns the callee, or NULL. */
+static struct instance *count_call(struct builder *b, const struct flow *call)
+{
+	struct instance *callee = place(b, call->to)->outermost;
+	const struct placement *site = place(b, call->from);
+	if (!callee || !site->innermost)
+		return callee;
+	struct line_count *line = &site->innermost->lines.items[site->line];
+	const uint64_t key[] = {(uintptr_t)site->innermost, site->line, (uintptr_t)callee};
+	uint32_t index = intern(&b->target_keys, key, sizeof key);
+	if (index >= b->target_indexes.count) {
+		vec_push(&b->target_indexes, (uint32_t)line->targets.count);
+		vec_push(&line->targets, (struct call_target){callee->name, 0});
+	}
+	uint64_t *count = &line->targets.items[b->target_indexes.items[index]].count;
+	*count = add_saturating(*count, call->count);
+	return callee;
+}
+
+static bool count_branch_records(struct builder *b)
+{
+	bool has_any = false;
+	vec_each (flow, &b->profile->flows.list)
+		has_any |= flow->to == NO_ID && place(b, flow->from)->innermost;
+	vec_each (flow, &b->profile->flows.list) {
+		struct instance *callee = has_any && flow->to != NO_ID ? count_call(b, flow) : NULL;
+		if (callee)
+			callee->head = add_saturating(callee->head, flow->count);
+		else if (has_any && flow->to == NO_ID)
+			count_instruction(b, flow->from, flow->count);
+	}
+	return has_any;
+}
+
+static void gather_stacks(const struct profile *profile, const bool *is_program, struct flow_table *flows)
+{
+	for (size_t s = 0; s < profile->samples.count; s++) {
+		const struct sample *sample = &profile->samples.items[s];
+		int64_t count = profile_values(profile, s)[0];
+		bool skips_caller = labels_say_caller_is_skipped(profile, sample->labels);
+		for (uint32_t i = 0; count > 0 && i < sample->depth; i++) {
+			const struct module *module = profile_module_of(profile, sample->frames[i]);
+			bool is_wanted = module && is_program[module - profile->modules.items];
+			if (is_wanted && i == 0)
+				flow_table_add(flows, (struct flow){sample->frames[0], NO_ID, (uint64_t)count});
+			if (is_wanted && i + 1 < sample->depth && !skips_caller)
+				flow_table_add(flows, (struct flow){sample->frames[i + 1], sample->frames[i],
+								    (uint64_t)count});
+			skips_caller &= module && module->in_kernel;
+		}
+	}
+}
+
+static uint64_t sortable(struct position position)
+{
+	/* Offsets wrap where a line comes before its function's start; those go last. */
+	return (uint64_t)position.offset << 32 | position.discriminator;
+}
+
+/* The count of the first line that has one, which may be that of a function inlined there. */
+static uint64_t estimate_head(const struct instance *instance, uint64_t *first_position)
+{
+	uint64_t head = 0, ignored;
+	*first_position = UINT64_MAX;
+	vec_each (line, &instance->lines) {
+		if (line->count && sortable(line->position) < *first_position) {
+			*first_position = sortable(line->position);
+			head = line->count;
+		}
+	}
+	vec_each (child, &instance->inlined) {
+		uint64_t position = sortable((*child)->site),
+			 count = position <= *first_position ? estimate_head(*child, &ignored) : 0;
+		if (count) {
+			head = position == *first_position ? MAX(head, count) : count;
+			*first_position = position;
+		}
+	}
+	return head;
+}
+
+static void count_stacks(struct builder *b)
+{
+	struct flow_table flows = {0};
+	gather_stacks(b->profile, b->is_program, &flows);
+	vec_each (flow, &flows.list) {
+		if (flow->to == NO_ID)
+			count_instruction(b, flow->from, flow->count);
+		else
+			count_call(b, flow);
+	}
+	uint64_t ignored;
+	vec_each (function, &b->tree->root.inlined)
+		(*function)->head = MAX(estimate_head(*function, &ignored), 1);
+	/* A call is seldom sampled itself, but ran about as often as what it called was entered. */
+	vec_each (flow, &flows.list) {
+		const struct instance *callee = flow->to == NO_ID ? NULL : place(b, flow->to)->outermost;
+		const struct placement *site = place(b, flow->from);
+		struct line_count *line = site->innermost ? &site->innermost->lines.items[site->line] : NULL;
+		for (size_t i = 0; callee && line && i < line->targets.count; i++)
+			if (line->targets.items[i].name == callee->name)
+				line->count = MAX(line->count, MIN(line->targets.items[i].count, callee->head));
+	}
+	flow_table_deinit(&flows);
+}
+
+static int compare_targets(const void *a, const void *b)
+{
+	const struct call_target *left = a, *right = b;
+	return left->count != right->count ? COMPARE(right->count, left->count) : strcmp(left->name, right->name);
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+	return COMPARE(sortable(((const struct line_count *)a)->position),
+		       sortable(((const struct line_count *)b)->position));
+}
+
+static int compare_instances(const void *a, const void *b)
+{
+	const struct instance *left = *(struct instance *const *)a, *right = *(struct instance *const *)b;
+	if (sortable(left->site) != sortable(right->site))
+		return COMPARE(sortable(left->site), sortable(right->site));
+	return left->total != right->total ? COMPARE(right->total, left->total) : strcmp(left->name, right->name);
+}
+
+static void instance_deinit(struct instance *instance)
+{
+	vec_each (line, &instance->lines)
+		vec_free(&line->targets);
+	vec_each (child, &instance->inlined) {
+		instance_deinit(*child);
+		free(*child);
+	}
+	vec_free(&instance->lines);
+	vec_free(&instance->inlined);
+}
+
+/* Sums, sorts, and drops what has no counts. */
+static void finish(struct instance *instance)
+{
+	size_t kept = 0;
+	vec_each (line, &instance->lines) {
+		instance->total = add_saturating(instance->total, line->count);
+		vec_sort(&line->targets, compare_targets);
+		if (line->count || line->targets.count)
+			instance->lines.items[kept++] = *line;
+	}
+	instance->lines.count = kept;
+	kept = 0;
+	vec_each (child, &instance->inlined) {
+		finish(*child);
+		instance->total = add_saturating(instance->total, (*child)->total);
+		if ((*child)->total) {
+			instance->inlined.items[kept++] = *child;
+		} else {
+			instance_deinit(*child);
+			free(*child);
+		}
+	}
+	instance->inlined.count = kept;
+	vec_sort(&instance->lines, compare_lines);
+	vec_sort(&instance->inlined, compare_instances);
+}
+
+bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, const bool *is_program,
+		       enum tree_dialect dialect, struct error *err)
+{
+	*tree = (struct sample_tree){0};
+	struct builder b = {tree, profile, is_program, dialect,
+			    .placements = xcalloc(profile->locations.count, sizeof *b.placements)};
+	gather_linker_names(&b);
+	if (!count_branch_records(&b))
+		count_stacks(&b);
+	finish(&tree->root);
+	free(b.placements);
+	pair_map_deinit(&b.linker_name_by_name);
+	intern_table_deinit(&b.instance_keys);
+	intern_table_deinit(&b.line_keys);
+	intern_table_deinit(&b.target_keys);
+	vec_free(&b.instances);
+	vec_free(&b.line_indexes);
+	vec_free(&b.target_indexes);
+	return tree->root.total || error_set(err, ERR_NOT_FOUND,
+					     "no sample in the program has a source line and a start line; build it "
+					     "with -g, and name it or its debug file with --binary");
+}
+
+void sample_tree_deinit(struct sample_tree *tree)
+{
+	instance_deinit(&tree->root);
+	intern_table_deinit(&tree->names);
+}

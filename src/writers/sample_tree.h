@@ -1,0 +1,45 @@
+/*
+ * What Clang's and GCC's sample profiles both hold: for each function of one program, counts by line, and the functions
+ * that were inlined into it. docs/clang-gcc.md says how the counts come about.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/* A line, counted from its function's start line. */
+struct position {
+	uint32_t offset, discriminator;
+};
+
+struct call_target {
+	const char *name;
+	uint64_t count;
+};
+
+struct line_count {
+	struct position position;
+	uint64_t count;
+	VEC(struct call_target) targets; /* heaviest first */
+};
+
+struct instance {
+	const char *name;
+	struct position site; /* where it was inlined, if it was */
+	uint64_t total, head;
+	VEC(struct line_count) lines;   /* in order */
+	VEC(struct instance *) inlined; /* likewise */
+};
+
+enum tree_dialect { FOR_LLVM, FOR_GCC };
+
+struct sample_tree {
+	struct instance root; /* its `inlined` are the program's functions, heaviest first */
+	struct intern_table names;
+};
+
+/* `is_program` has a flag for each module. Fails if none of their samples has a line. Deinit the tree in either case.
+ */
+bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, const bool *is_program,
+		       enum tree_dialect dialect, struct error *err);
+void sample_tree_deinit(struct sample_tree *tree);
