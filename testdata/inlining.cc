@@ -29,7 +29,7 @@ word digest(word value);
 namespace
 {
 struct Mixer {
-	word state;
+	word state; /* NOLINT(misc-non-private-member-variables-in-classes) */
 	void stir(word value);
 };
 

@@ -159,8 +159,9 @@ char *text_take_line(char **rest)
 {
 	if (!**rest)
 		return NULL;
-	char *line = *rest + strspn(*rest, " \t"), *end = line + strcspn(line, "\n");
-	*rest = *end ? end + 1 : end;
+	char *line = *rest + strspn(*rest, " \t"), *end = line + strcspn(line, "\r\n");
+	*rest = end + (*end == '\r');
+	*rest += **rest == '\n';
 	while (end > line && isspace((unsigned char)end[-1]))
 		end--;
 	*end = '\0';
