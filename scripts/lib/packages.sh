@@ -19,7 +19,7 @@ test_packages=(
 	google-perftools libgoogle-perftools-dev nodejs time
 	file gcc-mingw-w64-x86-64-win32 gcab 'p7zip-full|7zip'
 	libc6-dev-i386 gcc-multilib
-	bzip2 debuginfod
+	bzip2 debuginfod parallel
 )
 
 bench_packages=("${perf_packages[@]}" g++ 'llvm-19|llvm' python3 'python3.11-dbg|python3-dbg' time)

@@ -1,0 +1,112 @@
+"""Runs what is in examples/ as docs/ci.md tells a user to."""
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import BUILD, ROOT, Profile, build_id, compile_c, convert, fixup, go, need, perf_record, tool
+from support.tools import HANG_SECONDS, environment
+
+EXAMPLES = ROOT / "examples"
+OUT = Path("the results")
+DEVIRTUALIZED = "PGO devirtualizing interface call h.hash to (*shifting).hash"
+
+
+def example(script, *args, tools, **settings):
+    path = [str(BUILD), *(str(Path(need(name)).parent) for name in tools), os.environ["PATH"]]
+    return subprocess.run([EXAMPLES / script, *args], env=environment({"PATH": os.pathsep.join(path), **settings}),
+                          stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=HANG_SECONDS)
+
+
+def loop(compiler, **settings):
+    perf_record("probe.data", "true")  # skips where perf cannot record
+    if compiler == "go":
+        settings.update(GOCACHE=go("env", "GOCACHE").strip(), GOFLAGS="-buildvcs=false", GOTOOLCHAIN="local",
+                        GOPROXY="off", CGO_ENABLED=0)
+    return example(f"{compiler}/pgo.sh", OUT, tools=[compiler, "perf"], **settings)
+
+
+def samples_of_both_runs():
+    return sum(json.loads((OUT / f"{run}.json").read_text())["samples"]["written"] for run in (1, 2))
+
+
+def test_go_uses_the_merged_profile():
+    done = loop("go")
+    assert done.returncode == 0, done.stderr
+    assert Profile.load(OUT / "default.pgo").total("samples/count") == samples_of_both_runs()
+    assert DEVIRTUALIZED in (OUT / "decisions.txt").read_text()
+    assert "-pgo=" in go("version", "-m", OUT / "app-pgo")
+
+
+def test_clang_uses_the_merged_profile():
+    done = loop("clang")
+    assert done.returncode == 0, done.stderr
+    assert Profile.load(OUT / "merged.pprof").total("samples/count") == samples_of_both_runs()
+    assert "'hash' inlined into 'serve'" in (OUT / "decisions.txt").read_text()
+    assert "<hash>" in tool("objdump", "--disassemble=serve", OUT / "app")
+    assert "<hash>" not in tool("objdump", "--disassemble=serve", OUT / "app-pgo")
+    assert tool((OUT / "app-pgo").absolute()) == tool((OUT / "app").absolute())
+
+
+@pytest.mark.parametrize("compiler", ["go", "clang"])
+def test_a_failed_gate_stops_the_loop(compiler):
+    done = loop(compiler, MIN_SAMPLES=10**9)
+    assert done.returncode == 3, done.stderr
+    assert json.loads((OUT / "1.json").read_text())["error"]
+    assert not (OUT / "app-pgo").exists()
+
+
+def test_the_workflow_passes_actionlint():
+    assert tool("actionlint", f"-shellcheck={need('shellcheck')}", EXAMPLES / "github-actions.yml") == ""
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    """Three recordings of a program that is gone, and a store that has its debug file under its build id."""
+    folder = tmp_path_factory.mktemp("fleet")
+    program = compile_c(folder / "app", EXAMPLES / "clang" / "main.c", "-fno-inline")
+    identity = build_id(program)
+    debug_file = folder / "symbols" / ".build-id" / identity[:2] / f"{identity[2:]}.debug"
+    debug_file.parent.mkdir(parents=True)
+    tool("objcopy", "--only-keep-debug", program, debug_file)
+    tool("strip", program)
+    recordings = [perf_record(folder / f"run {run}'s.data", program, "-g", event="cpu-clock:u") for run in range(3)]
+    program.unlink()
+    return folder / "symbols", recordings
+
+
+def run_fleet(symbols, recordings):
+    Path("hosts").write_text("# this machine\n:\n\n")
+    return example("fleet.sh", "hosts", symbols, "fleet.pprof", *recordings, tools=["parallel"], FAN_IN=2)
+
+
+def test_the_fleet_gets_the_result_of_a_single_merge(fleet):
+    symbols, recordings = fleet
+    done = run_fleet(symbols, recordings)
+    assert done.returncode == 0, done.stderr
+    assert "Level 2: merging 2 profiles" in done.stderr
+    tree = Profile.load("fleet.pprof")
+    assert tree.leaves()["hash"] > tree.total() / 2
+
+    single = fixup("--symbol-path", symbols, *(convert("--no-symbolize", data).output for data in recordings))
+    assert Path("fleet.pprof").read_bytes() == single.output
+
+    direct = convert("--symbol-path", symbols, *recordings).profile
+    for column in direct.columns:
+        assert tree.tally(lambda s: tuple(s.frames), column) == direct.tally(lambda s: tuple(s.frames), column)
+
+
+def test_the_fleet_writes_nothing_if_a_recording_is_missing(fleet):
+    symbols, recordings = fleet
+    done = run_fleet(symbols, [*recordings, "absent.data"])
+    assert done.returncode != 0 and "absent.data" in done.stderr
+    assert not Path("fleet.pprof").exists()
+
+
+def test_the_fleet_fails_its_gate_without_the_symbols(fleet):
+    Path("empty").mkdir()
+    done = run_fleet("empty", fleet[1][:1])
+    assert done.returncode == 3, done.stderr
+    assert not Path("fleet.pprof").exists()
