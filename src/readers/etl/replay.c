@@ -179,7 +179,8 @@ static void take_sample(struct replay *r, const struct etl_record *record, unsig
 static void take_stack(struct replay *r, const struct etl_record *record, unsigned cpu)
 {
 	struct cursor c = record->payload;
-	struct stack_event stack = {.stamp = cursor_u64(&c), .pointer_size = record->pointer_size};
+	struct stack_event stack = {
+		.stamp = cursor_u64(&c), .frames = cursor_over(NULL, 0), .pointer_size = record->pointer_size};
 	cursor_skip(&c, 4);
 	struct joined_thread *thread = joiner_thread(&r->joiner, cursor_u32(&c), cpu);
 	if (c.failed || !thread->open.count)
