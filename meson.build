@@ -70,4 +70,9 @@ endforeach
 commands += executable('perf_to_profile', 'src/cli/perf_to_profile_main.c', dependencies: topprof_dep,
   install: true, install_dir: get_option('libexecdir') / 'topprof')
 
+# Their generator has to run here, which a cross build may not allow.
+if meson.can_run_host_binaries()
+  subdir('src/cli/manual')
+endif
+
 subdir('tests')

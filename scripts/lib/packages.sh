@@ -11,6 +11,8 @@ lint_packages=(
 	'clang-format-14|clang-format' 'clang-tidy-14|clang-tidy' flake8 git g++ libcmocka-dev llvm-dev mypy shellcheck
 )
 
+packaging_packages=(dpkg-dev g++ llvm-dev)
+
 perf_packages=('linux-perf|linux-tools-generic')
 
 test_packages=(
@@ -19,6 +21,7 @@ test_packages=(
 	google-perftools libgoogle-perftools-dev nodejs time
 	file gcc-mingw-w64-x86-64-win32 gcab 'p7zip-full|7zip'
 	libc6-dev-i386 gcc-multilib
+	man-db zsh
 	bzip2 debuginfod parallel
 )
 

@@ -5,19 +5,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "cli/binutils.h"
-
-static const struct command command = {
-	.name = "addr2line-pdb",
-	.operands = "[options] -e FILE [ADDR...]",
-	.purpose = "Names hexadecimal RVAs, from the arguments or standard input. FILE is a PDB or a Windows image.\n"
-		   "  -e, --exe FILE    the PDB or image\n"
-		   "  -f, --functions   print the function before its line\n"
-		   "  -C, --demangle    demangle the linker's names\n"
-		   "  -i, --inlines     also print the functions that it is inlined into\n"
-		   "  -a, --addresses   print the address first\n"
-		   "  -s, --basenames   leave out the folders of source files\n"
-		   "  -p, --pretty-print  print each frame on one line\n",
-};
+#include "cli/descriptions.h"
 
 struct style {
 	bool functions, demangle, inlines, addresses, basenames, pretty;
@@ -68,12 +56,12 @@ int main(int argc, char **argv)
 		{"pretty-print", no_argument, NULL, 'p'},   {"help", no_argument, NULL, 'h'},
 		{"version", no_argument, NULL, 'V'},        {0},
 	};
-	process_init(command.name);
+	process_init(addr2line_pdb_command.name);
 	struct style style = {0};
 	const char *path = NULL;
 	for (int flag; (flag = getopt_long(argc, argv, "e:fCiasphV", long_options, NULL)) != -1;) {
 		if (!strchr("efCiasp", flag))
-			return (int)binutils_answer_flag(&command, flag);
+			return (int)binutils_answer_flag(&addr2line_pdb_command, flag);
 		path = flag == 'e' ? optarg : path;
 		style.functions |= flag == 'f';
 		style.demangle |= flag == 'C';
@@ -83,13 +71,13 @@ int main(int argc, char **argv)
 		style.pretty |= flag == 'p';
 	}
 	if (!path)
-		return (int)binutils_answer_flag(&command, '?');
-	struct pe_lookup *lookup = binutils_open(&command, path, style.demangle);
+		return (int)binutils_answer_flag(&addr2line_pdb_command, '?');
+	struct pe_lookup *lookup = binutils_open(&addr2line_pdb_command, path, style.demangle);
 	if (!lookup)
 		return EXIT_UNREADABLE;
 	if (optind == argc)
 		answer_standard_input(lookup, &style);
 	for (int i = optind; i < argc; i++)
 		answer(lookup, argv[i], &style);
-	return (int)binutils_finish(&command, lookup);
+	return (int)binutils_finish(&addr2line_pdb_command, lookup);
 }

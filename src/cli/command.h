@@ -5,6 +5,7 @@
 
 struct command {
 	const char *name;
+	const char *summary;  /* for apropos */
 	const char *operands; /* for the usage line */
 	const char *purpose;
 	const char *default_input; /* or NULL */

@@ -1,13 +1,6 @@
-#include "cli/command.h"
+#include "cli/descriptions.h"
 
 int main(int argc, char **argv)
 {
-	static const struct command command = {
-		.name = "etl2pprof",
-		.operands = "FILE...",
-		.purpose =
-			"Turns Windows ETW traces into a symbolized pprof profile, by default named after the first.",
-		.names_its_output = true,
-	};
-	return (int)command_main(&command, argc, argv);
+	return (int)command_main(&etl2pprof_command, argc, argv);
 }

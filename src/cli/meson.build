@@ -1,5 +1,6 @@
 sources += files(
   'binutils.c',
+  'descriptions.c',
   'gates.c',
   'input_list.c',
   'inputs.c',

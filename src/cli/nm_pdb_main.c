@@ -4,13 +4,7 @@
 
 #include "base/process.h"
 #include "cli/binutils.h"
-
-static const struct command command = {
-	.name = "nm-pdb",
-	.operands = "[-C] FILE",
-	.purpose = "Lists the symbols of a PDB or a Windows image, sorted by RVA.\n"
-		   "  -C, --demangle    demangle the linker's names\n",
-};
+#include "cli/descriptions.h"
 
 int main(int argc, char **argv)
 {
@@ -18,14 +12,14 @@ int main(int argc, char **argv)
 						     {"help", no_argument, NULL, 'h'},
 						     {"version", no_argument, NULL, 'V'},
 						     {0}};
-	process_init(command.name);
+	process_init(nm_pdb_command.name);
 	bool should_demangle = false;
 	for (int flag; (flag = getopt_long(argc, argv, "ChV", long_options, NULL)) != -1; should_demangle = true)
 		if (flag != 'C')
-			return (int)binutils_answer_flag(&command, flag);
+			return (int)binutils_answer_flag(&nm_pdb_command, flag);
 	if (optind + 1 != argc)
-		return (int)binutils_answer_flag(&command, '?');
-	struct pe_lookup *lookup = binutils_open(&command, argv[optind], should_demangle);
+		return (int)binutils_answer_flag(&nm_pdb_command, '?');
+	struct pe_lookup *lookup = binutils_open(&nm_pdb_command, argv[optind], should_demangle);
 	if (!lookup)
 		return EXIT_UNREADABLE;
 	size_t count;
@@ -35,5 +29,5 @@ int main(int argc, char **argv)
 		binutils_print_name(symbols[i].name);
 		putchar('\n');
 	}
-	return (int)binutils_finish(&command, lookup);
+	return (int)binutils_finish(&nm_pdb_command, lookup);
 }

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/parallel.h"
+#include "cli/descriptions.h"
 
 /* getopt's code for table entry i is FIRST_CODE + i, and for an operand, 1. */
 enum { OPERAND = 1, FIRST_CODE = 256 };
@@ -102,9 +103,7 @@ void options_deinit(struct options *options)
 void options_print_help(const struct command *command)
 {
 	enum { HELP_COLUMN = 30 };
-	printf("Usage: %s [options] %s\n%s\nSeveral inputs are merged. FILE may be a folder, @LIST, or - for standard "
-	       "input.\n",
-	       command->name, command->operands, command->purpose);
+	printf("Usage: %s [options] %s\n%s\n" INPUTS_HELP "\n", command->name, command->operands, command->purpose);
 	for (const struct option_spec *spec = option_table; spec->help; spec++) {
 		if (!spec->name) {
 			printf("\n%s:\n", spec->help);
@@ -115,5 +114,5 @@ void options_print_help(const struct command *command)
 		printf("%s%*s%s\n", width < HELP_COLUMN ? "" : "\n",
 		       width < HELP_COLUMN ? HELP_COLUMN - width : HELP_COLUMN, "", spec->help);
 	}
-	printf("\nExit status: 0 done, 1 unreadable input or output, 2 wrong usage, 3 a gate failed.\n");
+	printf("\nExit status: " EXIT_STATUS_HELP ", " GATE_STATUS_HELP ".\n");
 }

@@ -1,12 +1,6 @@
-#include "cli/command.h"
+#include "cli/descriptions.h"
 
 int main(int argc, char **argv)
 {
-	static const struct command command = {
-		.name = "pprof-fixup",
-		.operands = "[FILE...]",
-		.purpose = "Retypes, symbolizes, merges and trims profiles (default: standard input).",
-		.default_input = "-",
-	};
-	return (int)command_main(&command, argc, argv);
+	return (int)command_main(&pprof_fixup_command, argc, argv);
 }

@@ -1,0 +1,79 @@
+#include <stdio.h>
+
+#include "cli/descriptions.h"
+#include "cli/manual/manual.h"
+#include "cli/options.h"
+
+/* Prints `text` so that roff takes none of it for markup, and a copied option still works in a shell. */
+static void print_roff(const char *before, const char *text, const char *after)
+{
+	printf("%s%s", before, *text == '.' ? "\\&" : "");
+	for (; *text; text++) {
+		const char *escape = *text == '-' ? "\\-" : *text == '\\' ? "\\e" : *text == '\'' ? "\\(aq" : NULL;
+		if (escape)
+			fputs(escape, stdout);
+		else
+			putchar(*text);
+	}
+	fputs(after, stdout);
+}
+
+static void print_option_table(void)
+{
+	puts(".SH OPTIONS");
+	for (const struct option_spec *spec = option_table; spec->help; spec++) {
+		if (!spec->name) {
+			print_roff(".SS ", spec->help, "\n");
+			continue;
+		}
+		puts(".TP");
+		if (spec->letter)
+			printf("\\fB\\-%c\\fR, ", spec->letter);
+		print_roff("\\fB\\-\\-", spec->name, "\\fR");
+		if (spec->argument)
+			print_roff(" \\fI", spec->argument, "\\fR");
+		print_roff("\n", spec->help, "\n");
+	}
+}
+
+static void print_purpose(const char *purpose)
+{
+	string_list lines = {0};
+	string_list_split(&lines, purpose, "\n");
+	bool has_options = false;
+	vec_each (line, &lines) {
+		char *option = *line + strspn(*line, " "), *gap = strstr(option, "  ");
+		if (option == *line || !gap) {
+			print_roff("", option, "\n");
+			continue;
+		}
+		const char *meaning = gap + strspn(gap, " ");
+		*gap = '\0';
+		print_roff(has_options ? ".TP\n\\fB" : ".SH OPTIONS\n.TP\n\\fB", option, "\\fR\n");
+		print_roff("", meaning, "\n");
+		has_options = true;
+	}
+	string_list_deinit(&lines);
+}
+
+void print_man_page(const struct documented_command *documented)
+{
+	const struct command *command = documented->command;
+	print_roff(".TH ", command->name, " 1 \"\" \"topprof " TOPPROF_VERSION "\" \"User Commands\"\n.nh\n.ad l\n");
+	print_roff(".SH NAME\n", command->name, " \\- ");
+	print_roff("", command->summary, "\n");
+	print_roff(".SH SYNOPSIS\n.B ", command->name, documented->uses_option_table ? "\n[options] " : "\n");
+	print_roff("", command->operands, "\n.SH DESCRIPTION\n");
+	print_purpose(command->purpose);
+	if (documented->uses_option_table) {
+		print_roff(".PP\n", INPUTS_HELP, "\n");
+		print_option_table();
+	}
+	print_roff(".SH EXIT STATUS\n", EXIT_STATUS_HELP,
+		   documented->uses_option_table ? ", " GATE_STATUS_HELP ".\n" : ".\n");
+	puts(".SH SEE ALSO");
+	for (const struct documented_command *other = documented_commands; other->command; other++)
+		if (other != documented)
+			print_roff(".BR ", other->command->name, " (1),\n");
+	puts(".BR perf\\-record (1)");
+}
