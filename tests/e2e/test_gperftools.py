@@ -56,7 +56,8 @@ def test_corpus(kind, totals):
     assert {name: result.profile.total(name) for name in result.profile.columns} == totals
     assert result.report["inputs"][0]["format"] == ("gperftools-cpu" if kind == "cpu" else "gperftools-heap")
     text = data.rindex(struct.pack("<3Q", 0, 1, 0)) if kind == "cpu" else 0
-    for variant in (data[:text] + data[text:].replace(b"\n", b"\r\n"), gzip.compress(data)):
+    for variant in (data[:text] + data[text:].replace(b"\n", b"\r\n"),
+                    data[:text] + data[text:].replace(b"\n", b"\r"), gzip.compress(data)):
         assert fixup("-", stdin=variant).output == result.output
 
 
