@@ -23,6 +23,7 @@ test_packages=(
 	libc6-dev-i386 gcc-multilib
 	man-db zsh
 	bzip2 debuginfod parallel
+	chromium chromium-driver python3-selenium
 )
 
 bench_packages=("${perf_packages[@]}" g++ 'llvm-19|llvm' python3 'python3.11-dbg|python3-dbg' time)

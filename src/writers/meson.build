@@ -1,7 +1,16 @@
 sources += files(
+  'flamegraph/call_tree.c',
+  'flamegraph/flamegraph.c',
+  'folded.c',
+  'plain_stacks.c',
   'gcc.c',
   'llvm.c',
   'pprof.c',
   'sample_tree.c',
   'registry.c',
 )
+
+sources += custom_target('flamegraph_page',
+  input: ['flamegraph/embed.py', 'flamegraph/page.html', 'flamegraph/page.css', 'flamegraph/page.js'],
+  output: 'flamegraph_page.h',
+  command: [find_program('python3'), '@INPUT@', '@OUTPUT@'])

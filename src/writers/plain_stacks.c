@@ -1,0 +1,47 @@
+#include "writers/plain_stacks.h"
+
+#include "base/text.h"
+#include "profile/counting.h"
+#include "profile/samples.h"
+
+static uint32_t preferred_column(const struct profile *profile)
+{
+	uint32_t fallback = profile_default_column(profile), first = NO_ID;
+	AUTO_FREE char *default_event = column_event_name(profile, fallback);
+	for (uint32_t i = 0; i < profile->columns.count; i++) {
+		if (!column_counts_samples(profile, i))
+			continue;
+		AUTO_FREE char *event = column_event_name(profile, i);
+		if (text_equal(event, default_event))
+			return i;
+		first = MIN(first, i);
+	}
+	return first == NO_ID ? fallback : first;
+}
+
+bool plain_weight_column(const struct profile *profile, uint32_t *column, struct error *err)
+{
+	if (!profile->columns.count)
+		return error_set(err, ERR_UNSUPPORTED, "the profile has no sample types");
+	*column = preferred_column(profile);
+	return profile_column_total(profile, *column) <= INT64_MAX ||
+	       error_set(err, ERR_UNSUPPORTED, "the profile's total does not fit in 64 bits");
+}
+
+char *plain_frame_name(const struct profile *profile, uint32_t location, const struct line *line)
+{
+	if (line) {
+		const struct function *function = &profile->functions.items[line->function];
+		const char *name = profile_text(profile, function->name ? function->name : function->system_name);
+		if (*name)
+			return xstrdup(name);
+	}
+	const struct module *module = profile_module_of(profile, location);
+	const char *base = module ? profile_text(profile, module->path) : "";
+	for (const char *at = base; *at; at++)
+		if (*at == '/' || *at == '\\')
+			base = at + 1;
+	if (base[0] == '[' && strchr(base, ']'))
+		return xstrndup(base, strcspn(base, "]") + 1);
+	return *base ? text_format("[%s]", base) : xstrdup(UNKNOWN_MODULE_NAME);
+}

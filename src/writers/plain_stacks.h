@@ -1,0 +1,14 @@
+/* What folded stacks and flame graphs share: one weight for each sample, and a name for every frame. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/*
+ * The column that counts samples, that of the default column's event if there are several; else the default column.
+ * Fails if there is no column, or if a sum of its values might pass 63 bits.
+ */
+bool plain_weight_column(const struct profile *profile, uint32_t *column, struct error *err);
+
+/* For the caller to free: the function's name, or "[module]" if it has none. `line` may be NULL. */
+char *plain_frame_name(const struct profile *profile, uint32_t location, const struct line *line);
