@@ -20,7 +20,7 @@ def test_a_recording_has_the_stacks_of_its_pprof():
     for sample in convert(*inputs).profile.samples:
         names = [frame[0] for location in sample.locations for frame in location.frames]
         expected[";".join(reversed(names))] += sample.values[0]
-    run(*inputs, "--format", "folded")
+    run(*inputs, "--format", "folded", "-o", "demo.folded")
     text = Path("demo.folded").read_text()
     assert text.splitlines() == [f"{stack} {count}" for stack, count in sorted(expected.items())]
     assert ";run_demo;walk_collatz;collatz_step " in text

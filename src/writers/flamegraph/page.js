@@ -106,10 +106,13 @@ function shadeOf(frame) {
 function drawLabel(context, box, y) {
   const room = box.width - 8;
   context.font = `${box.frame.flags & INLINED ? "italic " : ""}12px system-ui, sans-serif`;
-  let label = box.frame.name;
+  let name = box.frame.name;
+  // Otherwise the narrow boxes of a Go program would all show the same start of an import path.
+  if (context.measureText(name).width > room) name = name.replace(/^(?:[\w.-]+\/)+(?=.)/, "");
+  let label = name;
   for (let length = Math.min(label.length, 400), width; length && (width = context.measureText(label).width) > room;) {
     length = Math.min(length - 1, Math.floor(label.length * room / width));
-    label = `${box.frame.name.slice(0, length)}…`;
+    label = `${name.slice(0, length)}…`;
   }
   context.fillText(label, box.x + 4, y + 13);
 }
