@@ -143,7 +143,7 @@ static char *cut_off_libraries(char *text)
 	if (!list)
 		return text + strlen(text);
 	*list = '\0';
-	return list + 1 + strcspn(list + 1, "\n");
+	return list + 1 + strcspn(list + 1, "\r\n");
 }
 
 static bool heap_read(struct source *input, const struct read_request *request, struct read_result *result,
