@@ -27,7 +27,7 @@ void text_append_utf16(text_buffer *buffer, const uint8_t *bytes, size_t units);
 size_t text_byte_order_mark_size(const uint8_t *bytes, size_t size);
 /* A text file as UTF-8, also if Windows saved it with a byte order mark or as UTF-16. NULL if it holds a NUL. */
 char *text_from_file_content(const uint8_t *bytes, size_t size);
-/* Ends the next line of `*rest` in place and returns it without surrounding white space. LF, CRLF and CR all end one. NULL at the end. */
+/* Ends the next line of `*rest` in place, at LF, CRLF or CR, and returns it trimmed. NULL at the end. */
 char *text_take_line(char **rest);
 
 __attribute__((returns_nonnull)) char *text_format(const char *format, ...) PRINTF_LIKE(1);
