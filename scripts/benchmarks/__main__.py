@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from . import convert, etl, go_agreement, go_callers, merge, pdb_lookup, unwind
+from . import compilers, convert, etl, go_agreement, go_callers, merge, pdb_lookup, unwind
 from .measure import Setting
 
 SECTIONS: dict[str, Callable[[Setting], None]] = {
@@ -18,6 +18,7 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
     "pdb": pdb_lookup.compare,
     "go-agreement": go_agreement.compare,
     "go-callers": go_callers.compare,
+    "compilers": compilers.compare,
 }
 
 

@@ -16,6 +16,7 @@ packaging_packages=(dpkg-dev g++ llvm-dev)
 perf_packages=('linux-perf|linux-tools-generic')
 
 test_packages=(
+	'clang-14|clang' 'llvm-14|llvm' 'gcc-12|gcc'
 	"${perf_packages[@]}" python3-pytest python3-pytest-xdist
 	binutils clang 'clang-19|clang' dwz elfutils g++ libc6-dbg lld 'llvm-19|llvm' mold xz-utils zstd
 	google-perftools libgoogle-perftools-dev nodejs time
@@ -26,4 +27,4 @@ test_packages=(
 	chromium chromium-driver python3-selenium
 )
 
-bench_packages=("${perf_packages[@]}" g++ 'llvm-19|llvm' python3 'python3.11-dbg|python3-dbg' time)
+bench_packages=("${perf_packages[@]}" g++ 'llvm-19|llvm' python3 'python3.11-dbg|python3-dbg' time clang-19 gcc-12 libstb-dev)

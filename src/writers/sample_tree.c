@@ -313,6 +313,14 @@ static void finish(struct instance *instance)
 	vec_sort(&instance->inlined, compare_instances);
 }
 
+static const char *program_path(const struct profile *profile, const bool *is_program)
+{
+	for (size_t i = 0; i < profile->modules.count; i++)
+		if (is_program[i] && profile->modules.items[i].path)
+			return profile_text(profile, profile->modules.items[i].path);
+	return "the program";
+}
+
 bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, const bool *is_program,
 		       enum tree_dialect dialect, struct error *err)
 {
@@ -332,8 +340,9 @@ bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, 
 	vec_free(&b.line_indexes);
 	vec_free(&b.target_indexes);
 	return tree->root.total || error_set(err, ERR_NOT_FOUND,
-					     "no sample in the program has a source line and a start line; build it "
-					     "with -g, and name it or its debug file with --binary");
+					     "no sample in %s has a source line and a start line; build it with -g, "
+					     "and name it or its debug file with --binary",
+					     program_path(profile, is_program));
 }
 
 void sample_tree_deinit(struct sample_tree *tree)
