@@ -15,6 +15,11 @@ if cmocka.found()
   endforeach
 endif
 
+fuzz_targets = static_library('fuzz_targets', 'fuzz/targets.c', dependencies: topprof_dep)
+if get_option('fuzzer')
+  executable('fuzz', link_whole: fuzz_targets, dependencies: topprof_dep, link_args: '-fsanitize=fuzzer')
+endif
+
 # The distribution's Python comes first, as that is the one its pytest package serves.
 python = find_program('/usr/bin/python3', 'python3', required: false)
 if python.found() and run_command(python, '-c', 'import pytest', check: false).returncode() == 0
