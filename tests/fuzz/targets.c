@@ -1,5 +1,8 @@
 /* A libFuzzer target for each parser of ours. TOPPROF_FUZZ_TARGET names the one to run; scripts/fuzz runs them all. */
+#include <elf.h>
+#include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/output.h"
 #include "base/process.h"
@@ -8,11 +11,14 @@
 #include "readers/reader.h"
 #include "symbolize/go/table.h"
 #include "symbolize/pe/pe_lookup.h"
+#include "symbolize/unwind/steps.h"
+#include "symbolize/unwind/unwinder.h"
 #include "writers/writer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size); /* NOLINT(readability-identifier-naming) */
 
-enum { MAX_FRAMES = 64, MAX_FUNCTIONS = 64, BYTES_PER_FUNCTION = 64, STEP = 3 };
+enum { MAX_FRAMES = 64, MAX_FUNCTIONS = 64, BYTES_PER_FUNCTION = 64, MAX_ADDRESSES = 256, STEP = 3 };
+#define JIT_CODE 0x7f0000000000
 
 /* For the parsers that take a path. The file lies in the current folder, which is the target's own. */
 static const char *as_file(struct cursor input)
@@ -23,32 +29,45 @@ static const char *as_file(struct cursor input)
 	return "input";
 }
 
-static void write_nowhere(const struct profile *profile)
+static void write_in_every_format(const struct profile *profile)
 {
-	struct error err;
-	struct output output;
-	if (!output_open(&output, "/dev/null", true, &err))
-		abort();
-	writers[0]->write(profile, &(struct write_request){.jobs = 1}, &output, &err);
-	output_discard(&output);
+	AUTO_FREE bool *is_program = xcalloc(profile->modules.count, sizeof *is_program);
+	for (size_t i = 0; i < profile->modules.count; i++)
+		is_program[i] = module_is_file(&profile->modules.items[i]);
+	for (const struct writer *const *writer = writers; *writer && !profile->overflowed; writer++) {
+		struct error err;
+		struct output output;
+		if (!output_open(&output, "/dev/null", true, &err))
+			abort();
+		(*writer)->write(profile, &(struct write_request){.jobs = 1, .is_program = is_program}, &output, &err);
+		output_discard(&output);
+	}
 }
 
-/* The seeds decide the format. */
+/* The seeds decide the format, and the input's size the options. Stacks are finished from the current folder. */
 static void fuzz_reader(struct cursor input)
 {
 	struct error err;
 	struct source *source = source_from_memory("input", input.data, input.size, &err);
 	const struct reader *reader = source ? reader_for(source, &err) : NULL;
 	if (reader) {
-		struct selection selection = {.labels = input.size % 2 ? UINT8_MAX : 0, .tallies_processes = true};
+		struct selection selection = {
+			.labels = input.size % 3 ? 0 : UINT8_MAX, .tallies_processes = true, .counts_branches = true};
+		struct symbolize_options options = {.jobs = 1};
+		vec_push(&options.input_folders, ".");
 		struct warnings warnings = {0};
-		struct read_request request = {.selection = &selection, .jobs = 1, .warnings = &warnings};
+		struct read_request request = {.selection = &selection,
+					       .finisher = unwinder_create(&options, true, &warnings, &err),
+					       .jobs = 1,
+					       .warnings = &warnings};
 		struct read_result result = {0};
 		if (reader->read(source, &request, &result, &err))
-			write_nowhere(result.profile);
+			write_in_every_format(result.profile);
+		unwinder_destroy(request.finisher);
 		profile_destroy(result.profile);
 		tally_deinit(&result.tally);
 		warnings_deinit(&warnings);
+		vec_free(&options.input_folders);
 	}
 	source_close(source);
 }
@@ -72,6 +91,72 @@ static void fuzz_windows_file(struct cursor input)
 		for (uint64_t offset = 0; offset < BYTES_PER_FUNCTION; offset += STEP)
 			pe_lookup_frames(lookup, symbols[i].rva + offset, &frame_count);
 	pe_lookup_close(lookup);
+}
+
+/* Link addresses from the start of each section of code. */
+static u64_vec code_addresses(const struct elf_file *file)
+{
+	u64_vec addresses = {0};
+	vec_each (section, &file->sections) {
+		uint64_t size = section->flags & SHF_EXECINSTR ? section->size : 0;
+		for (uint64_t offset = 0; offset < size && addresses.count < MAX_ADDRESSES; offset += STEP)
+			vec_push(&addresses, section->address + offset);
+	}
+	return addresses;
+}
+
+/* The addresses stand in for file offsets, which in the seeds are at most a few bytes off. */
+static void name_addresses(const struct elf_file *file, const u64_vec *addresses)
+{
+	struct profile *profile = profile_create();
+	vec_push(&profile->modules, (struct module){.kind = file->type == ET_REL ? MODULE_KERNEL_MODULE : MODULE_FILE,
+						    .path = profile_intern(profile, file->path),
+						    .segments = {{.size = UINT32_MAX}},
+						    .segment_count = 1});
+	vec_each (address, addresses)
+		profile_add_location(profile, (struct location){.offset = *address});
+	struct error err;
+	struct warnings warnings = {0};
+	struct symbolize_options options = {.jobs = 1};
+	vec_push(&options.binaries, file->path);
+	symbolize_profile(profile, &options, &warnings, &err);
+	vec_free(&options.binaries);
+	warnings_deinit(&warnings);
+	profile_destroy(profile);
+}
+
+static void step_from_addresses(const struct elf_file *file, const u64_vec *addresses)
+{
+	const struct register_roles *roles = register_roles_of(file->machine);
+	struct cfi *cfi = roles ? cfi_open(file, NULL) : NULL;
+	struct arena storage = {0};
+	for (size_t i = 0; cfi && i < addresses->count; i++) {
+		struct cfi_rule rule;
+		struct walk walk = {.state = {.machine = file->machine, .known = UINT64_MAX, .stack = file->bytes},
+				    .roles = roles,
+				    .is_interrupted = true};
+		if (cfi_find(cfi, addresses->items[i], &rule, &storage))
+			step_by_cfi(&walk, &rule);
+	}
+	arena_deinit(&storage);
+	cfi_close(cfi);
+}
+
+/* The input is its own package of split DWARF too. */
+static void fuzz_elf(struct cursor input)
+{
+	const char *path = as_file(input);
+	if (symlink(path, "input.dwp") && errno != EEXIST)
+		abort();
+	struct error err;
+	struct elf_file *file = elf_file_open(path, &err);
+	if (!file)
+		return;
+	u64_vec addresses = code_addresses(file);
+	name_addresses(file, &addresses);
+	step_from_addresses(file, &addresses);
+	vec_free(&addresses);
+	elf_file_close(file);
 }
 
 /* The input is the address of some code, then regions: address, whether writable, size, bytes. */
@@ -101,15 +186,44 @@ static void fuzz_go_tables(struct cursor input)
 	go_table_close(table);
 }
 
+/* Takes a sample after each record, where the seed has its code. */
+static void replay_jitdump(struct jitdump *dump)
+{
+	struct error err;
+	struct selection selection = {0};
+	struct recording_facts facts = {0};
+	struct tally tally = {0};
+	struct collector *collector =
+		collector_create((struct collector_setup){.selection = &selection, .facts = &facts, .tally = &tally});
+	struct raw_frame frames[] = {{JIT_CODE, SPACE_USER}, {JIT_CODE + 9, SPACE_USER}, {JIT_CODE + 72, SPACE_USER}};
+	struct sample_event sample = {.event = collector_add_event(collector, "cpu-clock", EVENT_CLOCK),
+				      .pid = 1,
+				      .period = 1,
+				      .frames = frames,
+				      .depth = ARRAY_SIZE(frames)};
+	while (jitdump_next_time(dump, &sample.time)) {
+		jitdump_apply_next(dump, collector, sample.pid);
+		collector_add_sample(collector, &sample);
+	}
+	collector_tally_events(collector);
+	profile_destroy(collector_finish(collector, &err));
+	collector_destroy(collector);
+	tally_deinit(&tally);
+}
+
 static void fuzz_jitdump(struct cursor input)
 {
 	struct jitdump dump = {0};
 	struct code_names names = {0};
-	if (!jitdump_open(&dump, as_file(input)))
+	const char *path = as_file(input);
+	if (!jitdump_open(&dump, path))
 		return;
 	jitdump_list_names(&dump, &names);
 	code_names_settle(&names);
 	code_names_deinit(&names);
+	jitdump_close(&dump);
+	if (jitdump_open(&dump, path))
+		replay_jitdump(&dump);
 	jitdump_close(&dump);
 }
 
@@ -127,7 +241,7 @@ static const struct {
 } targets[] = {
 	{"perf", fuzz_reader},     {"etl", fuzz_reader},        {"pprof", fuzz_reader},    {"gperftools", fuzz_reader},
 	{"xpress", fuzz_xpress},   {"pdb", fuzz_windows_file},  {"pe", fuzz_windows_file}, {"go", fuzz_go_tables},
-	{"jitdump", fuzz_jitdump}, {"perf-map", fuzz_perf_map},
+	{"jitdump", fuzz_jitdump}, {"perf-map", fuzz_perf_map}, {"elf", fuzz_elf},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) /* NOLINT(readability-identifier-naming) */
