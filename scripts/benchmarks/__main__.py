@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from . import compilers, convert, etl, go_agreement, go_callers, merge, pdb_lookup, unwind
+from . import compilers, convert, etl, go_agreement, go_callers, merge, pdb_lookup, scaling, unwind
 from .measure import Setting
 
 SECTIONS: dict[str, Callable[[Setting], None]] = {
@@ -15,6 +15,7 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
     "unwind": unwind.compare,
     "etl": etl.compare,
     "merge": merge.compare,
+    "scaling": scaling.compare,
     "pdb": pdb_lookup.compare,
     "go-agreement": go_agreement.compare,
     "go-callers": go_callers.compare,

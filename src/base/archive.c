@@ -21,9 +21,10 @@ void archive_members_deinit(archive_members *members)
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <errno.h>
 #include <locale.h>
 
-enum { BLOCK_SIZE = 1 << 16, MAX_ENTRIES = 1 << 20, MAX_NAME_SIZE = 1024 };
+enum { BLOCK_SIZE = 1 << 16, MAX_ENTRIES = 1 << 16, MAX_NAME_SIZE = 1024 };
 
 /* clang-format off */
 #define ARCHIVE_FUNCTIONS(X) \
@@ -36,8 +37,9 @@ enum { BLOCK_SIZE = 1 << 16, MAX_ENTRIES = 1 << 20, MAX_NAME_SIZE = 1024 };
 
 static struct {
 	ARCHIVE_FUNCTIONS(AS_FIELD)
+	__typeof__(archive_errno) *error_number; /* errno is a macro */
 } lib;
-static const struct library_function functions[] = {ARCHIVE_FUNCTIONS(AS_ENTRY)};
+static const struct library_function functions[] = {{"archive_errno", &lib.error_number}, ARCHIVE_FUNCTIONS(AS_ENTRY)};
 /* libarchive converts names to the thread's locale, and drops those that it cannot. */
 static locale_t utf8_locale;
 
@@ -87,6 +89,8 @@ static bool reader_fail(struct reader *reader, struct error *err)
 		*err = reader->source_error;
 		return false;
 	}
+	if (lib.error_number(reader->archive) == ENOMEM)
+		require_memory(NULL);
 	const char *cause = lib.error_string(reader->archive);
 	return error_set(err, ERR_CORRUPT, "%s: unreadable archive: %s", reader->source->name,
 			 cause ? cause : "it ends early");
@@ -108,10 +112,10 @@ static struct reader *reader_open(struct source *source, struct error *err)
 	struct reader *reader = xcalloc(1, sizeof *reader);
 	reader->source = source;
 	reader->archive = require_memory(lib.read_new());
-	if (archive_probe(source_head(source)) == CABINET_ARCHIVE)
-		lib.read_support_format_cab(reader->archive);
-	else
-		lib.read_support_format_zip_seekable(reader->archive);
+	bool is_cabinet = archive_probe(source_head(source)) == CABINET_ARCHIVE;
+	if ((is_cabinet ? lib.read_support_format_cab : lib.read_support_format_zip_seekable)(reader->archive) !=
+	    ARCHIVE_OK)
+		require_memory(NULL);
 	lib.read_set_read_callback(reader->archive, read_block);
 	lib.read_set_seek_callback(reader->archive, seek);
 	lib.read_set_callback_data(reader->archive, reader);
@@ -142,7 +146,8 @@ bool archive_list_members(struct source *source, archive_members *members, struc
 	struct archive_entry *entry;
 	for (size_t index = 0; (ok = reader_next(reader, &entry, err)) && entry; index++) {
 		if (index == MAX_ENTRIES) {
-			ok = error_set(err, ERR_UNSUPPORTED, "%s: more than %d entries", source->name, MAX_ENTRIES);
+			ok = error_set(err, ERR_UNSUPPORTED, "%s: more entries than the limit of %d; unpack it first",
+				       source->name, MAX_ENTRIES);
 			break;
 		}
 		if (lib.entry_filetype(entry) != AE_IFREG)
@@ -183,7 +188,7 @@ struct source *archive_open_member(struct source *source, const struct archive_m
 	reader->unread = member->size;
 	AUTO_FREE char *member_name = text_printable(member->name);
 	AUTO_FREE char *name = text_format("%s(%s)", source->name, member_name);
-	return source_from_stream(name, (struct stream){read_member, reader_close, reader}, err);
+	return source_from_stream(name, (struct stream){read_member, reader_close, reader, source}, err);
 }
 
 #else

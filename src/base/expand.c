@@ -4,6 +4,7 @@
 #include <libdeflate.h>
 #include <lzma.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum {
 	/* The most that one stored byte can stand for in each format. */
@@ -12,7 +13,23 @@ enum {
 	/* `xz -9` needs 65 MiB to expand. */
 	XZ_MEMORY_LIMIT = 128 << 20,
 	XZ_STEP = 64 << 10,
+	/* Up to this size, any ratio is fine. */
+	FREE_EXPANSION = 256 << 20,
 };
+
+bool expansion_check(const char *name, uint64_t stored_size, uint64_t expanded_size, struct error *err)
+{
+	return expanded_size <= FREE_EXPANSION || expanded_size / DEFLATE_MAX_RATIO <= stored_size ||
+	       error_set(err, ERR_UNSUPPORTED, "%s: it expands to more than the limit of %d times its size", name,
+			 DEFLATE_MAX_RATIO);
+}
+
+bool zstd_found_damage(size_t result)
+{
+	if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+		require_memory(NULL);
+	return ZSTD_isError(result);
+}
 
 /* The size is only a claim, so a failed allocation is the input's fault and must not end the process. */
 static bool make_room(struct cursor in, unsigned max_ratio, uint64_t size, byte_vec *out, struct error *err)
@@ -49,7 +66,7 @@ bool expand_zstd(struct cursor in, uint64_t size, byte_vec *out, struct error *e
 	if (!make_room(in, ZSTD_MAX_RATIO, size, out, err))
 		return false;
 	size_t result = ZSTD_decompress(out->items + out->count, (size_t)size, in.data + in.pos, cursor_left(&in));
-	if (ZSTD_isError(result) || result != size)
+	if (zstd_found_damage(result) || result != size)
 		return error_set(err, ERR_CORRUPT, "damaged zstd data");
 	out->count += (size_t)size;
 	return true;
@@ -68,6 +85,8 @@ bool expand_xz(struct cursor in, size_t max_size, byte_vec *out, struct error *e
 		status = lzma_code(&stream, LZMA_FINISH);
 		out->count += XZ_STEP - stream.avail_out;
 	}
+	if (status == LZMA_MEM_ERROR)
+		require_memory(NULL);
 	bool too_large = stream.total_out > max_size;
 	lzma_end(&stream);
 	if (too_large)
@@ -88,7 +107,7 @@ bool expand_zstd_frame(struct cursor in, size_t max_size, byte_vec *out, struct 
 		status = ZSTD_decompressStream(stream, &output, &input);
 		out->count += output.pos;
 		is_moving = output.pos || input.pos < input.size;
-	} while (status && !ZSTD_isError(status) && is_moving && out->count - start <= max_size);
+	} while (status && !zstd_found_damage(status) && is_moving && out->count - start <= max_size);
 	ZSTD_freeDStream(stream);
 	if (out->count - start > max_size)
 		return error_set(err, ERR_CORRUPT, "zstd data expands to more than %zu bytes", max_size);

@@ -133,13 +133,14 @@ bool directory_list(const char *path, string_list *names, struct error *err)
 	if (!directory)
 		return error_from_errno(err, "%s", path);
 	size_t start = names->count;
-	for (const struct dirent *entry; (entry = readdir(directory));)
+	for (const struct dirent *entry; errno = 0, (entry = readdir(directory));)
 		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
 			vec_push(names, xstrdup(entry->d_name));
+	bool ok = !errno || error_from_errno(err, "%s", path);
 	closedir(directory);
 	if (names->count > start)
 		qsort(names->items + start, names->count - start, sizeof *names->items, compare_names);
-	return true;
+	return ok;
 }
 
 bool directory_create(const char *path, struct error *err)
@@ -195,5 +196,6 @@ char *path_join(const char *directory, const char *name)
 
 char *path_resolve(const char *path)
 {
-	return realpath(path, NULL);
+	char *resolved = realpath(path, NULL);
+	return !resolved && errno == ENOMEM ? require_memory(NULL) : resolved;
 }

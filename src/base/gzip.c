@@ -32,9 +32,13 @@ static bool gzip_read(void *context, void *buffer, size_t size, size_t *got, str
 			zlib->avail_in = (uInt)count;
 		}
 		if (reader->between_members) {
-			/* Like gzip itself, take zeros after the last member for padding. */
-			if (!zlib->avail_in || !*zlib->next_in)
+			if (!zlib->avail_in)
 				return true;
+			/* Zeros after a member are padding, which more members may follow. */
+			for (; zlib->avail_in && !*zlib->next_in; zlib->avail_in--)
+				zlib->next_in++;
+			if (!zlib->avail_in)
+				continue;
 			inflateReset(zlib);
 		}
 		zlib->next_out = buffer;
@@ -68,7 +72,7 @@ struct stream gzip_stream(struct source *compressed)
 	reader->source = compressed;
 	if (inflateInit2(&reader->zlib, MAX_WBITS + EXPECT_GZIP_HEADER) != Z_OK)
 		require_memory(NULL);
-	return (struct stream){gzip_read, gzip_close, reader};
+	return (struct stream){gzip_read, gzip_close, reader, compressed};
 }
 
 bool gzip_expand_small(struct source *compressed, byte_vec *out)

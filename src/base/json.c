@@ -4,13 +4,19 @@
 
 #include "base/text.h"
 
+/* On its own, cJSON answers a failed allocation by leaving out a key. */
+__attribute__((constructor)) static void use_our_allocator(void)
+{
+	cJSON_InitHooks(&(cJSON_Hooks){xmalloc, free});
+}
+
 cJSON *json_text(const char *text)
 {
 	if (!text)
-		return require_memory(cJSON_CreateNull());
+		return cJSON_CreateNull();
 	text_buffer valid = {0};
 	text_append_utf8(&valid, text, strlen(text));
-	cJSON *item = require_memory(cJSON_CreateString(valid.items));
+	cJSON *item = cJSON_CreateString(valid.items);
 	vec_free(&valid);
 	return item;
 }
@@ -23,7 +29,7 @@ void json_add_text(cJSON *object, const char *key, const char *text)
 void json_add_count(cJSON *object, const char *key, uint64_t count)
 {
 	AUTO_FREE char *digits = text_format("%" PRIu64, count);
-	require_memory(cJSON_AddRawToObject(object, key, digits));
+	cJSON_AddRawToObject(object, key, digits);
 }
 
 void json_add_hex(cJSON *object, const char *key, uint64_t value)
@@ -34,7 +40,7 @@ void json_add_hex(cJSON *object, const char *key, uint64_t value)
 
 cJSON *json_append_object(cJSON *array)
 {
-	cJSON *object = require_memory(cJSON_CreateObject());
+	cJSON *object = cJSON_CreateObject();
 	cJSON_AddItemToArray(array, object);
 	return object;
 }

@@ -15,7 +15,7 @@ bool write_all(int descriptor, const void *data, size_t size)
 {
 	for (size_t done = 0; done < size;) {
 		ssize_t count = write(descriptor, (const char *)data + done, size - done);
-		if (count < 0 && errno != EINTR)
+		if (count < 0 && !process_should_retry(descriptor, true))
 			return false;
 		done += (size_t)MAX(count, 0);
 	}

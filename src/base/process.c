@@ -1,5 +1,8 @@
 #include "base/process.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -11,10 +14,11 @@
 static const char *program_name = "topprof";
 static _Atomic(const char *) temporaries[64];
 
+/* The paths stay listed, as a second thread that ends the process may overtake this one. */
 static void remove_temporaries(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(temporaries); i++) {
-		const char *path = atomic_exchange(&temporaries[i], NULL);
+		const char *path = temporaries[i];
 		if (path)
 			unlink(path);
 	}
@@ -41,6 +45,10 @@ void process_forget_temporary(const char *path)
 
 void process_abort(const char *cause)
 {
+	/* Threads run out of memory together, and one message is enough. */
+	static atomic_flag is_ending = ATOMIC_FLAG_INIT;
+	while (atomic_flag_test_and_set(&is_ending))
+		pause();
 	remove_temporaries();
 	const char *parts[] = {program_name, ": error: ", cause, "\n"};
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
@@ -62,10 +70,20 @@ static void on_bus_error(int number)
 	process_abort("a file shrank or became unreadable while it was being read");
 }
 
+/* Otherwise the next file to be opened would get what is meant for that stream. Using the stand-in fails. */
+static void occupy_closed_streams(void)
+{
+	for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+		if (fcntl(descriptor, F_GETFD) < 0 &&
+		    open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+			return;
+}
+
 void process_init(const char *name)
 {
-	static const int terminations[] = {SIGINT, SIGTERM, SIGHUP};
+	static const int terminations[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU};
 	program_name = name;
+	occupy_closed_streams();
 	for (size_t i = 0; i < ARRAY_SIZE(terminations); i++)
 		if (signal(terminations[i], on_termination) == SIG_IGN)
 			signal(terminations[i], SIG_IGN);
@@ -85,6 +103,13 @@ double process_seconds(void)
 bool process_is_terminal(int descriptor)
 {
 	return isatty(descriptor) == 1;
+}
+
+bool process_should_retry(int descriptor, bool is_writing)
+{
+	/* A parent may leave a shared pipe in non-blocking mode. */
+	struct pollfd wanted = {.fd = descriptor, .events = is_writing ? POLLOUT : POLLIN};
+	return (errno == EAGAIN && poll(&wanted, 1, -1) > 0) || errno == EINTR;
 }
 
 const char *process_environment(const char *name)

@@ -15,5 +15,7 @@ void process_forget_temporary(const char *path);
 /* Since an arbitrary moment. */
 double process_seconds(void);
 bool process_is_terminal(int descriptor);
+/* After a failed read or write: whether to try again, which this waits for. */
+bool process_should_retry(int descriptor, bool is_writing);
 /* NULL if the variable is unset or empty. */
 const char *process_environment(const char *name);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/expand.h"
 #include "base/gzip.h"
 #include "base/output.h"
 #include "base/process.h"
@@ -33,6 +34,13 @@ void source_close(struct source *source)
 	free(source);
 }
 
+uint64_t source_stored_size(const struct source *source)
+{
+	while (source->stream.packed)
+		source = source->stream.packed;
+	return source->packed_size ? source->packed_size : source->seekable ? source->size : source->position;
+}
+
 static bool read_stream_once(struct source *source, void *buffer, size_t size, size_t *got, struct error *err)
 {
 	*got = 0;
@@ -40,7 +48,7 @@ static bool read_stream_once(struct source *source, void *buffer, size_t size, s
 		return true;
 	if (source->stream.read) {
 		if (source->stream.read(source->stream.context, buffer, size, got, err))
-			return true;
+			return expansion_check(source->name, source_stored_size(source), source->position, err);
 		if (err->kind != ERR_CORRUPT)
 			return false;
 		source->damage = xstrdup(err->text);
@@ -48,7 +56,7 @@ static bool read_stream_once(struct source *source, void *buffer, size_t size, s
 	}
 	ssize_t count;
 	while ((count = read(source->descriptor, buffer, size)) < 0)
-		if (errno != EINTR)
+		if (!process_should_retry(source->descriptor, false))
 			return error_from_errno(err, "%s", source->name);
 	*got = (size_t)count;
 	return true;
@@ -172,6 +180,7 @@ static struct source *start_reading(struct source *source, bool only_head, struc
 			expanded->memory = expanded->owned_memory.items;
 			expanded->size = expanded->owned_memory.count;
 			expanded->seekable = true;
+			expanded->packed_size = source_stored_size(source);
 			source_close(source);
 		} else {
 			expanded->stream = gzip_stream(source);
@@ -225,5 +234,8 @@ struct source *source_from_stream(const char *name, struct stream stream, struct
 {
 	struct source *source = source_create(name);
 	source->stream = stream;
-	return start_reading(source, false, err);
+	if (read_head(source, err))
+		return source;
+	source_close(source);
+	return NULL;
 }

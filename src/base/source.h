@@ -13,6 +13,7 @@ struct stream {
 	bool (*read)(void *context, void *buffer, size_t size, size_t *got, struct error *err);
 	void (*close)(void *context);
 	void *context;
+	const struct source *packed; /* what it is expanded from, which must outlive it */
 };
 
 struct source {
@@ -27,7 +28,8 @@ struct source {
 	byte_vec owned_memory;
 	int descriptor;
 	struct stream stream;
-	uint64_t position; /* of the stream */
+	uint64_t position;    /* of the stream */
+	uint64_t packed_size; /* of what `owned_memory` was expanded from */
 	uint8_t head[4096];
 	size_t head_size;
 };
@@ -38,7 +40,7 @@ struct source *source_open(const char *path, struct error *err);
 struct source *source_peek(const char *path, struct error *err);
 /* `data` must outlive the source. */
 struct source *source_from_memory(const char *name, const void *data, size_t size, struct error *err);
-/* Takes over the stream, also on failure. */
+/* Takes over the stream, also on failure. Its bytes are taken as they are, even if they are gzipped. */
 struct source *source_from_stream(const char *name, struct stream stream, struct error *err);
 void source_close(struct source *source);
 
@@ -47,6 +49,9 @@ static inline struct cursor source_head(const struct source *source)
 {
 	return cursor_over(source->head, source->head_size);
 }
+
+/* The bytes that it takes before any expansion; for a pipe, those read so far. */
+uint64_t source_stored_size(const struct source *source);
 
 /* `got` falls short of `size` only at the end. Unless the source is seekable, reads must not go backwards. */
 bool source_read(struct source *source, uint64_t offset, void *buffer, size_t size, size_t *got, struct error *err);

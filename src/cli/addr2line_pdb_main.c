@@ -45,6 +45,8 @@ static void answer_standard_input(struct pe_lookup *lookup, const struct style *
 		if (is_interactive)
 			fflush(stdout);
 	}
+	if (!ferror(stdout) && !feof(stdin))
+		process_abort("cannot read standard input");
 }
 
 int main(int argc, char **argv)

@@ -2,7 +2,7 @@
 
 #include "readers/reader.h"
 
-enum { MAX_NESTING = 32, MAX_LIST_SIZE = 256 << 20 };
+enum { MAX_NESTING = 32, MAX_LIST_SIZE = 256 << 20, MAX_INPUTS = 1 << 20 };
 
 struct expansion {
 	struct input_list *list;
@@ -70,6 +70,9 @@ static bool is_own_output(const struct options *options, const char *path)
 
 static bool expand(struct expansion *x, const char *path, bool is_from_folder)
 {
+	if (x->list->files.count == MAX_INPUTS)
+		return error_set(x->err, ERR_UNSUPPORTED, "%s: more inputs than the limit of %d; merge them in groups",
+				 path, MAX_INPUTS);
 	struct file_status status =
 		text_equal(path, "-") ? (struct file_status){FILE_OTHER, 0, 0, 0, 0} : file_status_of(path);
 	AUTO_FREE char *recording = status.kind == FILE_DIRECTORY ? reader_folder_entry(path) : NULL;

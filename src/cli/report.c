@@ -76,7 +76,7 @@ static void add_symbols(cJSON *report, const struct run *run)
 
 bool run_write_report(const struct run *run, const struct error *failure, struct error *err)
 {
-	cJSON *report = require_memory(cJSON_CreateObject());
+	cJSON *report = cJSON_CreateObject();
 	json_add_count(report, "schema", REPORT_SCHEMA);
 	add_inputs(report, run);
 	add_counts(report, run);

@@ -11,13 +11,24 @@
 
 bool profile_input_read(struct source *input, byte_vec *bytes, struct error *err)
 {
-	if (!source_read_range(input, 0, MAX_PROFILE_SIZE + 1, bytes, err))
-		return false;
+	/* All of it is held in memory, so the bound is tighter than a recording's. Real ones shrink 3 to 30 times. */
+	enum { FREE_SIZE = 256 << 20, MAX_RATIO = 256, STEP = 1 << 16 };
+	for (size_t got = STEP; got == STEP; bytes->count += got) {
+		if (bytes->count > MAX_PROFILE_SIZE || input->size > MAX_PROFILE_SIZE)
+			return error_set(err, ERR_UNSUPPORTED,
+					 "%s: larger than the limit of %" PRIu64 " GiB for a profile", input->name,
+					 MAX_PROFILE_SIZE >> 30);
+		if (bytes->count > FREE_SIZE && bytes->count / MAX_RATIO > source_stored_size(input))
+			return error_set(err, ERR_UNSUPPORTED,
+					 "%s: it expands to more than the limit of %d times its size for a profile; "
+					 "expand it first",
+					 input->name, MAX_RATIO);
+		vec_reserve(bytes, MAX(bytes->count, (size_t)input->size) + STEP);
+		if (!source_read(input, bytes->count, bytes->items + bytes->count, STEP, &got, err))
+			return false;
+	}
 	if (input->damage)
 		return error_set(err, ERR_CORRUPT, "%s: %s", input->name, input->damage);
-	if (bytes->count > MAX_PROFILE_SIZE)
-		return error_set(err, ERR_UNSUPPORTED, "%s: larger than the limit of %" PRIu64 " GiB for a profile",
-				 input->name, MAX_PROFILE_SIZE >> 30);
 	vec_push(bytes, 0);
 	bytes->count--;
 	return true;

@@ -13,6 +13,8 @@
 
 enum wire_type { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_BYTES = 2, WIRE_32_BITS = 5 };
 enum { PPROF_PERIOD_TYPE = 11, PPROF_COMMENT = 13, PPROF_LAST_FIELD = 15 };
+/* A few bytes of either can stand for a hundred in memory. */
+enum { MAX_ELEMENTS = 1 << 25, MAX_ELEMENT_MIB = 4 };
 
 struct span {
 	uint32_t offset, size;
@@ -87,6 +89,14 @@ static void fault(struct decoder *d, const char *format, ...)
 		error_set(d->err, ERR_CORRUPT, "%s", text);
 }
 
+static void add_element(struct decoder *d, enum pprof_field field, struct span span)
+{
+	if (d->elements[field].count == MAX_ELEMENTS)
+		error_set(d->err, ERR_UNSUPPORTED, "a table has more entries than the limit of %d", MAX_ELEMENTS);
+	else
+		vec_push(&d->elements[field], span);
+}
+
 static void find_elements(struct decoder *d)
 {
 	for (struct cursor c = d->file; cursor_left(&c) && !d->err->kind;) {
@@ -95,9 +105,13 @@ static void find_elements(struct decoder *d)
 		uint64_t field = take_field(&c, &content);
 		if (!field || c.failed)
 			fault(d, "offset %#zx: %s", start, c.failed ? "it is cut short" : "not a field of a profile");
+		else if (field <= PPROF_LAST_FIELD && MAX(content.size, d->header.count) > (size_t)MAX_ELEMENT_MIB
+												   << 20)
+			error_set(d->err, ERR_UNSUPPORTED, "offset %#zx: an entry is larger than the limit of %d MiB",
+				  start, MAX_ELEMENT_MIB);
 		else if (field >= PPROF_SAMPLE && field <= PPROF_STRING)
-			vec_push(&d->elements[field],
-				 (struct span){(uint32_t)(c.pos - content.size), (uint32_t)content.size});
+			add_element(d, (enum pprof_field)field,
+				    (struct span){(uint32_t)(c.pos - content.size), (uint32_t)content.size});
 		else if (field <= PPROF_LAST_FIELD)
 			vec_append(&d->header, c.data + start, c.pos - start);
 	}
@@ -318,8 +332,9 @@ static void decode(struct decoder *d)
 	find_elements(d);
 	if (!d->err->kind)
 		read_strings(d);
-	if (!d->err->kind)
-		read_header(d);
+	if (d->err->kind)
+		return;
+	read_header(d);
 	hash_index_reserve(&d->profile->function_index, d->elements[PPROF_FUNCTION].count);
 	hash_index_reserve(&d->profile->location_index, d->elements[PPROF_LOCATION].count);
 	read_each(d, PPROF_MAPPING, PPROF_TYPE(mapping), read_mapping);
@@ -357,7 +372,8 @@ static bool pprof_read(struct source *input, const struct read_request *request,
 			.profile = result->profile, .err = err, .file = cursor_over(bytes.items, bytes.count)};
 		decode(&d);
 		decoder_deinit(&d);
-		ok = !err->kind || error_prefix(err, "%s: not a valid pprof profile", input->name);
+		ok = !err->kind || error_prefix(err, "%s%s", input->name,
+						err->kind == ERR_CORRUPT ? ": not a valid pprof profile" : "");
 	}
 	vec_free(&bytes);
 	return ok && profile_input_finish(input, request, result, err);

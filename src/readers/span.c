@@ -2,23 +2,40 @@
 
 #include <stdbool.h>
 
-static bool overlap(const struct recording_span *a, const struct recording_span *b)
+#include "base/memory.h"
+
+static int compare_clocks(const struct recording_span *a, const struct recording_span *b)
 {
-	return a->boot_time == b->boot_time && a->clock == b->clock && a->ticks_per_second == b->ticks_per_second &&
-	       a->start <= b->end && b->start <= a->end;
+	if (a->boot_time != b->boot_time)
+		return COMPARE(a->boot_time, b->boot_time);
+	return a->clock != b->clock ? COMPARE(a->clock, b->clock) : COMPARE(a->ticks_per_second, b->ticks_per_second);
+}
+
+static int compare_files(const void *a, const void *b, void *context)
+{
+	const struct recording_span *spans = context;
+	const struct recording_span *left = &spans[*(const size_t *)a], *right = &spans[*(const size_t *)b];
+	int order = compare_clocks(left, right);
+	return order ? order : COMPARE(left->start, right->start);
 }
 
 void recording_spans_group(const struct recording_span *spans, size_t count, size_t *leaders)
 {
-	for (size_t i = 0; i < count; i++) {
-		leaders[i] = i;
-		for (size_t earlier = 0; spans[i].start && earlier < i; earlier++) {
-			if (!overlap(&spans[earlier], &spans[i]) || leaders[earlier] == leaders[i])
-				continue;
-			size_t kept = leaders[earlier] < leaders[i] ? leaders[earlier] : leaders[i];
-			size_t replaced = leaders[earlier] + leaders[i] - kept;
-			for (size_t other = 0; other <= i; other++)
-				leaders[other] = leaders[other] == replaced ? kept : leaders[other];
+	AUTO_FREE size_t *files = xcalloc(count, sizeof *files);
+	for (size_t i = 0; i < count; i++)
+		files[i] = i;
+	qsort_r(files, count, sizeof *files, compare_files, (void *)spans);
+	for (size_t first = 0, next; first < count; first = next) {
+		size_t leader = files[first];
+		struct recording_span whole = spans[leader];
+		for (next = first + 1; next < count && whole.start; next++) {
+			const struct recording_span *span = &spans[files[next]];
+			if (compare_clocks(&whole, span) != 0 || span->start > whole.end)
+				break;
+			whole.end = MAX(whole.end, span->end);
+			leader = MIN(leader, files[next]);
 		}
+		for (size_t i = first; i < next; i++)
+			leaders[files[i]] = leader;
 	}
 }

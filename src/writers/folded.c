@@ -5,70 +5,103 @@
 #include "base/text.h"
 #include "writers/plain_stacks.h"
 
-enum { FLUSH_SIZE = 1 << 16 };
+enum { FLUSH_SIZE = 1 << 16, MAX_LINE_MIB = 64 };
 
 struct folded_line {
-	const char *stack;
+	const uint32_t *names; /* outermost first */
+	size_t depth;
 	int64_t weight;
 };
 
+/* Stacks are held as numbers, as their text can be hundreds of times the size of the profile. */
 struct folder {
 	const struct profile *profile;
-	char **location_texts; /* each made on first use */
-	struct intern_table stacks;
+	struct intern_table names, stacks;
+	u32_vec *location_names;       /* each made on first use */
 	VEC(struct folded_line) lines; /* in the order of `stacks`, until sorted */
 };
 
-static void append_frame(text_buffer *text, const struct profile *profile, uint32_t location, const struct line *line)
+static uint32_t add_name(struct folder *folder, uint32_t location, const struct line *line)
 {
-	AUTO_FREE char *name = plain_frame_name(profile, location, line);
+	AUTO_FREE char *name = plain_frame_name(folder->profile, location, line);
 	AUTO_FREE char *safe = text_printable(name);
 	for (char *at = safe; (at = strchr(at, ';'));)
 		*at = ':';
-	text_append(text, "%s%s", text->count ? ";" : "", safe);
+	return intern_text(&folder->names, safe);
 }
 
-static const char *location_text(struct folder *folder, uint32_t location)
+static const u32_vec *names_of(struct folder *folder, uint32_t location)
 {
-	if (!folder->location_texts[location]) {
-		const struct profile *profile = folder->profile;
+	u32_vec *names = &folder->location_names[location];
+	if (!names->count) {
 		size_t count;
-		const struct line *lines = profile_lines(profile, &profile->locations.items[location], &count);
-		text_buffer text = {0};
+		const struct line *lines =
+			profile_lines(folder->profile, &folder->profile->locations.items[location], &count);
 		for (size_t i = MAX(count, 1); i--;)
-			append_frame(&text, profile, location, count ? &lines[i] : NULL);
-		folder->location_texts[location] = text.items;
+			vec_push(names, add_name(folder, location, count ? &lines[i] : NULL));
 	}
-	return folder->location_texts[location];
+	return names;
 }
 
 static void fold_samples(struct folder *folder, uint32_t column)
 {
-	text_buffer stack = {0};
+	u32_vec stack = {0};
 	for (size_t i = 0; i < folder->profile->samples.count; i++) {
 		const struct sample *sample = &folder->profile->samples.items[i];
 		stack.count = 0;
 		if (!sample->depth)
-			text_append(&stack, UNKNOWN_MODULE_NAME);
+			vec_push(&stack, intern_text(&folder->names, UNKNOWN_MODULE_NAME));
 		for (uint32_t level = sample->depth; level--;) {
-			const char *text = location_text(folder, sample->frames[level]);
-			text_append_bytes(&stack, text, strlen(text));
-			if (level)
-				text_append_bytes(&stack, ";", 1);
+			const u32_vec *names = names_of(folder, sample->frames[level]);
+			vec_append(&stack, names->items, names->count);
 		}
-		uint32_t id = intern(&folder->stacks, stack.items, stack.count);
+		uint32_t id = intern(&folder->stacks, stack.items, stack.count * sizeof *stack.items);
 		int64_t weight = profile_values(folder->profile, i)[column];
 		if (id < folder->lines.count)
 			folder->lines.items[id].weight += weight;
 		else
-			vec_push(&folder->lines, (struct folded_line){interned_text(&folder->stacks, id), weight});
+			vec_push(&folder->lines,
+				 (struct folded_line){folder->stacks.entries.items[id].data, stack.count, weight});
 	}
 	vec_free(&stack);
 }
 
-static int compare_lines(const void *a, const void *b)
+/* A byte of the line's text, at an offset into one of its names or just past it. */
+static int byte_at(const struct folder *folder, const struct folded_line *line, size_t level, size_t offset)
 {
-	return strcmp(((const struct folded_line *)a)->stack, ((const struct folded_line *)b)->stack);
+	int byte = (unsigned char)interned_text(&folder->names, line->names[level])[offset];
+	return byte || level + 1 == line->depth ? byte : ';';
+}
+
+/* As strcmp would order their texts. */
+static int compare_lines(const void *a, const void *b, void *context)
+{
+	const struct folder *folder = context;
+	const struct folded_line *left = a, *right = b;
+	size_t level = 0, offset = 0;
+	while (level + 1 < MIN(left->depth, right->depth) && left->names[level] == right->names[level])
+		level++;
+	const char *left_name = interned_text(&folder->names, left->names[level]);
+	const char *right_name = interned_text(&folder->names, right->names[level]);
+	while (left_name[offset] && left_name[offset] == right_name[offset])
+		offset++;
+	return byte_at(folder, left, level, offset) - byte_at(folder, right, level, offset);
+}
+
+static bool append_line(text_buffer *text, const struct folder *folder, const struct folded_line *line,
+			struct error *err)
+{
+	for (size_t level = 0, start = text->count; level < line->depth; level++) {
+		const struct interned *name = &folder->names.entries.items[line->names[level]];
+		text_append_bytes(text, name->data, name->size);
+		vec_push(text, level + 1 < line->depth ? ';' : ' ');
+		if (text->count - start > (size_t)MAX_LINE_MIB << 20)
+			return error_set(err, ERR_UNSUPPORTED,
+					 "a folded stack is longer than the limit of %d MiB; --max-depth shortens it",
+					 MAX_LINE_MIB);
+	}
+	text_append(text, "%" PRId64 "\n", line->weight);
+	return true;
 }
 
 static bool write_lines(const struct folder *folder, struct output *output, struct error *err)
@@ -77,9 +110,8 @@ static bool write_lines(const struct folder *folder, struct output *output, stru
 	bool ok = true;
 	for (size_t i = 0; ok && i < folder->lines.count; i++) {
 		const struct folded_line *line = &folder->lines.items[i];
-		if (line->weight)
-			text_append(&text, "%s %" PRId64 "\n", line->stack, line->weight);
-		if (text.count >= FLUSH_SIZE || (text.count && i + 1 == folder->lines.count)) {
+		ok = !line->weight || append_line(&text, folder, line, err);
+		if (ok && (text.count >= FLUSH_SIZE || i + 1 == folder->lines.count)) {
 			ok = output_write(output, text.items, text.count, err);
 			text.count = 0;
 		}
@@ -93,16 +125,18 @@ static bool write_folded(const struct profile *profile, const struct write_reque
 {
 	(void)request;
 	uint32_t column;
-	if (!plain_weight_column(profile, &column, err))
+	if (!plain_weight_column(profile, &column, err) || !plain_check_size(profile, err))
 		return false;
 	struct folder folder = {.profile = profile,
-				.location_texts = xcalloc(profile->locations.count, sizeof(char *))};
+				.location_names = xcalloc(profile->locations.count, sizeof(u32_vec))};
 	fold_samples(&folder, column);
-	vec_sort(&folder.lines, compare_lines);
+	if (folder.lines.count)
+		qsort_r(folder.lines.items, folder.lines.count, sizeof *folder.lines.items, compare_lines, &folder);
 	bool ok = write_lines(&folder, output, err);
 	for (size_t i = 0; i < profile->locations.count; i++)
-		free(folder.location_texts[i]);
-	free(folder.location_texts);
+		vec_free(&folder.location_names[i]);
+	free(folder.location_names);
+	intern_table_deinit(&folder.names);
 	intern_table_deinit(&folder.stacks);
 	vec_free(&folder.lines);
 	return ok;

@@ -1,6 +1,6 @@
 #include "writers/plain_stacks.h"
 
-#include "base/text.h"
+#include "base/file.h"
 #include "profile/counting.h"
 #include "profile/samples.h"
 
@@ -28,6 +28,24 @@ bool plain_weight_column(const struct profile *profile, uint32_t *column, struct
 	       error_set(err, ERR_UNSUPPORTED, "the profile's total does not fit in 64 bits");
 }
 
+bool plain_check_size(const struct profile *profile, struct error *err)
+{
+	enum { FREE_FRAMES = 1 << 22, MAX_INLINED_PER_FRAME = 64 };
+	uint64_t physical = 0, written = 0;
+	vec_each (sample, &profile->samples) {
+		physical += sample->depth;
+		for (uint32_t i = 0; i < sample->depth; i++) {
+			size_t count;
+			profile_lines(profile, &profile->locations.items[sample->frames[i]], &count);
+			written += count;
+		}
+	}
+	return written <= FREE_FRAMES + physical * MAX_INLINED_PER_FRAME ||
+	       error_set(err, ERR_UNSUPPORTED,
+			 "on average a frame has more inlined calls than the limit of %d; use --format pprof",
+			 MAX_INLINED_PER_FRAME);
+}
+
 char *plain_frame_name(const struct profile *profile, uint32_t location, const struct line *line)
 {
 	if (line) {
@@ -37,10 +55,7 @@ char *plain_frame_name(const struct profile *profile, uint32_t location, const s
 			return xstrdup(name);
 	}
 	const struct module *module = profile_module_of(profile, location);
-	const char *base = module ? profile_text(profile, module->path) : "";
-	for (const char *at = base; *at; at++)
-		if (*at == '/' || *at == '\\')
-			base = at + 1;
+	const char *base = module ? path_base_name(profile_text(profile, module->path)) : "";
 	if (base[0] == '[' && strchr(base, ']'))
 		return xstrndup(base, strcspn(base, "]") + 1);
 	return *base ? text_format("[%s]", base) : xstrdup(UNKNOWN_MODULE_NAME);

@@ -10,5 +10,8 @@
  */
 bool plain_weight_column(const struct profile *profile, uint32_t *column, struct error *err);
 
+/* Fails if writing out every inlined call would multiply the stacks beyond reason. */
+bool plain_check_size(const struct profile *profile, struct error *err);
+
 /* For the caller to free: the function's name, or "[module]" if it has none. `line` may be NULL. */
 char *plain_frame_name(const struct profile *profile, uint32_t location, const struct line *line);

@@ -54,8 +54,8 @@ static const char *compiler_name(struct builder *b, const struct line *line)
 				 : NO_ID;
 	string_id id = known != NO_ID && known ? known : function->system_name ? function->system_name : function->name;
 	const char *name = profile_text(b->profile, id), *unique = strstr(name, ".__uniq.");
-	for (const char *scope;
-	     b->dialect == FOR_GCC && (scope = strstr(name, "::")) && scope < name + strcspn(name, "<");)
+	const char *arguments = name + strcspn(name, "<");
+	for (const char *scope; b->dialect == FOR_GCC && (scope = strstr(name, "::")) && scope < arguments;)
 		name = scope + 2;
 	const char *stem_end = unique && unique >= name ? unique + strlen(".__uniq.") : name;
 	size_t length = (size_t)(stem_end - name) + strcspn(stem_end, ".");
@@ -148,13 +148,8 @@ static void count_instruction(struct builder *b, uint32_t location, uint64_t cou
 	line->count = MAX(line->count, count);
 }
 
-/* Returns the callee, or NULL. */
-static struct instance *count_call(struct builder *b, const struct flow *call)
+static struct call_target *target_of(struct builder *b, const struct placement *site, const struct instance *callee)
 {
-	struct instance *callee = place(b, call->to)->outermost;
-	const struct placement *site = place(b, call->from);
-	if (!callee || !site->innermost)
-		return callee;
 	struct line_count *line = &site->innermost->lines.items[site->line];
 	const uint64_t key[] = {(uintptr_t)site->innermost, site->line, (uintptr_t)callee};
 	uint32_t index = intern(&b->target_keys, key, sizeof key);
@@ -162,7 +157,17 @@ static struct instance *count_call(struct builder *b, const struct flow *call)
 		vec_push(&b->target_indexes, (uint32_t)line->targets.count);
 		vec_push(&line->targets, (struct call_target){callee->name, 0});
 	}
-	uint64_t *count = &line->targets.items[b->target_indexes.items[index]].count;
+	return &line->targets.items[b->target_indexes.items[index]];
+}
+
+/* Returns the callee, or NULL. */
+static struct instance *count_call(struct builder *b, const struct flow *call)
+{
+	struct instance *callee = place(b, call->to)->outermost;
+	const struct placement *site = place(b, call->from);
+	if (!callee || !site->innermost)
+		return callee;
+	uint64_t *count = &target_of(b, site, callee)->count;
 	*count = add_saturating(*count, call->count);
 	return callee;
 }
@@ -246,10 +251,11 @@ static void count_stacks(struct builder *b)
 	vec_each (flow, &flows.list) {
 		const struct instance *callee = flow->to == NO_ID ? NULL : place(b, flow->to)->outermost;
 		const struct placement *site = place(b, flow->from);
-		struct line_count *line = site->innermost ? &site->innermost->lines.items[site->line] : NULL;
-		for (size_t i = 0; callee && line && i < line->targets.count; i++)
-			if (line->targets.items[i].name == callee->name)
-				line->count = MAX(line->count, MIN(line->targets.items[i].count, callee->head));
+		if (!callee || !site->innermost)
+			continue;
+		uint64_t calls = target_of(b, site, callee)->count;
+		struct line_count *line = &site->innermost->lines.items[site->line];
+		line->count = MAX(line->count, MIN(calls, callee->head));
 	}
 	flow_table_deinit(&flows);
 }

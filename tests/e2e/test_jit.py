@@ -70,6 +70,50 @@ def test_jitdump_on_another_clock_names_only_addresses_used_once():
     assert "-k 1" in result.stderr
 
 
+def test_jitdumps_of_several_processes_each_keep_their_time():
+    recording = Recording(Event(flags=SAMPLE_ID_ALL | USE_CLOCKID, clock=1))
+    for n in (3, 0, 5, 1, 4, 2):
+        write_dump(load(T + 10 + n, 0, f"early{n}"), load(T + 30 - n, 0, f"late{n}"), path=f"jit-{PID + n}.dump")
+        recording.mmap(f"/missing/jit-{PID + n}.dump", 0x1000, 0x1000, pid=PID + n)
+        sample_at(recording, (9 + n, 0), (10 + n, 0), (29 - n, 0), (30 - n, 0), pid=PID + n)
+    assert converted(recording).profile.leaves() == {
+        None: 6, **{f"early{n}": 2 for n in range(6)}, **{f"late{n}": 1 for n in range(6)}}
+
+
+def test_a_code_heap_that_grows_and_is_mapped_over():
+    Path(MAP).write_text(f"{CODE:x} 10 first\n{CODE + 0xff0:x} 20 astride\n{CODE + 0x2000:x} 10 last\n")
+    recording = jit_recording(dump=False)
+    recording.mmap("//anon", CODE, 0x3000, pid=PID, time=T + 1)
+    sample_at(recording, (2, 0), (2, 0xff8), (2, 0x1008), (2, 0x2000))
+    recording.mmap("/missing/lib.so", CODE, 0x1000, pid=PID, time=T + 3)
+    sample_at(recording, (4, 0))
+    recording.mmap("//anon", CODE, 0x3000, pid=PID, time=T + 5)
+    sample_at(recording, (6, 0))
+    recording.fork(PID, parent=1, already_running=True, time=T + 7)
+    recording.mmap("//anon", CODE, 0x3000, pid=PID, time=T + 8)
+    sample_at(recording, (9, 0x2000))
+    assert converted(recording).profile.leaves() == {"first": 2, "astride": 2, "last": 2, None: 1}
+
+
+def test_a_map_of_another_form_is_pointed_out():
+    Path(MAP).write_text(f"{CODE:x},10,first\n")
+    recording = jit_recording(dump=False)
+    sample_at(recording, (1, 0))
+    assert "START SIZE NAME" in converted(recording).stderr
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: os.symlink("/dev/zero", path)],
+                         ids=["pipe", "folder", "device"])
+def test_only_regular_files_are_opened(make):
+    make(DUMP)
+    make(MAP)
+    recording = jit_recording(dump=False)
+    recording.mmap(str(Path(DUMP).absolute()), 0x1000, 0x1000, pid=PID)
+    sample_at(recording, (1, 0))
+    result = converted(recording)
+    assert result.profile.leaves() == {None: 1} and f"{DUMP}: not found" in result.stderr
+
+
 def test_jitdump_in_cycles_under_symfs():
     Path("root/missing").mkdir(parents=True)
     write_dump(load(20, 0, "first"), load(40, 0, "second"), flags=1, path=f"root/missing/{DUMP}")

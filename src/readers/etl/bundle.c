@@ -2,29 +2,53 @@
 
 #include <ctype.h>
 
+#include "base/expand.h"
 #include "readers/etl/trace.h"
 
 #define MAX_ATTACHED_BYTES ((uint64_t)2 << 30)
 
-enum { MAX_TRACES = 256 };
+/* Opening a member reads the whole list of members again. */
+enum { MAX_TRACES = 256, MAX_PDBS = 1024 };
 
-bool bundle_open_traces(struct source *zip, const archive_members *members, source_list *traces, struct error *err)
+/* macOS keeps a file's attributes in a member named "._" and the file's name. */
+static bool is_named_as_trace(const struct archive_member *member)
 {
+	return text_ends_with_any_case(member->name, ".etl") && !text_starts_with(path_base_name(member->name), "._");
+}
+
+static bool check_limits(const struct source *zip, const archive_members *members, struct error *err)
+{
+	uint64_t count = 0, size = 0;
 	vec_each (member, members) {
-		if (!text_ends_with_any_case(member->name, ".etl"))
+		count += is_named_as_trace(member);
+		size = add_saturating(size, is_named_as_trace(member) ? member->size : 0);
+	}
+	if (count > MAX_TRACES)
+		return error_set(err, ERR_UNSUPPORTED, "%s: it holds more than %d traces; unpack it first", zip->name,
+				 MAX_TRACES);
+	return expansion_check(zip->name, source_stored_size(zip), size, err);
+}
+
+bool bundle_open_traces(struct source *zip, const archive_members *members, source_list *traces,
+			struct warnings *warnings, struct read_result *result, struct error *err)
+{
+	if (!check_limits(zip, members, err))
+		return false;
+	vec_each (member, members) {
+		if (!is_named_as_trace(member))
 			continue;
 		struct source *trace = archive_open_member(zip, member, err);
 		if (!trace)
 			return false;
-		if (!etl_probe(source_head(trace))) { /* such as the attribute files that macOS adds */
-			source_close(trace);
+		if (etl_probe(source_head(trace))) {
+			vec_push(traces, trace);
 			continue;
 		}
-		vec_push(traces, trace);
-		if (traces->count > MAX_TRACES)
-			return error_set(err, ERR_UNSUPPORTED, "%s: it holds more than %d traces; unpack it first",
-					 zip->name, MAX_TRACES);
+		warning_add(warnings, "%s: skipped, as it is damaged or no trace", trace->name);
+		result->damaged = true;
+		source_close(trace);
 	}
+	result->is_foreign = !traces->count;
 	return traces->count ||
 	       error_set(err, ERR_UNSUPPORTED,
 			 "%s: this file is a zip archive with no .etl trace in it; unpack it first", zip->name);
@@ -46,18 +70,21 @@ void bundle_attach_pdbs(struct source *zip, const archive_members *members, stru
 		AUTO_FREE char *name = lower_case_name(profile_text(profile, module->pdb_name));
 		intern_text(&wanted, name);
 	}
-	uint64_t room = MAX_ATTACHED_BYTES;
+	uint64_t room = MAX_ATTACHED_BYTES, tried = 0;
 	vec_each (member, members) {
 		AUTO_FREE char *name = lower_case_name(member->name);
 		if (!*name || intern_find(&wanted, name, strlen(name)) == NO_ID)
 			continue;
 		struct error err;
 		struct attachment attachment = {0};
-		struct source *source = member->size <= room ? archive_open_member(zip, member, &err) : NULL;
+		bool fits = member->size <= room && tried++ < MAX_PDBS &&
+			    expansion_check(zip->name, source_stored_size(zip),
+					    MAX_ATTACHED_BYTES - room + member->size, &err);
+		room -= fits ? member->size : 0;
+		struct source *source = fits ? archive_open_member(zip, member, &err) : NULL;
 		if (source && source_read_range(source, 0, member->size, &attachment.bytes, &err) && !source->damage) {
 			attachment.name = text_format("%s:%s", zip->name, member->name);
 			attachment.file_name = xstrdup(name);
-			room -= attachment.bytes.count;
 			vec_push(&profile->attachments, attachment);
 		} else {
 			warning_add(warnings,

@@ -6,8 +6,12 @@
 
 typedef VEC(struct source *) source_list;
 
-/* Appends the members that are traces. They are the caller's to close, before `zip`. Fails if there is none. */
-bool bundle_open_traces(struct source *zip, const archive_members *members, source_list *traces, struct error *err);
+/*
+ * Appends the members that are traces. They are the caller's to close, before `zip`. Fails if there is none. Sets the
+ * result's `damaged` and `is_foreign`.
+ */
+bool bundle_open_traces(struct source *zip, const archive_members *members, source_list *traces,
+			struct warnings *warnings, struct read_result *result, struct error *err);
 /* Attaches the PDBs that the profile's modules name. One that cannot be read costs a warning. */
 void bundle_attach_pdbs(struct source *zip, const archive_members *members, struct profile *profile,
 			struct warnings *warnings);

@@ -112,8 +112,7 @@ static bool etl_read(struct source *input, const struct read_request *request, s
 	bool ok, is_zip = !etl_probe(source_head(input));
 	if (is_zip) {
 		ok = source_make_seekable(input, err) && archive_list_members(input, &members, err) &&
-		     bundle_open_traces(input, &members, &files, err);
-		result->is_foreign = !files.count;
+		     bundle_open_traces(input, &members, &files, request->warnings, result, err);
 	} else {
 		vec_push(&files, input);
 		vec_append(&files, request->companions, request->companion_count);

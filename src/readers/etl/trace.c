@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/expand.h"
 #include "readers/etl/xpress.h"
 
 enum { BUFFER_HEADER_SIZE = 72, MAX_BUFFER_SIZE = 64 << 20, BUFFER_TYPE_HEADER = 4, MODE_CIRCULAR = 2 };
@@ -98,7 +99,7 @@ static bool list_buffers(struct etl_trace *trace, struct source *source, const s
 			 struct error *err)
 {
 	uint32_t fixed_size = u32_at(source_head(source), 0), listed = 0;
-	uint64_t offset = 0, bad_offset = 0;
+	uint64_t offset = 0, bad_offset = 0, blank_offset = 0, expanded_size = 0;
 	bool has_fixed_size =
 		u32_at(source_head(source), BUFFER_HEADER_SIZE + 32) == fixed_size && fixed_size >= BUFFER_HEADER_SIZE;
 	for (; offset < source->size; listed++) {
@@ -113,9 +114,16 @@ static bool list_buffers(struct etl_trace *trace, struct source *source, const s
 		if (is_plausible(&buffer) && (!has_fixed_size || buffer.stored_size == fixed_size)) {
 			if (buffer.is_compressed && !check_compression(source, header->compression, err))
 				return false;
+			expanded_size += buffer.used_size;
+			if (!expansion_check(source->name, source_stored_size(source), expanded_size, err))
+				return false;
 			vec_push(&trace->buffers, buffer);
-		} else if (!bad_offset && (buffer.stored_size || buffer.used_size || !has_fixed_size)) {
-			bad_offset = offset + 1; /* but all zeros is room that was never used */
+			bad_offset = bad_offset || header->is_circular ? bad_offset : blank_offset;
+		} else if (!buffer.stored_size && !buffer.used_size && has_fixed_size) {
+			/* Room that was never used, unless sound buffers follow. */
+			blank_offset = blank_offset ? blank_offset : offset + 1;
+		} else if (!bad_offset) {
+			bad_offset = offset + 1;
 		}
 		if (!has_fixed_size &&
 		    (buffer.stored_size < BUFFER_HEADER_SIZE || buffer.stored_size > MAX_BUFFER_SIZE)) {

@@ -44,7 +44,7 @@ static bool cpu_probe(struct cursor head)
 	return read_header(head, &(struct cpu_file){0});
 }
 
-/* False if the end mark is missing. */
+/* False if the end mark, a record of 0 samples at address 0, is missing. */
 static bool read_records(struct cpu_file *file)
 {
 	for (;;) {
@@ -52,7 +52,8 @@ static bool read_records(struct cpu_file *file)
 		record.addresses =
 			cursor_split_array(&file->rest, cursor_word(&file->rest, file->word_size), file->word_size);
 		if (file->rest.failed || !record.count)
-			return !file->rest.failed;
+			return record.addresses.size == file->word_size &&
+			       !cursor_word(&record.addresses, file->word_size);
 		vec_push(&file->records, record);
 	}
 }
@@ -143,7 +144,8 @@ static bool cpu_read(struct source *input, const struct read_request *request, s
 		result->damaged = !read_records(&file);
 		if (result->damaged)
 			warning_add(request->warnings,
-				    "%s: it is cut short, as when the program did not exit normally; its list of "
+				    "%s: it is damaged or cut short, as when the program did not exit normally; its "
+				    "list of "
 				    "libraries is lost",
 				    input->name);
 		result->profile =

@@ -26,6 +26,7 @@ struct heap_file {
 	struct profile *profile;
 	struct libraries libraries;
 	bool is_sampled, has_allocated;
+	uint64_t unlisted_bytes; /* in use, as the header has it, less those of the stacks so far */
 	string_id size_label;
 	u32_vec frames;
 };
@@ -91,6 +92,7 @@ static bool read_header(struct heap_file *file, char *text)
 	profile_add_column(profile, file->has_allocated ? "inuse_space" : "space", "bytes");
 	profile->period_type = (struct value_type){profile_intern(profile, "space"), profile_intern(profile, "bytes")};
 	profile->drop_frames = profile_intern(profile, allocator_frames);
+	file->unlisted_bytes = (uint64_t)line.in_use.bytes;
 	file->size_label = profile_intern(profile, "bytes");
 	return true;
 }
@@ -118,6 +120,7 @@ static bool read_stack(struct heap_file *file, char *text)
 	struct heap_line line;
 	if (!parse_line(text, &line))
 		return false;
+	file->unlisted_bytes -= (uint64_t)line.in_use.bytes;
 	file->frames.count = 0;
 	for (char *next = line.rest; *(next += strspn(next, " \t"));) {
 		if (!isxdigit((unsigned char)*next))
@@ -167,6 +170,7 @@ static bool heap_read(struct source *input, const struct read_request *request, 
 		if (!ok)
 			error_set(err, ERR_CORRUPT, "%s: line %zu is not a line of a heap profile", input->name,
 				  number);
+		result->damaged = !file.libraries.space && (int64_t)file.unlisted_bytes > 0;
 		libraries_deinit(&file.libraries);
 		vec_free(&file.frames);
 	}

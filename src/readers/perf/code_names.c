@@ -4,11 +4,12 @@
 
 #include "base/text.h"
 
-enum { MAX_RANGES = 1 << 24, MAX_NAME_LENGTH = 1 << 16 };
+enum { MAX_NAME_LENGTH = 1 << 16 };
 
 void code_names_add(struct code_names *names, uint64_t start, uint64_t size, const char *name, size_t length)
 {
-	if (size && length && size <= UINT64_MAX - start && names->ranges.count < MAX_RANGES)
+	names->is_past_limit |= names->ranges.count == MAX_CODE_NAMES;
+	if (size && length && size <= UINT64_MAX - start && !names->is_past_limit)
 		vec_push(&names->ranges,
 			 (struct named_code){start, start + size,
 					     arena_strndup(&names->texts, name, MIN(length, MAX_NAME_LENGTH))});
@@ -46,6 +47,8 @@ void code_names_add_map(struct code_names *names, struct cursor text)
 
 bool code_names_settle(struct code_names *names)
 {
+	if (names->is_past_limit) /* those that were left out may contest any of the others */
+		vec_free(&names->ranges);
 	vec_sort(&names->ranges, compare_leading_u64);
 	__typeof__(names->ranges) settled = {0};
 	/* Of the ranges begun so far: the one that reaches furthest, and how far any of another name does. */

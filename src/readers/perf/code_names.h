@@ -5,6 +5,8 @@
 #include "base/cursor.h"
 #include "base/vec.h"
 
+enum { MAX_CODE_NAMES = 1 << 24 };
+
 struct named_code {
 	uint64_t start, end;
 	const char *name; /* NULL where several names claim the range */
@@ -14,6 +16,7 @@ struct named_code {
 struct code_names {
 	VEC(struct named_code) ranges;
 	struct arena texts;
+	bool is_past_limit; /* there were too many, and settling keeps none */
 };
 
 /* `name` need not end in a NUL. */

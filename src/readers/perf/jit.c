@@ -1,5 +1,6 @@
 #include "readers/perf/jit.h"
 
+#include "collect/address_space.h"
 #include "readers/perf/jitdump.h"
 #include "readers/perf/recording.h"
 
@@ -12,7 +13,37 @@ struct jit_process {
 	bool has_code_memory, sought_map, sought_dump;
 	struct code_names names;
 	struct jitdump dump;
+	struct address_space *code_heap; /* the anonymous memory that has been given its names */
 };
+
+struct jit_turn {
+	uint64_t due;
+	uint32_t process;
+};
+
+static void add_turn(struct jit *jit, struct jit_turn turn)
+{
+	vec_push(&jit->turns, turn);
+	struct jit_turn *heap = jit->turns.items;
+	size_t position = jit->turns.count - 1;
+	for (; position && turn.due < heap[(position - 1) / 2].due; position = (position - 1) / 2)
+		heap[position] = heap[(position - 1) / 2];
+	heap[position] = turn;
+}
+
+static struct jit_turn take_first_turn(struct jit *jit)
+{
+	struct jit_turn *heap = jit->turns.items, first = heap[0], last = heap[--jit->turns.count];
+	size_t position = 0;
+	for (size_t child; (child = 2 * position + 1) < jit->turns.count; position = child) {
+		child += child + 1 < jit->turns.count && heap[child + 1].due < heap[child].due;
+		if (last.due <= heap[child].due)
+			break;
+		heap[position] = heap[child];
+	}
+	heap[position] = last;
+	return first;
+}
 
 /* Valid until the next call. */
 static struct jit_process *process_of(struct jit *jit, int32_t pid)
@@ -71,6 +102,15 @@ static bool predates_process(const struct recording *r, const struct jit_process
 	return modified < (int64_t)(process->start_time + (uint64_t)r->facts.clock_offset - 2 * SECOND_NANOS);
 }
 
+/* Returns whether any address has several names. */
+static bool settle_names(struct recording *r, struct jit_process *process, const char *path)
+{
+	if (process->names.is_past_limit)
+		warning_add(r->request->warnings, "%s: ignored, as it has more names than the limit of %d", path,
+			    MAX_CODE_NAMES);
+	return code_names_settle(&process->names);
+}
+
 static void read_map(struct recording *r, struct jit_process *process)
 {
 	process->sought_map = true;
@@ -85,12 +125,15 @@ static void read_map(struct recording *r, struct jit_process *process)
 		warning_add(warnings, "%s: cannot be read, so JIT code has no names; check its permissions", path);
 		return;
 	}
-	if (predates_process(r, process, file.status.modified_nanos))
+	if (predates_process(r, process, file.status.modified_nanos)) {
 		warning_add(warnings, "%s: ignored, as it is older than the process and so of another run", path);
-	else
+	} else {
 		code_names_add_map(&process->names, cursor_over(file.data, file.size));
+		if (file.size && !process->names.ranges.count)
+			warning_add(warnings, "%s: ignored, as none of its lines is `START SIZE NAME` in hex", path);
+	}
 	file_unmap(&file);
-	if (code_names_settle(&process->names))
+	if (settle_names(r, process, path))
 		warning_add(warnings,
 			    "%s: addresses that have several names are left unnamed; "
 			    "a jitdump recorded with `perf record -k 1` tells them apart",
@@ -139,13 +182,12 @@ static void read_dump(struct recording *r, struct jit_process *process, const ch
 		process->sought_map = true;
 		code_names_deinit(&process->names);
 		jitdump_list_names(&process->dump, &process->names);
-		code_names_settle(&process->names);
+		settle_names(r, process, shown);
 		apply_names(r, process, 0, UINT64_MAX, REACH_MEMORY);
 	} else if (next_time(&r->jit, &process->dump, &first) && first < process->start_time) {
 		warning_add(warnings, "%s: ignored, as it is older than the process and so of another run", shown);
 	} else {
-		vec_push(&r->jit.replaying, (uint32_t)(process - r->jit.processes.items));
-		r->jit.next_due = 0;
+		add_turn(&r->jit, (struct jit_turn){0, (uint32_t)(process - r->jit.processes.items)});
 		return;
 	}
 	jitdump_close(&process->dump);
@@ -155,49 +197,88 @@ void jit_advance(struct recording *r, uint64_t time)
 {
 	struct jit *jit = &r->jit;
 	jit->now = time;
-	if (time < jit->next_due)
-		return;
-	jit->next_due = UINT64_MAX;
-	size_t kept = 0;
-	vec_each (index, &jit->replaying) {
-		struct jit_process *process = &jit->processes.items[*index];
-		uint64_t due;
+	while (jit->turns.count && jit->turns.items[0].due <= time) {
+		struct jit_turn turn = take_first_turn(jit);
+		struct jit_process *process = &jit->processes.items[turn.process];
 		bool has_more;
-		while ((has_more = next_time(jit, &process->dump, &due)) && due <= time)
+		while ((has_more = next_time(jit, &process->dump, &turn.due)) && turn.due <= time)
 			jitdump_apply_next(&process->dump, r->collector, process->pid);
-		if (has_more) {
-			jit->next_due = MIN(jit->next_due, due);
-			jit->replaying.items[kept++] = *index;
-		} else {
+		if (has_more)
+			add_turn(jit, turn);
+		else
 			jitdump_close(&process->dump);
-		}
 	}
-	jit->replaying.count = kept;
 }
 
-void jit_note_mapping(struct recording *r, const struct mapping_event *mapping)
+static void map_with_names(struct recording *r, const struct jit_process *process, struct mapping_event memory,
+			   uint64_t start, uint64_t end)
 {
-	if (mapping->in_kernel || !mapping->executable)
-		return;
-	const char *name = path_base_name(mapping->path);
-	struct jit_process *process = process_of(&r->jit, mapping->pid);
-	if (text_starts_with(name, "jit-") && text_ends_with(name, ".dump")) {
-		if (!process->sought_dump)
-			read_dump(r, process, mapping->path);
-	} else if (is_anonymous_memory(mapping->kind, mapping->path) && !text_equal(name, "[vsyscall]")) {
-		process->has_code_memory = true;
-		if (!process->sought_map)
-			read_map(r, process);
-		apply_names(r, process, mapping->start, add_saturating(mapping->start, mapping->size),
-			    REACH_UNNAMED_MEMORY);
+	memory.offset += start - memory.start;
+	memory.start = start;
+	memory.size = end - start;
+	collector_map(r->collector, &memory);
+	apply_names(r, process, start, end, REACH_UNNAMED_MEMORY);
+}
+
+/* Each time that a runtime's code heap grows, the kernel reports all of it. Only the new parts need their names. */
+static void grow_code_heap(struct recording *r, struct jit_process *process, const struct mapping_event *memory,
+			   uint64_t end)
+{
+	uint64_t from = memory->start, at = from;
+	for (const struct mapping *old; (old = address_space_next(process->code_heap, at)) && old->start < end;) {
+		at = old->end;
+		if (old->image == NO_ID)
+			continue;
+		if (from < old->start)
+			map_with_names(r, process, *memory, from, old->start);
+		from = at;
 	}
+	if (from < end)
+		map_with_names(r, process, *memory, from, end);
+	address_space_map(&process->code_heap, (struct mapping){.start = memory->start, .end = end});
+}
+
+void jit_map(struct recording *r, const struct mapping_event *mapping)
+{
+	if (mapping->in_kernel) {
+		collector_map(r->collector, mapping);
+		return;
+	}
+	struct jit_process *process = process_of(&r->jit, mapping->pid);
+	const char *name = path_base_name(mapping->path);
+	uint64_t end = add_saturating(mapping->start, mapping->size);
+	bool is_dump = mapping->executable && text_starts_with(name, "jit-") && text_ends_with(name, ".dump");
+	bool holds_code = mapping->executable && !is_dump && is_anonymous_memory(mapping->kind, mapping->path) &&
+			  !text_equal(name, "[vsyscall]");
+	process->has_code_memory |= holds_code;
+	if (holds_code && !process->sought_map)
+		read_map(r, process);
+	if (holds_code && (process->sought_dump || process->names.ranges.count) &&
+	    text_equal(mapping->path, "//anon")) {
+		grow_code_heap(r, process, mapping, end);
+		return;
+	}
+	if (process->code_heap)
+		address_space_map(&process->code_heap,
+				  (struct mapping){.start = mapping->start, .end = end, .image = NO_ID});
+	collector_map(r->collector, mapping);
+	if (holds_code)
+		apply_names(r, process, mapping->start, end, REACH_UNNAMED_MEMORY);
+	else if (is_dump && !process->sought_dump)
+		read_dump(r, process, mapping->path);
+}
+
+static void process_deinit(struct jit_process *process)
+{
+	code_names_deinit(&process->names);
+	jitdump_close(&process->dump);
+	address_space_release(process->code_heap);
 }
 
 static struct jit_process *restart(struct jit *jit, int32_t pid)
 {
 	struct jit_process *process = process_of(jit, pid);
-	code_names_deinit(&process->names);
-	jitdump_close(&process->dump);
+	process_deinit(process);
 	*process = (struct jit_process){.pid = pid, .start_time = jit->now};
 	return process;
 }
@@ -207,8 +288,14 @@ void jit_note_exec(struct recording *r, int32_t pid)
 	restart(&r->jit, pid);
 }
 
-void jit_note_fork(struct recording *r, int32_t pid, int32_t parent_pid)
+void jit_note_fork(struct recording *r, int32_t pid, int32_t parent_pid, bool was_running)
 {
+	if (was_running) { /* its mappings are about to be listed */
+		struct jit_process *process = process_of(&r->jit, pid);
+		address_space_release(process->code_heap);
+		process->code_heap = NULL;
+		return;
+	}
 	bool has_code_memory = process_of(&r->jit, parent_pid)->has_code_memory;
 	struct jit_process *child = restart(&r->jit, pid);
 	child->has_code_memory = has_code_memory;
@@ -231,11 +318,9 @@ void jit_set_cycle_rate(struct jit *jit, struct cursor body)
 
 void jit_deinit(struct jit *jit)
 {
-	vec_each (process, &jit->processes) {
-		code_names_deinit(&process->names);
-		jitdump_close(&process->dump);
-	}
+	vec_each (process, &jit->processes)
+		process_deinit(process);
 	vec_free(&jit->processes);
-	vec_free(&jit->replaying);
+	vec_free(&jit->turns);
 	pair_map_deinit(&jit->process_by_pid);
 }

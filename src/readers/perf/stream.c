@@ -2,7 +2,11 @@
 
 #include <inttypes.h>
 
+#include "base/expand.h"
+
 enum { CHUNK_SIZE = 256 << 10 };
+/* Stack dumps can shrink a thousandfold, so the limit counts records, whose times alone take a byte or two each. */
+enum { FREE_RECORDS = 1 << 22, MAX_RECORDS_PER_BYTE = 16 };
 
 static struct cursor window_bytes(const struct record_stream *s, const struct window *window)
 {
@@ -52,7 +56,7 @@ static void expand_more(struct record_stream *s)
 {
 	size_t room = window_make_room(s, &s->expanded);
 	ZSTD_outBuffer out = {s->expanded.chunk->bytes + s->expanded.end, room, 0};
-	if (ZSTD_isError(ZSTD_decompressStream(s->zstd, &out, &s->slice)))
+	if (zstd_found_damage(ZSTD_decompressStream(s->zstd, &out, &s->slice)))
 		give_up(s, "its compressed data is damaged");
 	s->expanded.end += out.pos;
 	s->slice_is_open = out.pos == room || s->slice.pos < s->slice.size;
@@ -68,6 +72,16 @@ static void open_slice(struct record_stream *s, struct record *record)
 		s->zstd = require_memory(ZSTD_createDStream());
 	s->slice = (ZSTD_inBuffer){slice.data, slice.size, 0};
 	s->slice_is_open = true;
+	s->compressed_bytes += slice.size;
+}
+
+static bool count_expanded_record(struct record_stream *s, struct error *err)
+{
+	return ++s->expanded_records <= FREE_RECORDS + s->compressed_bytes * MAX_RECORDS_PER_BYTE ||
+	       error_set(err, ERR_UNSUPPORTED,
+			 "%s: it expands to more than the limit of %d records for each compressed byte; record without "
+			 "-z",
+			 s->source->name, MAX_RECORDS_PER_BYTE);
 }
 
 /* Some records are followed by a payload that their size leaves out. */
@@ -127,7 +141,7 @@ enum stream_step record_stream_next(struct record_stream *s, struct record *reco
 	for (;;) {
 		if (s->zstd && window_take(s, &s->expanded, record)) {
 			*chunk = s->expanded.chunk;
-			return STREAM_RECORD;
+			return count_expanded_record(s, err) ? STREAM_RECORD : STREAM_FAILED;
 		}
 		if (s->damage)
 			return STREAM_END;

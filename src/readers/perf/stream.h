@@ -30,11 +30,12 @@ struct record_stream {
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer slice;
 	bool slice_is_open;
+	uint64_t compressed_bytes, expanded_records;
 };
 
 enum stream_step { STREAM_RECORD, STREAM_END, STREAM_FAILED };
 
-/* Set the fields up to `retired`, and zero the rest. Damage ends the stream; only a read error fails it. */
+/* Set the fields up to `retired`, and zero the rest. Damage ends the stream; a read error or a limit fails it. */
 enum stream_step record_stream_next(struct record_stream *stream, struct record *record, struct chunk **chunk,
 				    struct error *err);
 /* Retires the last chunks too. */

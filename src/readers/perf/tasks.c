@@ -64,8 +64,7 @@ static bool apply_mapping(struct recording *r, struct record record)
 		return false;
 	if (mode <= MODE_USER) {
 		classify_mapping(&mapping);
-		collector_map(r->collector, &mapping);
-		jit_note_mapping(r, &mapping);
+		jit_map(r, &mapping);
 	}
 	return true;
 }
@@ -111,10 +110,11 @@ static bool apply_fork(struct recording *r, struct record record)
 	int32_t tid = (int32_t)cursor_u32(c), parent_tid = (int32_t)cursor_u32(c);
 	if (c->failed)
 		return false;
-	if (pid != parent_pid && pid == tid)
-		collector_start_process(r->collector, pid, parent_pid, !(record.misc & MISC_FORK_SYNTHESIZED));
-	if (pid != parent_pid && pid == tid && !(record.misc & MISC_FORK_SYNTHESIZED))
-		jit_note_fork(r, pid, parent_pid);
+	if (pid != parent_pid && pid == tid) {
+		bool was_running = record.misc & MISC_FORK_SYNTHESIZED;
+		collector_start_process(r->collector, pid, parent_pid, !was_running);
+		jit_note_fork(r, pid, parent_pid, was_running);
+	}
 	collector_start_thread(r->collector, tid, parent_tid);
 	return true;
 }

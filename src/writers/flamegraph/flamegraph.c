@@ -72,7 +72,8 @@ static bool write_flamegraph(const struct profile *profile, const struct write_r
 	uint32_t column;
 	struct call_tree tree = {0};
 	text_buffer data = {0};
-	bool ok = plain_weight_column(profile, &column, err) && call_tree_build(&tree, profile, column, err);
+	bool ok = plain_weight_column(profile, &column, err) && plain_check_size(profile, err) &&
+		  call_tree_build(&tree, profile, column, err);
 	if (ok) {
 		append_tree(&data, &tree);
 		append_texts(&data, &tree, profile, column);
