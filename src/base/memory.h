@@ -16,6 +16,9 @@
 /* -1, 0 or 1, for qsort. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* From this size on, memory comes in huge pages where the system has them. */
+enum { HUGE_ALLOCATION = 4 << 20 };
+
 static inline uint64_t add_saturating(uint64_t a, uint64_t b)
 {
 	return a > UINT64_MAX - b ? UINT64_MAX : a + b;

@@ -69,3 +69,22 @@ void parallel_for(unsigned jobs, size_t count, parallel_task *task, void *contex
 		background_wait(&workers[i].thread);
 	free(workers);
 }
+
+enum { RANGE_SIZE = 4096 };
+
+struct ranges {
+	parallel_range_task *task;
+	void *context;
+	size_t count;
+};
+
+static void take_range(void *context, size_t index, unsigned worker)
+{
+	const struct ranges *ranges = context;
+	ranges->task(ranges->context, index * RANGE_SIZE, MIN((index + 1) * RANGE_SIZE, ranges->count), worker);
+}
+
+void parallel_for_ranges(unsigned jobs, size_t count, parallel_range_task *task, void *context)
+{
+	parallel_for(jobs, (count + RANGE_SIZE - 1) / RANGE_SIZE, take_range, &(struct ranges){task, context, count});
+}

@@ -16,6 +16,10 @@ unsigned parallel_core_count(void);
 typedef void parallel_task(void *context, size_t index, unsigned worker);
 void parallel_for(unsigned jobs, size_t count, parallel_task *task, void *context);
 
+/* As parallel_for, for many quick items: each call of `task` gets those from `first` up to `end`. */
+typedef void parallel_range_task(void *context, size_t first, size_t end, unsigned worker);
+void parallel_for_ranges(unsigned jobs, size_t count, parallel_range_task *task, void *context);
+
 /* One piece of work that runs beside the caller. A zeroed one is idle. */
 struct background {
 	pthread_t thread;

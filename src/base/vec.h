@@ -82,5 +82,6 @@ static inline bool u64_vec_has(const u64_vec *vec, uint64_t value)
 	return false;
 }
 
-/* Orders items by the uint64_t that opens each. */
-int compare_leading_u64(const void *a, const void *b);
+/* Sorts by the uint64_t that opens each item, in linear time. Items with equal keys keep their order. */
+void sort_by_key(void *items, size_t count, size_t item_size);
+#define vec_sort_by_key(vec) sort_by_key((vec)->items, (vec)->count, vec_item_size(vec))

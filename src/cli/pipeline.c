@@ -143,7 +143,7 @@ static bool convert(struct run *run, struct output *output, struct error *err)
 	if (!symbolize_profile(run->profile, &run->symbolize, &run->warnings, err))
 		return false;
 	if (!run->options->raw_stacks)
-		transform_elide_go_wrappers(run->profile);
+		transform_elide_go_wrappers(run->profile, run->options->jobs);
 	bool ok = !run->options->for_go_pgo || keep_for_go_pgo(run, err);
 	if (ok)
 		transform_named(run);

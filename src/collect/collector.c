@@ -18,7 +18,7 @@ struct collector {
 	struct stack_finisher *finisher;
 	struct recording_facts *facts;
 	struct tally *tally;
-	bool keep_idle, is_windows;
+	bool keep_idle, is_windows, has_huge_period;
 	struct profile *profile;
 	recorded_event_vec events;
 	struct tasks tasks;
@@ -43,7 +43,8 @@ struct collector *collector_create(struct collector_setup setup)
 	c->tally = setup.tally;
 	c->is_windows = setup.is_windows;
 	c->keep_idle = c->selection->idle == IDLE_BY_FORMAT ? setup.keep_idle : c->selection->idle == IDLE_KEEP;
-	c->profile = c->images.profile = profile_create();
+	c->profile = c->images.profile = c->queue.profile = profile_create();
+	c->queue.jobs = setup.jobs;
 	c->first_time = UINT64_MAX;
 	for (int i = 0; i < 2; i++) /* count and period, until event_columns_build */
 		vec_push(&c->profile->columns, (struct value_type){0});
@@ -56,6 +57,7 @@ struct collector *collector_create(struct collector_setup setup)
 
 void collector_destroy(struct collector *c)
 {
+	sample_queue_deinit(&c->queue);
 	profile_destroy(c->profile);
 	recorded_events_deinit(&c->events);
 	tasks_deinit(&c->tasks);
@@ -66,7 +68,6 @@ void collector_destroy(struct collector *c)
 	vec_free(&c->branch_locations);
 	unwind_queue_deinit(&c->unwinding);
 	intern_table_deinit(&c->tallied_processes);
-	sample_queue_deinit(&c->queue);
 	free(c);
 }
 
@@ -271,10 +272,10 @@ void collector_close_sample(struct collector *c, const struct sample_ticket *tic
 	bool may_repeat = sample_queue_wants_fingerprint(&c->queue);
 	struct fingerprint fingerprint =
 		may_repeat ? fingerprint_of(&sample, frames, versions) : (struct fingerprint){0};
-	if (!may_repeat || !sample_queue_add_again(&c->queue, c->profile, fingerprint, sample.count, ticket->period)) {
+	if (!may_repeat || !sample_queue_add_again(&c->queue, fingerprint, sample.count, ticket->period)) {
 		locator_locate(&c->locator, ticket->space, frames, sample.depth,
 			       sample_queue_frames(&c->queue, sample.depth));
-		sample_queue_push(&c->queue, c->profile, sample, ticket->period, fingerprint);
+		sample_queue_push(&c->queue, sample, ticket->period, fingerprint);
 	}
 	address_space_release(ticket->space);
 }
@@ -326,7 +327,7 @@ bool collector_open_sample(struct collector *c, const struct sample_event *sampl
 	}
 	if (c->selection->tallies_processes)
 		tally_process(c, sample->pid, process, count);
-	c->profile->overflowed |= sample->period > INT64_MAX;
+	c->has_huge_period |= sample->period > INT64_MAX;
 	ticket->sample = (struct sample){
 		.labels = c->selection->labels || sample->context ? labels_of(c, sample, process) : 0,
 		.event = event->leader,
@@ -390,7 +391,8 @@ struct profile *collector_finish(struct collector *c, struct error *err)
 {
 	struct profile *profile = c->profile;
 	collector_flush(c);
-	sample_queue_flush(&c->queue, profile);
+	sample_queue_flush(&c->queue);
+	profile->overflowed |= c->has_huge_period;
 	if (!event_columns_build(profile, &c->events, c->selection, err))
 		return NULL;
 	if (c->facts->has_clock_offset)

@@ -15,7 +15,8 @@ struct collector_setup {
 	struct stack_finisher *finisher; /* or NULL, for stacks as recorded */
 	struct recording_facts *facts;   /* the reader may add to them as it goes */
 	struct tally *tally;             /* zeroed; the collector fills all but `lost` */
-	bool keep_idle;                  /* the format's habit, which the user may overrule */
+	unsigned jobs;
+	bool keep_idle; /* the format's habit, which the user may overrule */
 	bool is_windows;
 };
 

@@ -76,7 +76,7 @@ uint32_t images_add_location(struct images *images, struct location location, ui
 		owner->code.module.first_offset = MIN(owner->code.module.first_offset, offset);
 		owner->code.module.end_offset = MAX(owner->code.module.end_offset, offset + (offset < UINT64_MAX));
 	}
-	return profile_add_location(images->profile, location);
+	return (location.lines ? profile_add_location : profile_append_location)(images->profile, location);
 }
 
 static string_id listed_build_id(const struct images *images, const struct module *module)

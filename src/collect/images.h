@@ -23,7 +23,7 @@ struct images {
 uint32_t images_add(struct images *images, const struct mapping_event *mapping);
 /* For the images of that path whose mappings carry no id. May come before or after them. NULL is the kernel. */
 void images_set_build_id(struct images *images, const char *path, const char *build_id);
-/* Adds a location whose `module` is, until images_finish, the index of its image. */
+/* Its `module` is, until images_finish, the index of its image. One without lines must be new. */
 uint32_t images_add_location(struct images *images, struct location location, uint64_t address);
 /* Adds to the images that are new since the last call what the recording says of them elsewhere. */
 void images_describe_new(struct images *images);

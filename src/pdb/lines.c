@@ -90,7 +90,7 @@ static bool read_blocks(struct pdb_line_table *table)
 		}
 	}
 	if (!is_sorted)
-		vec_sort(&table->lines, compare_leading_u64);
+		vec_sort_by_key(&table->lines);
 	return true;
 }
 

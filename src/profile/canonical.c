@@ -145,7 +145,7 @@ static void sort_contents(struct profile *profile)
 	free(ordering.locations);
 	free(ordering.label_sets);
 	hash_index_clear(&profile->module_index);
-	hash_index_clear(&profile->sample_index);
+	profile_reindex_samples(profile);
 	profile_reindex_locations(profile);
 }
 

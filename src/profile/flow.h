@@ -16,5 +16,6 @@ struct flow_table {
 	struct pair_map index;
 };
 
-void flow_table_add(struct flow_table *table, struct flow flow);
+/* Returns its place in `list`. */
+uint32_t flow_table_add(struct flow_table *table, struct flow flow);
 void flow_table_deinit(struct flow_table *table);

@@ -105,20 +105,36 @@ static uint64_t location_hash(const struct location *location)
 	return hash_pair((uint64_t)location->module << 32 | location->lines, location->offset);
 }
 
-static struct hash_probe probe_location(struct profile *profile, const struct location *location)
-{
-	return hash_index_probe(&profile->location_index, location_hash(location));
-}
-
 void profile_reindex_locations(struct profile *profile)
 {
-	hash_index_clear(&profile->location_index);
-	for (size_t i = 0; i < profile->locations.count; i++) {
-		struct hash_probe probe = probe_location(profile, &profile->locations.items[i]);
-		while (hash_probe_next(&probe) != NO_ID)
-			continue;
-		hash_probe_insert(&probe, i);
+	hash_index_deinit(&profile->location_index);
+}
+
+static struct hash_probe probe_location(struct profile *profile, const struct location *location)
+{
+	struct hash_index *index = &profile->location_index;
+	hash_index_reserve(index, profile->locations.count);
+	while (index->count < profile->locations.count) {
+		uint64_t hashes[PREFETCH_BATCH];
+		size_t count = MIN(profile->locations.count - index->count, PREFETCH_BATCH);
+		for (size_t i = 0; i < count; i++) {
+			hashes[i] = location_hash(&profile->locations.items[index->count + i]);
+			__builtin_prefetch(&index->slots[hashes[i] & (index->capacity - 1)]);
+		}
+		for (size_t i = 0; i < count; i++) {
+			struct hash_probe probe = hash_index_probe(index, hashes[i]);
+			while (hash_probe_next(&probe) != NO_ID)
+				continue;
+			hash_probe_insert(&probe, index->count);
+		}
 	}
+	return hash_index_probe(index, location_hash(location));
+}
+
+uint32_t profile_append_location(struct profile *profile, struct location location)
+{
+	vec_push(&profile->locations, location);
+	return (uint32_t)profile->locations.count - 1;
 }
 
 uint32_t profile_add_location(struct profile *profile, struct location location)
@@ -131,8 +147,7 @@ uint32_t profile_add_location(struct profile *profile, struct location location)
 			return id;
 	}
 	hash_probe_insert(&probe, profile->locations.count);
-	vec_push(&profile->locations, location);
-	return (uint32_t)profile->locations.count - 1;
+	return profile_append_location(profile, location);
 }
 
 void profile_add_locations(struct profile *profile, const struct location *locations, size_t count, uint32_t *ids)

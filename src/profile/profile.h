@@ -178,6 +178,9 @@ uint32_t profile_add_named_location(struct profile *profile, const char *name);
 /* Modules are equal by build id and base name, or without an id by path; an equal one is widened to cover both. */
 uint32_t profile_add_module(struct profile *profile, const struct module *module);
 
+/* For a location that is known to be new. */
+uint32_t profile_append_location(struct profile *profile, struct location location);
+
 /* Quicker than one by one. */
 void profile_add_functions(struct profile *profile, const struct function *functions, size_t count, uint32_t *ids);
 void profile_add_locations(struct profile *profile, const struct location *locations, size_t count, uint32_t *ids);

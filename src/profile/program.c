@@ -1,6 +1,9 @@
 #include "profile/program.h"
 
 #include "base/file.h"
+#include "profile/samples.h"
+
+enum claim { NO_CLAIM, CLAIM_OF_FILE, CLAIM_OF_PROGRAM };
 
 static bool ranks_higher(const struct profile *profile, const uint64_t *weights, const struct module *a,
 			 const struct module *b)
@@ -16,17 +19,31 @@ static bool ranks_higher(const struct profile *profile, const uint64_t *weights,
 static uint32_t busiest_module(const struct profile *profile, const bool *eligible)
 {
 	AUTO_FREE uint64_t *weights = xcalloc(profile->modules.count, sizeof *weights);
-	vec_each (sample, &profile->samples) {
-		const struct module *charged = NULL;
-		for (uint32_t i = 0; i < sample->depth && !(charged && charged->is_program); i++) {
-			const struct module *module = profile_module_of(profile, sample->frames[i]);
-			if (module && (!eligible || eligible[module - profile->modules.items]) &&
-			    (module->is_program || (!charged && module_is_file(module))))
-				charged = module;
-		}
-		if (charged)
-			weights[charged - profile->modules.items] += MAX(sample->count, 1);
+	AUTO_FREE uint8_t *claims = xcalloc(profile->locations.count, sizeof *claims);
+	for (uint32_t i = 0; i < profile->locations.count; i++) {
+		const struct module *module = profile_module_of(profile, i);
+		if (module && (!eligible || eligible[module - profile->modules.items]))
+			claims[i] = module->is_program       ? CLAIM_OF_PROGRAM
+				    : module_is_file(module) ? CLAIM_OF_FILE
+							     : NO_CLAIM;
 	}
+	AUTO_FREE uint64_t *charges = xcalloc(profile->locations.count, sizeof *charges);
+	vec_each (sample, &profile->samples) {
+		profile_prefetch_frames(profile, sample);
+		uint32_t charged = NO_ID;
+		enum claim best = NO_CLAIM;
+		for (uint32_t i = 0; i < sample->depth && best != CLAIM_OF_PROGRAM; i++) {
+			if (claims[sample->frames[i]] > best) {
+				charged = sample->frames[i];
+				best = claims[charged];
+			}
+		}
+		if (charged != NO_ID)
+			charges[charged] += MAX(sample->count, 1);
+	}
+	for (size_t i = 0; i < profile->locations.count; i++)
+		if (charges[i])
+			weights[profile->locations.items[i].module] += charges[i];
 	const struct module *best = NULL;
 	vec_each (module, &profile->modules) {
 		/* Another tool's first mapping stays first. */

@@ -1,5 +1,8 @@
 #include "profile/samples.h"
 
+#include <stdatomic.h>
+
+#include "base/parallel.h"
 #include "base/text.h"
 
 static uint64_t sample_hash(const struct sample *sample)
@@ -7,23 +10,45 @@ static uint64_t sample_hash(const struct sample *sample)
 	return hash_bytes(sample->frames, sample->depth * sizeof *sample->frames, sample->labels);
 }
 
+static bool samples_are_equal(const struct sample *a, const struct sample *b)
+{
+	return a->depth == b->depth && a->labels == b->labels && a->event == b->event && a->is_walked == b->is_walked &&
+	       (!a->depth || memcmp(a->frames, b->frames, a->depth * sizeof *a->frames) == 0);
+}
+
+/* True if a sum overflows. */
+static bool add_values(const struct profile *profile, uint32_t id, uint64_t count, const int64_t *values)
+{
+	bool overflows = false;
+	int64_t *sums = profile_values(profile, id);
+	profile->samples.items[id].count += count;
+	for (size_t i = 0; i < profile->columns.count; i++)
+		overflows |= __builtin_add_overflow(sums[i], values[i], &sums[i]);
+	return overflows;
+}
+
+void profile_add_to_sample(struct profile *profile, uint32_t id, uint64_t count, const int64_t *values)
+{
+	if (add_values(profile, id, count, values))
+		profile->overflowed = true;
+}
+
+static uint32_t find_equal(const struct profile *profile, struct hash_probe *probe, const struct sample *sample)
+{
+	uint32_t id;
+	while ((id = hash_probe_next(probe)) != NO_ID && !samples_are_equal(&profile->samples.items[id], sample))
+		continue;
+	return id;
+}
+
 /* If an equal sample is known, adds this one to it and returns its index. Otherwise NO_ID. */
 static uint32_t add_to_equal(struct profile *profile, struct hash_probe *probe, const struct sample *sample,
 			     const int64_t *values)
 {
-	for (uint32_t id; (id = hash_probe_next(probe)) != NO_ID;) {
-		struct sample *known = &profile->samples.items[id];
-		if (known->depth != sample->depth || known->labels != sample->labels || known->event != sample->event ||
-		    known->is_walked != sample->is_walked ||
-		    (known->depth && memcmp(known->frames, sample->frames, known->depth * sizeof *known->frames) != 0))
-			continue;
-		int64_t *sums = profile_values(profile, id);
-		known->count += sample->count;
-		for (size_t i = 0; i < profile->columns.count; i++)
-			profile->overflowed |= __builtin_add_overflow(sums[i], values[i], &sums[i]);
-		return id;
-	}
-	return NO_ID;
+	uint32_t id = find_equal(profile, probe, sample);
+	if (id != NO_ID)
+		profile_add_to_sample(profile, id, sample->count, values);
+	return id;
 }
 
 static uint32_t *store_frames(struct profile *profile, const struct sample *sample)
@@ -93,52 +118,123 @@ void profile_add_samples(struct profile *profile, const struct sample *samples, 
 		ids[i] = add_hashed(profile, &samples[i], hashes[i], values + i * profile->columns.count);
 }
 
-/* Joins equal samples and indexes the rest anew. */
-static void join_equal_samples(struct profile *profile, const uint64_t *hashes)
+/* Equal samples have equal hashes, so each thread takes those of one range of hashes. */
+struct joining {
+	struct profile *profile;
+	uint64_t *hashes;
+	bool *is_joined;
+	unsigned shares;
+	atomic_bool overflowed;
+};
+
+static void hash_samples(void *context, size_t first, size_t end, unsigned worker)
 {
-	size_t kept = 0, count = profile->samples.count, columns = profile->columns.count;
-	hash_index_clear(&profile->sample_index);
-	for (size_t i = 0; i < count; i++) {
-		uint32_t likely[PREFETCH_BATCH];
-		if (i % PREFETCH_BATCH == 0)
-			hash_index_prefetch(&profile->sample_index, hashes + i, MIN(count - i, PREFETCH_BATCH),
-					    profile->samples.items, sizeof(struct sample), likely);
-		struct hash_probe probe = hash_index_probe(&profile->sample_index, hashes[i]);
-		if (add_to_equal(profile, &probe, &profile->samples.items[i], profile_values(profile, i)) != NO_ID)
-			continue;
-		hash_probe_insert(&probe, kept);
-		memmove(profile_values(profile, kept), profile_values(profile, i), columns * sizeof(int64_t));
-		profile->samples.items[kept++] = profile->samples.items[i];
+	const struct joining *j = context;
+	(void)worker;
+	for (size_t i = first; i < end; i++)
+		j->hashes[i] = sample_hash(&j->profile->samples.items[i]);
+}
+
+static void join_share(void *context, size_t share, unsigned worker)
+{
+	struct joining *j = context;
+	const struct profile *profile = j->profile;
+	(void)worker;
+	struct hash_index index = {0};
+	hash_index_reserve(&index, profile->samples.count / j->shares);
+	for (uint32_t next = 0; next < profile->samples.count;) {
+		uint64_t hashes[PREFETCH_BATCH];
+		uint32_t own[PREFETCH_BATCH], likely[PREFETCH_BATCH];
+		size_t count = 0;
+		for (; count < PREFETCH_BATCH && next < profile->samples.count; next++) {
+			own[count] = next;
+			hashes[count] = j->hashes[next];
+			count += (hashes[count] >> 32) * j->shares >> 32 == share;
+		}
+		hash_index_prefetch(&index, hashes, count, profile->samples.items, sizeof(struct sample), likely);
+		for (size_t i = 0; i < count; i++) {
+			const struct sample *sample = &profile->samples.items[own[i]];
+			struct hash_probe probe = hash_index_probe(&index, hashes[i]);
+			uint32_t equal = find_equal(profile, &probe, sample);
+			if (equal == NO_ID) {
+				hash_probe_insert(&probe, own[i]);
+				continue;
+			}
+			j->is_joined[own[i]] = true;
+			if (add_values(profile, equal, sample->count, profile_values(profile, own[i])))
+				j->overflowed = true;
+		}
 	}
-	profile->samples.count = kept;
-	profile->values.count = kept * columns;
+	hash_index_deinit(&index);
+}
+
+static void move_sample(struct profile *profile, size_t from, size_t to)
+{
+	if (from == to)
+		return;
+	profile->samples.items[to] = profile->samples.items[from];
+	memcpy(profile_values(profile, to), profile_values(profile, from), profile->columns.count * sizeof(int64_t));
+}
+
+static void cut_samples(struct profile *profile, size_t count)
+{
+	profile->samples.count = count;
+	profile->values.count = count * profile->columns.count;
+}
+
+void profile_reindex_samples(struct profile *profile)
+{
+	hash_index_deinit(&profile->sample_index);
+}
+
+void profile_join_samples(struct profile *profile, unsigned jobs)
+{
+	enum { SAMPLES_WORTH_A_THREAD = 1 << 12 };
+	size_t count = profile->samples.count, kept = 0;
+	profile_reindex_samples(profile);
+	AUTO_FREE uint64_t *hashes = xcalloc(count, sizeof *hashes);
+	AUTO_FREE bool *is_joined = xcalloc(count, sizeof *is_joined);
+	struct joining j = {profile, hashes, is_joined, (unsigned)MIN(jobs, 1 + count / SAMPLES_WORTH_A_THREAD), false};
+	parallel_for_ranges(jobs, count, hash_samples, &j);
+	parallel_for(jobs, j.shares, join_share, &j);
+	profile->overflowed |= j.overflowed;
+	for (size_t i = 0; i < count; i++)
+		if (!is_joined[i])
+			move_sample(profile, i, kept++);
+	cut_samples(profile, kept);
+}
+
+uint32_t *profile_lengthen_sample(struct profile *profile, struct sample *sample, uint32_t position)
+{
+	uint32_t *frames = arena_alloc(&profile->frame_storage, (sample->depth + 1) * sizeof *frames);
+	memcpy(frames, sample->frames, position * sizeof *frames);
+	memcpy(frames + position + 1, sample->frames + position, (sample->depth - position) * sizeof *frames);
+	sample->frames = frames;
+	sample->depth++;
+	return &frames[position];
 }
 
 uint64_t profile_edit_samples(struct profile *profile, sample_editor *edit, void *context)
 {
 	uint64_t dropped = 0;
 	size_t kept = 0;
-	AUTO_FREE uint64_t *hashes = xcalloc(profile->samples.count, sizeof *hashes);
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct sample old = profile->samples.items[i];
-		struct sample sample = old;
-		if (!edit(context, &sample, profile_values(profile, i))) {
+		struct sample *sample = &profile->samples.items[i];
+		if (!edit(context, sample, profile_values(profile, i))) {
 			dropped += old.count;
 			continue;
 		}
-		if (sample.depth > old.depth)
-			sample.frames = store_frames(profile, &sample);
-		else if (sample.depth && sample.frames != old.frames)
-			sample.frames = memmove(old.frames, sample.frames, sample.depth * sizeof *sample.frames);
+		if (sample->depth > old.depth)
+			sample->frames = store_frames(profile, sample);
+		else if (sample->depth && sample->frames != old.frames)
+			sample->frames = memmove(old.frames, sample->frames, sample->depth * sizeof *sample->frames);
 		else
-			sample.frames = old.frames;
-		hashes[kept] = sample_hash(&sample);
-		memmove(profile_values(profile, kept), profile_values(profile, i),
-			profile->columns.count * sizeof(int64_t));
-		profile->samples.items[kept++] = sample;
+			sample->frames = old.frames;
+		move_sample(profile, i, kept++);
 	}
-	profile->samples.count = kept;
-	join_equal_samples(profile, hashes);
+	cut_samples(profile, kept);
+	profile_join_samples(profile, 1);
 	return dropped;
 }
 

@@ -12,6 +12,7 @@ void profile_append_sample(struct profile *profile, const struct sample *sample,
 /* As profile_add_sample, for up to SAMPLE_BATCH_SIZE samples and their rows of values, and quicker. */
 void profile_add_samples(struct profile *profile, const struct sample *samples, const int64_t *values, size_t count,
 			 uint32_t *ids);
+void profile_add_to_sample(struct profile *profile, uint32_t id, uint64_t count, const int64_t *values);
 
 /*
  * May change the sample, its frames in place or its values, or point `frames` at memory of its own. It may add
@@ -20,6 +21,19 @@ void profile_add_samples(struct profile *profile, const struct sample *samples, 
 typedef bool sample_editor(void *context, struct sample *sample, int64_t *values);
 /* Edits each sample, and joins those that become equal. Returns the count of recorded samples that were dropped. */
 uint64_t profile_edit_samples(struct profile *profile, sample_editor *edit, void *context);
+/* Makes room for a frame at `position`, and returns that. */
+uint32_t *profile_lengthen_sample(struct profile *profile, struct sample *sample, uint32_t position);
+/* One of these must follow when samples were changed in place. The second also joins those that became equal. */
+void profile_reindex_samples(struct profile *profile);
+void profile_join_samples(struct profile *profile, unsigned jobs);
+
+/* For a pass over all samples: their frames lie far beyond the processor's cache. */
+static inline void profile_prefetch_frames(const struct profile *profile, const struct sample *current)
+{
+	enum { SAMPLES_AHEAD = 16 };
+	if (vec_last(&profile->samples) - current >= SAMPLES_AHEAD)
+		__builtin_prefetch(current[SAMPLES_AHEAD].frames);
+}
 
 /* The recorded samples that the profile stands for. */
 uint64_t profile_sample_count(const struct profile *profile);

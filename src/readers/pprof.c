@@ -14,7 +14,7 @@
 enum wire_type { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_BYTES = 2, WIRE_32_BITS = 5 };
 enum { PPROF_PERIOD_TYPE = 11, PPROF_COMMENT = 13, PPROF_LAST_FIELD = 15 };
 /* A few bytes of either can stand for a hundred in memory. */
-enum { MAX_ELEMENTS = 1 << 25, MAX_ELEMENT_MIB = 4 };
+enum { MAX_ELEMENTS = 1 << 25, MAX_ELEMENT_MIB = 4, MAX_ELEMENT_SIZE = MAX_ELEMENT_MIB << 20 };
 
 struct span {
 	uint32_t offset, size;
@@ -105,8 +105,7 @@ static void find_elements(struct decoder *d)
 		uint64_t field = take_field(&c, &content);
 		if (!field || c.failed)
 			fault(d, "offset %#zx: %s", start, c.failed ? "it is cut short" : "not a field of a profile");
-		else if (field <= PPROF_LAST_FIELD && MAX(content.size, d->header.count) > (size_t)MAX_ELEMENT_MIB
-												   << 20)
+		else if (field <= PPROF_LAST_FIELD && MAX(content.size, d->header.count) > MAX_ELEMENT_SIZE)
 			error_set(d->err, ERR_UNSUPPORTED, "offset %#zx: an entry is larger than the limit of %d MiB",
 				  start, MAX_ELEMENT_MIB);
 		else if (field >= PPROF_SAMPLE && field <= PPROF_STRING)

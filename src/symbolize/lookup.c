@@ -3,17 +3,10 @@
 /* A part repeats some of its neighbours' parsing, so parts are few; more than one a thread evens out their cost. */
 enum { MIN_PART_SIZE = 256, PARTS_PER_JOB = 4 };
 
-static int compare_queries(const void *left, const void *right)
-{
-	const struct query *a = left;
-	const struct query *b = right;
-	return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->location, b->location);
-}
-
 void lookup_divide(struct lookup *lookup, unsigned jobs)
 {
 	pthread_mutex_init(&lookup->lock, NULL);
-	vec_sort(&lookup->queries, compare_queries);
+	vec_sort_by_key(&lookup->queries);
 	size_t total = lookup->queries.count;
 	size_t parts = jobs > 1 ? MIN((size_t)jobs * PARTS_PER_JOB, total / MIN_PART_SIZE + 1) : 1;
 	for (size_t i = 0; i < parts; i++) {
@@ -43,7 +36,7 @@ static u64_vec link_addresses(const struct lookup_part *part)
 		if (layout_address(&part->lookup->image.segments, part->queries[i].offset, &address))
 			vec_push(&addresses, address);
 	}
-	vec_sort(&addresses, compare_leading_u64);
+	vec_sort_by_key(&addresses);
 	size_t kept = 0;
 	vec_each (address, &addresses)
 		if (!kept || addresses.items[kept - 1] != *address)

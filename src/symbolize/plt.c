@@ -159,7 +159,7 @@ void plt_read(const struct elf_file *binary, const struct symbol_table *function
 		if (section && (section->type == SHT_RELA || section->type == SHT_REL))
 			read_relocations(&reader, section);
 	}
-	vec_sort(&reader.slots, compare_leading_u64);
+	vec_sort_by_key(&reader.slots);
 	for (size_t i = 0; i < ARRAY_SIZE(stub_sections); i++) {
 		const struct elf_section *section = elf_file_section(binary, stub_sections[i]);
 		if (section)

@@ -16,7 +16,7 @@ static bool is_sorted(const struct symbol_table *table)
 void symbol_table_finish(struct symbol_table *table)
 {
 	if (!is_sorted(table))
-		vec_sort(&table->symbols, compare_leading_u64);
+		vec_sort_by_key(&table->symbols);
 	struct symbol *symbols = table->symbols.items;
 	uint64_t next = UINT64_MAX;
 	for (size_t i = table->symbols.count; i-- > 0;) {

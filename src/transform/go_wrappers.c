@@ -1,5 +1,6 @@
 #include "transform/go_wrappers.h"
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "profile/labels.h"
 #include "profile/samples.h"
@@ -13,6 +14,7 @@ struct replacement {
 struct elision {
 	const struct profile *profile;
 	struct replacement *replacements;
+	bool *is_plain; /* it stays as it is and affects no other, which is all that most frames need to look up */
 };
 
 /* The runtime keeps a wrapper that calls one of these, as it is then to blame. */
@@ -36,28 +38,49 @@ static uint32_t without_wrappers(struct profile *profile, uint32_t id, bool call
 	return kept ? profile_add_location(profile, location) : NO_ID;
 }
 
-static void plan_replacement(struct profile *profile, uint32_t id, const bool *function_starts_panic,
+struct traits {
+	bool has_wrapper, starts_panic;
+};
+
+static struct traits *traits_of_line_runs(const struct profile *profile)
+{
+	AUTO_FREE struct traits *functions = xcalloc(profile->functions.count, sizeof *functions);
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		const struct function *function = &profile->functions.items[i];
+		functions[i] = (struct traits){function->is_go_wrapper, starts_panic(profile, function)};
+	}
+	struct traits *runs = xcalloc(profile->line_runs.entries.count, sizeof *runs);
+	for (uint32_t run = 0; run < profile->line_runs.entries.count; run++) {
+		size_t count;
+		const struct line *lines = profile_lines(profile, &(struct location){.lines = run}, &count);
+		for (size_t i = 0; i < count; i++) {
+			runs[run].has_wrapper |= functions[lines[i].function].has_wrapper;
+			runs[run].starts_panic = functions[lines[i].function].starts_panic;
+		}
+	}
+	return runs;
+}
+
+static void plan_replacement(struct profile *profile, uint32_t id, struct traits traits,
 			     struct replacement *replacement)
 {
-	size_t count;
-	const struct line *lines = profile_lines(profile, &profile->locations.items[id], &count);
 	const struct module *module = profile_module_of(profile, id);
-	*replacement = (struct replacement){
-		{id, id}, count && function_starts_panic[lines[count - 1].function], module && module->in_kernel};
-	bool has_wrapper = false;
-	for (size_t i = 0; i < count; i++)
-		has_wrapper |= profile->functions.items[lines[i].function].is_go_wrapper;
-	for (int calls_panic = 0; has_wrapper && calls_panic < 2; calls_panic++)
+	*replacement = (struct replacement){{id, id}, traits.starts_panic, module && module->in_kernel};
+	for (int calls_panic = 0; traits.has_wrapper && calls_panic < 2; calls_panic++)
 		replacement->location[calls_panic] = without_wrappers(profile, id, calls_panic);
 }
 
-static bool elide(void *context, struct sample *sample, int64_t *values)
+static void elide(const struct elision *elision, struct sample *sample)
 {
-	const struct elision *elision = context;
-	(void)values;
 	uint32_t kept = 0;
 	bool calls_panic = false, has_user_frame = false;
 	for (uint32_t i = 0; i < sample->depth; i++) {
+		if (elision->is_plain[sample->frames[i]]) {
+			sample->frames[kept++] = sample->frames[i];
+			has_user_frame = true;
+			calls_panic = false;
+			continue;
+		}
 		const struct replacement *replacement = &elision->replacements[sample->frames[i]];
 		uint32_t location = replacement->location[calls_panic];
 		/* A leaf's time passes to its caller, so it stays if that is unknown. */
@@ -71,22 +94,33 @@ static bool elide(void *context, struct sample *sample, int64_t *values)
 		calls_panic = replacement->starts_panic;
 	}
 	sample->depth = kept;
-	return true;
 }
 
-void transform_elide_go_wrappers(struct profile *profile)
+static void elide_range(void *context, size_t first, size_t end, unsigned worker)
+{
+	const struct elision *elision = context;
+	(void)worker;
+	for (size_t i = first; i < end; i++)
+		elide(elision, &elision->profile->samples.items[i]);
+}
+
+void transform_elide_go_wrappers(struct profile *profile, unsigned jobs)
 {
 	bool has_wrappers = false;
 	vec_each (function, &profile->functions)
 		has_wrappers |= function->is_go_wrapper;
 	if (!has_wrappers)
 		return;
-	AUTO_FREE bool *function_starts_panic = xcalloc(profile->functions.count, sizeof(bool));
-	for (uint32_t i = 0; i < profile->functions.count; i++)
-		function_starts_panic[i] = starts_panic(profile, &profile->functions.items[i]);
+	AUTO_FREE struct traits *run_traits = traits_of_line_runs(profile);
 	size_t count = profile->locations.count;
 	AUTO_FREE struct replacement *replacements = xcalloc(count, sizeof *replacements);
-	for (uint32_t i = 0; i < count; i++)
-		plan_replacement(profile, i, function_starts_panic, &replacements[i]);
-	profile_edit_samples(profile, elide, &(struct elision){profile, replacements});
+	AUTO_FREE bool *is_plain = xcalloc(count, sizeof *is_plain);
+	for (uint32_t i = 0; i < count; i++) {
+		struct replacement *r = &replacements[i];
+		plan_replacement(profile, i, run_traits[profile->locations.items[i].lines], r);
+		is_plain[i] = r->location[0] == i && r->location[1] == i && !r->starts_panic && !r->in_kernel;
+	}
+	parallel_for_ranges(jobs, profile->samples.count, elide_range,
+			    &(struct elision){profile, replacements, is_plain});
+	profile_join_samples(profile, jobs);
 }

@@ -4,6 +4,8 @@
  */
 #include "writers/pprof.h"
 
+#include <endian.h>
+
 #include "base/gzip.h"
 #include "base/parallel.h"
 #include "base/text.h"
@@ -97,59 +99,88 @@ static void plan_pieces(struct encoder *e)
 		(struct piece){.first_sample = first, .end_sample = profile->samples.count, .has_tables = true};
 }
 
-/* Appends the key and length of one element of a Profile's field, and returns room for its content. */
-static uint8_t *open_field(byte_vec *out, enum pprof_field field, size_t size)
+enum { LENGTH_DELIMITED = 2, LONGEST_VARINT = 10, LONGEST_PREFIX = 1 + LONGEST_VARINT };
+
+static uint8_t *put_varint(uint8_t *next, uint64_t value)
 {
-	enum { LENGTH_DELIMITED = 2, LONGEST_PREFIX = 11 };
+	for (; value >= 0x80; value >>= 7)
+		*next++ = (uint8_t)(value | 0x80);
+	*next++ = (uint8_t)value;
+	return next;
+}
+
+/* Appends the key and length of a field, and returns room for its content. */
+static uint8_t *open_field(byte_vec *out, unsigned field, size_t size)
+{
 	vec_reserve(out, out->count + LONGEST_PREFIX + size);
 	uint8_t *next = out->items + out->count;
 	*next++ = (uint8_t)(field << 3 | LENGTH_DELIMITED);
-	size_t length = size;
-	for (; length >= 0x80; length >>= 7)
-		*next++ = (uint8_t)(length | 0x80);
-	*next++ = (uint8_t)length;
+	next = put_varint(next, size);
 	out->count = (size_t)(next - out->items) + size;
 	return next;
 }
 
-static void pack_field(byte_vec *out, enum pprof_field field, const ProtobufCMessage *message)
+static void pack_field(byte_vec *out, unsigned field, const ProtobufCMessage *message)
 {
 	protobuf_c_message_pack(message, open_field(out, field, protobuf_c_message_get_packed_size(message)));
 }
 
+/* Without a branch, as the lengths of ids cannot be predicted. Writes up to 8 bytes. */
+static uint8_t *put_id(uint8_t *next, uint64_t id)
+{
+	uint64_t groups = (id & 0x7f) | (id << 1 & 0x7f00) | (id << 2 & 0x7f0000) | (id << 3 & 0x7f000000) |
+			  (id << 4 & 0x7f00000000);
+	unsigned last = (63 - (unsigned)__builtin_clzll(groups | 1)) / 8;
+	uint64_t bytes = htole64(groups | (0x8080808080 & (((uint64_t)1 << 8 * last) - 1)));
+	memcpy(next, &bytes, sizeof bytes);
+	return next + last + 1;
+}
+
+static void pack_numbers(byte_vec *out, unsigned field, const uint8_t *start, const uint8_t *end)
+{
+	if (end > start)
+		memcpy(open_field(out, field, (size_t)(end - start)), start, (size_t)(end - start));
+}
+
+/* Ids and values are nearly all of a large profile, and protobuf-c walks them twice: for size, then to pack. */
+static void pack_sample(const struct encoder *e, size_t index, byte_vec *numbers, byte_vec *out)
+{
+	enum { LOCATION_IDS = 1, VALUES = 2, LABEL = 3 };
+	const struct profile *profile = e->profile;
+	const struct sample *sample = &profile->samples.items[index];
+	vec_reserve(numbers, (sample->depth + profile->columns.count) * LONGEST_VARINT);
+	uint8_t *next = numbers->items;
+	const uint32_t *ids = e->locations.numbers;
+	for (const uint32_t *frame = sample->frames, *end = frame + sample->depth; frame < end; frame++)
+		next = put_id(next, ids[*frame]);
+	pack_numbers(out, LOCATION_IDS, numbers->items, next);
+	next = numbers->items;
+	for (size_t i = 0; i < profile->columns.count; i++)
+		next = put_varint(next, (uint64_t)profile_values(profile, index)[i]);
+	pack_numbers(out, VALUES, numbers->items, next);
+	size_t count;
+	const struct label *labels = profile_labels(profile, sample->labels, &count);
+	for (size_t i = 0; i < count; i++) {
+		pprof_label label = PPROF_INIT(LABEL);
+		label.key = e->strings.numbers[labels[i].key] - 1;
+		label.str = e->strings.numbers[labels[i].text] - 1;
+		label.num_unit = e->strings.numbers[labels[i].unit] - 1;
+		label.num = labels[i].number;
+		pack_field(out, LABEL, &label.base);
+	}
+}
+
 static void pack_samples(const struct encoder *e, const struct piece *piece, byte_vec *out)
 {
-	const struct profile *profile = e->profile;
-	u64_vec ids = {0};
-	VEC(pprof_label) labels = {0};
-	VEC(pprof_label *) label_pointers = {0};
+	byte_vec numbers = {0}, sample = {0};
+	vec_reserve(&sample, 1);
 	for (size_t i = piece->first_sample; i < piece->end_sample; i++) {
-		const struct sample *sample = &profile->samples.items[i];
-		pprof_sample message = PPROF_INIT(SAMPLE);
-		vec_reserve(&ids, sample->depth);
-		for (uint32_t f = 0; f < sample->depth; f++)
-			ids.items[f] = e->locations.numbers[sample->frames[f]];
-		message.location_id = ids.items;
-		message.n_location_id = sample->depth;
-		message.value = profile_values(profile, i);
-		message.n_value = profile->columns.count;
-		const struct label *own = profile_labels(profile, sample->labels, &message.n_label);
-		vec_reserve(&labels, message.n_label);
-		vec_reserve(&label_pointers, message.n_label);
-		for (size_t l = 0; l < message.n_label; l++) {
-			pprof_label *label = label_pointers.items[l] = &labels.items[l];
-			*label = (pprof_label)PPROF_INIT(LABEL);
-			label->key = e->strings.numbers[own[l].key] - 1;
-			label->str = e->strings.numbers[own[l].text] - 1;
-			label->num_unit = e->strings.numbers[own[l].unit] - 1;
-			label->num = own[l].number;
-		}
-		message.label = label_pointers.items;
-		pack_field(out, PPROF_SAMPLE, &message.base);
+		sample.count = 0;
+		pack_sample(e, i, &numbers, &sample);
+		memcpy(open_field(out, PPROF_SAMPLE, sample.count), sample.items, sample.count);
 	}
-	vec_free(&ids);
-	vec_free(&labels);
-	vec_free(&label_pointers);
+	vec_free(&numbers);
+	vec_free(&sample);
 }
 
 /* The lowest load of one part of a file can leave no room for another part below it. */

@@ -145,8 +145,7 @@ static bool cpu_read(struct source *input, const struct read_request *request, s
 		if (result->damaged)
 			warning_add(request->warnings,
 				    "%s: it is damaged or cut short, as when the program did not exit normally; its "
-				    "list of "
-				    "libraries is lost",
+				    "list of libraries is lost",
 				    input->name);
 		result->profile =
 			build_profile(&file, (char *)bytes.items + (result->damaged ? bytes.count : file.rest.pos));

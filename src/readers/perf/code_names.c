@@ -49,7 +49,7 @@ bool code_names_settle(struct code_names *names)
 {
 	if (names->is_past_limit) /* those that were left out may contest any of the others */
 		vec_free(&names->ranges);
-	vec_sort(&names->ranges, compare_leading_u64);
+	vec_sort_by_key(&names->ranges);
 	__typeof__(names->ranges) settled = {0};
 	/* Of the ranges begun so far: the one that reaches furthest, and how far any of another name does. */
 	struct named_code longest = {.name = ""};

@@ -61,7 +61,7 @@ static uint64_t halfway_time(const struct record_order *order)
 	u64_vec times = {0};
 	vec_each (chunk, &order->held)
 		vec_push(&times, (*chunk)->latest_time);
-	vec_sort(&times, compare_leading_u64);
+	vec_sort_by_key(&times);
 	uint64_t time = times.count ? times.items[times.count / 2] : 0;
 	vec_free(&times);
 	return time;

@@ -108,7 +108,12 @@ static void declare_events(struct perf_run *run)
 
 static void apply_records(struct perf_run *run, const struct record_batch *batch)
 {
+	enum { RECORDS_AHEAD = 8, CACHE_LINE = 64, BYTES_AHEAD = 4 * CACHE_LINE };
 	vec_each (timed, &batch->records) {
+		/* Another core read them, some megabytes ago. */
+		if (vec_last(&batch->records) - timed >= RECORDS_AHEAD)
+			for (size_t at = 0; at < MIN(timed[RECORDS_AHEAD].size, BYTES_AHEAD); at += CACHE_LINE)
+				__builtin_prefetch(timed[RECORDS_AHEAD].body + at);
 		struct record record = {timed->type, timed->misc, cursor_over(timed->body, timed->size)};
 		record.body.big_endian = run->recording.big_endian;
 		jit_advance(&run->recording, timed->time);
@@ -222,7 +227,7 @@ static bool perf_read(struct source *input, const struct read_request *request, 
 	struct perf_run run = {.recording = {.source = input, .request = request}};
 	struct recording *r = &run.recording;
 	r->collector = collector_create((struct collector_setup){request->selection, request->finisher, &r->facts,
-								 &result->tally, .keep_idle = true});
+								 &result->tally, request->jobs, .keep_idle = true});
 	r->facts.end_wall_nanos = input->modified_nanos;
 	run.order.attrs = &r->attrs;
 	run.samples.recording = r;

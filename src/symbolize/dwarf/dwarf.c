@@ -121,7 +121,7 @@ static void find_code(struct dwarf_source *source, const struct elf_file *file)
 		    (file->type != ET_REL || text_equal(section->name, ".text")))
 			vec_push(&source->code, (struct address_range){start, start + section->size});
 	}
-	vec_sort(&source->code, compare_leading_u64);
+	vec_sort_by_key(&source->code);
 }
 
 static void prepare_split_units(struct dwarf_source *source, const struct dwarf_search *search, unsigned jobs)
@@ -205,7 +205,7 @@ static u64_vec group_by_unit(const struct dwarf_source *source, const struct fra
 		if (unit != NO_ID)
 			vec_push(&keys, (uint64_t)unit << 32 | i);
 	}
-	vec_sort(&keys, compare_leading_u64);
+	vec_sort_by_key(&keys);
 	return keys;
 }
 

@@ -54,7 +54,7 @@ pe_extent_vec pe_read_extents(const struct pe_file *file)
 		if (extent.begin < extent.end)
 			vec_push(&extents, extent);
 	}
-	vec_sort(&extents, compare_leading_u64);
+	vec_sort_by_key(&extents);
 	return extents;
 }
 

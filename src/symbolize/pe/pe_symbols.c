@@ -123,7 +123,7 @@ static void bound_symbols(const struct pe_file *file, struct symbol_table *table
 	if (!table->symbols.count)
 		return;
 	pe_extent_vec extents = pe_read_extents(file);
-	vec_sort(&table->symbols, compare_leading_u64);
+	vec_sort_by_key(&table->symbols);
 	uint64_t next = UINT64_MAX;
 	uint64_t end = 0;
 	for (size_t i = table->symbols.count; i-- > 0;) {

@@ -22,13 +22,12 @@ struct recovery {
 	struct evidence evidence;
 	bool should_demangle;
 	uint64_t *lost_callers;  /* for each module */
-	struct pair_map answers; /* by the grandparent's location and the leaf's entry: a location plus one, or 0 */
+	struct pair_map answers; /* by the grandparent and the leaf's function: a location plus one, or 0 */
 	struct intern_table direct_questions; /* many grandparents call one function */
 	u32_vec direct_answers;
 	struct caller_counts *counts;
 	u64_vec suspects, destinations;
 	VEC(struct candidate) candidates;
-	u32_vec frames;
 };
 
 /*
@@ -253,9 +252,9 @@ static uint32_t find_caller(struct recovery *r, const struct spot *leaf, const s
 static uint32_t remembered_caller(struct recovery *r, uint32_t leaf, uint32_t grandparent)
 {
 	const struct spot *spots = r->evidence.spots;
-	if (!spots[grandparent].entry)
+	uint32_t function = r->evidence.function_of[leaf];
+	if (r->evidence.function_of[grandparent] == NO_ID)
 		return NO_ID;
-	uint64_t function = spots[leaf].entry ^ (uint64_t)spots[leaf].module << 48;
 	uint32_t answer = pair_map_get(&r->answers, grandparent, function);
 	if (answer == NO_ID) {
 		answer = find_caller(r, &spots[leaf], &spots[grandparent]) + 1;
@@ -264,42 +263,46 @@ static uint32_t remembered_caller(struct recovery *r, uint32_t leaf, uint32_t gr
 	return answer - 1;
 }
 
-static bool mend_stack(void *context, struct sample *sample, int64_t *values)
+/* True if the stack may now equal another. One that gains a frame still differs from all others that were walked. */
+static bool mend_stack(struct recovery *r, struct sample *sample)
 {
-	struct recovery *r = context;
-	(void)values;
 	uint32_t leaf = evidence_user_leaf(&r->evidence, sample);
-	const struct spot *spot =
-		sample->is_walked && leaf < sample->depth ? &r->evidence.spots[sample->frames[leaf]] : NULL;
-	sample->is_walked = false;
-	if (!spot || spot->fault == WALK_IS_SOUND)
-		return true;
-	if (leaf + 1 == sample->depth) {
-		r->lost_callers[spot->module] += sample->count;
-		return true;
-	}
+	enum walk_fault fault = leaf < sample->depth ? r->evidence.faults[sample->frames[leaf]] : WALK_IS_SOUND;
+	if (fault == WALK_IS_SOUND)
+		return false;
 	uint32_t *rest = sample->frames + leaf + 1, rest_count = sample->depth - leaf - 1;
-	if (spot->fault == WALK_ADDS_FRAME) {
+	if (rest_count && fault == WALK_ADDS_FRAME) {
 		memmove(rest, rest + 1, (rest_count - 1) * sizeof *rest);
 		sample->depth--;
 		return true;
 	}
-	uint32_t caller = remembered_caller(r, sample->frames[leaf], *rest);
-	if (caller == NO_ID) {
-		r->lost_callers[spot->module] += sample->count;
+	uint32_t caller = rest_count ? remembered_caller(r, sample->frames[leaf], *rest) : NO_ID;
+	if (caller != NO_ID) {
+		bool has_line = r->profile->locations.items[caller].offset != NO_OFFSET;
+		*(has_line ? &r->counts->recovered : &r->counts->function_only) += sample->count;
+		*profile_lengthen_sample(r->profile, sample, leaf + 1) = caller;
+		return false;
+	}
+	r->lost_callers[r->evidence.spots[sample->frames[leaf]].module] += sample->count;
+	if (rest_count) {
 		r->counts->not_recovered += sample->count;
 		sample->labels = labels_with_skipped_caller(r->profile, sample->labels);
-		return true;
 	}
-	*(r->profile->locations.items[caller].offset == NO_OFFSET ? &r->counts->function_only
-								  : &r->counts->recovered) += sample->count;
-	r->frames.count = 0;
-	vec_append(&r->frames, sample->frames, leaf + 1);
-	vec_push(&r->frames, caller);
-	vec_append(&r->frames, rest, rest_count);
-	sample->frames = r->frames.items;
-	sample->depth++;
-	return true;
+	return false;
+}
+
+static void mend_stacks(struct recovery *r, unsigned jobs)
+{
+	bool may_have_equals = false;
+	vec_each (sample, &r->profile->samples) {
+		profile_prefetch_frames(r->profile, sample);
+		may_have_equals |= !sample->is_walked || mend_stack(r, sample);
+		sample->is_walked = false;
+	}
+	if (may_have_equals)
+		profile_join_samples(r->profile, jobs);
+	else
+		profile_reindex_samples(r->profile);
 }
 
 /* Judges by functions from all over the binary that make calls. */
@@ -341,7 +344,7 @@ void callers_recover(struct profile *profile, struct code_files *files, struct c
 	if (!evidence_gather(&r.evidence, profile, files))
 		return;
 	r.lost_callers = xcalloc(profile->modules.count, sizeof *r.lost_callers);
-	profile_edit_samples(profile, mend_stack, &r);
+	mend_stacks(&r, files->search.options->jobs);
 	warn_of_missing_frame_pointers(&r, warnings);
 	free(r.lost_callers);
 	evidence_deinit(&r.evidence);
@@ -351,5 +354,4 @@ void callers_recover(struct profile *profile, struct code_files *files, struct c
 	vec_free(&r.suspects);
 	vec_free(&r.destinations);
 	vec_free(&r.candidates);
-	vec_free(&r.frames);
 }
