@@ -2,6 +2,7 @@
 unit_tests = [
   'base',
   'collect',
+  'instructions',
   'pdb',
   'xpress',
 ]

@@ -7,15 +7,17 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from . import compilers, convert, etl, go_agreement, go_callers, merge, pdb_lookup, scaling, unwind
+from . import compilers, convert, dwarf_lookup, etl, go_agreement, go_callers, merge, pdb_lookup, scaling, small, unwind
 from .measure import Setting
 
 SECTIONS: dict[str, Callable[[Setting], None]] = {
     "convert": convert.compare,
+    "small": small.compare,
     "unwind": unwind.compare,
     "etl": etl.compare,
     "merge": merge.compare,
     "scaling": scaling.compare,
+    "dwarf": dwarf_lookup.compare,
     "pdb": pdb_lookup.compare,
     "go-agreement": go_agreement.compare,
     "go-callers": go_callers.compare,

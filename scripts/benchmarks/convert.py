@@ -1,5 +1,6 @@
 """Converting recordings of call chains and of stack dumps. Only perf2pprof finds lines and inlined calls here."""
 import json
+import os
 import shutil
 import subprocess
 
@@ -13,8 +14,10 @@ def compare(setting: Setting) -> None:
     subprocess.run(["gcc", "-O2", "-o", floor, setting.workloads / "floor.c"], check=True)
     for name in RECORDINGS:
         data = setting.recording(name)
+        ours: Command = [setting.build / "perf2pprof", "-q", "-o", "out.pprof", "--report", report, data]
         commands: dict[str, Command] = {
-            "perf2pprof": [setting.build / "perf2pprof", "-q", "-o", "out.pprof", "--report", report, data],
+            "perf2pprof": ours,
+            "perf2pprof on one core": ["taskset", "-c", str(min(os.sched_getaffinity(0))), *ours],
             "floor.c (only hashes the samples)": [floor, data],
             "perf report (no stacks)": ["perf", "report", "--stdio", "--no-children", "--no-inline", "-g", "none",
                                         "-i", data],

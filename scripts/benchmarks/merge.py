@@ -9,10 +9,10 @@ from pathlib import Path
 
 from . import protobuf
 from .measure import Command, Setting, print_comparison
+from .protobuf import FUNCTION, LOCATION, SAMPLE, STRING
 
 PROFILES = 1000
 SAMPLES_EACH = 500  # five seconds of one busy core at Go's rate
-SAMPLE, LOCATION, FUNCTION, STRING = 2, 4, 5, 6
 PPROF = ("go", "tool", "pprof", "-symbolize=none")
 
 

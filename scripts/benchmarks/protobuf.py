@@ -1,5 +1,7 @@
-"""Just enough protobuf to take a profile of our own apart."""
-from typing import Iterator, NamedTuple
+"""Just enough protobuf to make a bare profile, and to take one of our own apart."""
+from typing import Iterator, NamedTuple, Union
+
+SAMPLE_TYPE, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING = range(1, 7)
 
 
 class Field(NamedTuple):
@@ -36,3 +38,14 @@ def fields(message: bytes) -> Iterator[Field]:
         if key & 7 == 2:
             body, end = end, end + value
         yield Field(key >> 3, message[start:end], message[body:end])
+
+
+def varint(value: int) -> bytes:
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7f | 0x80]) + varint(value >> 7)
+
+
+def encode(number: int, content: Union[bytes, list[int]]) -> bytes:
+    """A field of bytes, or one that is a message whose fields 1, 2, ... hold these numbers."""
+    if not isinstance(content, bytes):
+        content = b"".join(varint(inner << 3) + varint(value) for inner, value in enumerate(content, 1))
+    return varint(number << 3 | 2) + varint(len(content)) + content

@@ -29,4 +29,7 @@ test_packages=(
 
 fuzz_packages=(clang gcc-mingw-w64-x86-64-win32 'libclang-rt-dev|clang' lld llvm python3-pytest)
 
-bench_packages=("${perf_packages[@]}" g++ 'llvm-19|llvm' python3 'python3.11-dbg|python3-dbg' time clang-19 gcc-12 libstb-dev)
+bench_packages=(
+	"${perf_packages[@]}" g++ 'llvm-19|llvm' python3 'python3.11-dbg|python3-dbg' time clang-19 gcc-12 libstb-dev
+	libc6-dbg
+)

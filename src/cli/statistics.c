@@ -1,8 +1,9 @@
 #include "cli/statistics.h"
 
 #include "base/text.h"
+#include "profile/samples.h"
 
-enum { IN_USE = 1, HAS_FUNCTION = 2, HAS_LINE = 4, HAS_START_LINE = 8 };
+enum { HAS_FUNCTION = 1, HAS_LINE = 2, HAS_START_LINE = 4 };
 
 static uint8_t symbols_of(const struct profile *profile, const struct location *location)
 {
@@ -33,11 +34,13 @@ static int compare_rows(const void *a, const void *b)
 void statistics_compute(struct statistics *statistics, const struct profile *profile, bool caller_too)
 {
 	AUTO_FREE uint64_t *leaf_samples = xcalloc(profile->locations.count, sizeof *leaf_samples);
+	AUTO_FREE bool *is_used = xcalloc(profile->locations.count, sizeof *is_used);
 	AUTO_FREE uint8_t *flags = xcalloc(profile->locations.count, sizeof *flags);
 	for (size_t i = 0; i < profile->locations.count; i++)
 		flags[i] = symbols_of(profile, &profile->locations.items[i]);
 	struct module_row unknown = {.path = UNKNOWN_MODULE_NAME};
 	vec_each (sample, &profile->samples) {
+		profile_prefetch_frames(profile, sample);
 		statistics->samples += sample->count;
 		if (!sample->depth) {
 			unknown.leaf_samples += sample->count;
@@ -46,8 +49,8 @@ void statistics_compute(struct statistics *statistics, const struct profile *pro
 		unsigned of_caller = sample->depth > 1 ? flags[sample->frames[1]] : 0;
 		count_symbols(statistics, flags[sample->frames[0]] & (caller_too ? of_caller : ~0U), sample->count);
 		leaf_samples[sample->frames[0]] += sample->count;
-		for (uint32_t i = 0; i < sample->depth; i++)
-			flags[sample->frames[i]] |= IN_USE;
+		for (const uint32_t *frame = sample->frames, *end = frame + sample->depth; frame < end; frame++)
+			is_used[*frame] = true;
 	}
 	AUTO_FREE struct module_row *rows = xcalloc(profile->modules.count, sizeof *rows);
 	for (uint32_t i = 0; i < profile->locations.count; i++) {
@@ -55,7 +58,7 @@ void statistics_compute(struct statistics *statistics, const struct profile *pro
 		const char *path = module ? profile_text(profile, module->path) : UNKNOWN_MODULE_NAME;
 		if (text_equal(path, UNKNOWN_MODULE_NAME)) {
 			unknown.leaf_samples += leaf_samples[i];
-		} else if (flags[i] & IN_USE) {
+		} else if (is_used[i]) {
 			struct module_row *row = &rows[module - profile->modules.items];
 			*row = (struct module_row){module, path, row->leaf_samples + leaf_samples[i]};
 		}

@@ -4,21 +4,13 @@
 #include "collect/address_space.h"
 #include "collect/images.h"
 
-/* A frame that was not among the recent ones. */
-struct place {
-	struct location location;
-	struct recent_address *slot; /* or NULL, if it is not to be remembered */
-	uint32_t frame, version;
-};
-
 struct locator {
 	struct images *images;
 	/* Apart, because the recorded range of the kernel proper may cover its modules. */
 	struct address_space *kernel_proper, *kernel_modules;
 	uint32_t unknown_kernel_image;
 	struct pair_map location_by_offset;
-	struct recent_address *recent;
-	VEC(struct place) misses;
+	VEC(struct location) places; /* of the frames of one stack */
 };
 
 void locator_init(struct locator *locator, struct images *images);

@@ -88,6 +88,29 @@ TEST(utf8_check_refuses_malformed_sequences)
 	assert_true(text_is_utf8("\xe2\x82\xac\xf0\x9f\x94\xa5", 7));
 }
 
+TEST(sort_by_key_orders_all_bits_and_keeps_ties_in_place)
+{
+	struct item {
+		uint64_t key, place;
+	};
+	const uint64_t masks[] = {0, 3, 0xff00000000000000, 0x8000000000000801, UINT64_MAX};
+	const size_t counts[] = {0, 1, 100, 129, 5000};
+	for (size_t round = 0; round < ARRAY_SIZE(masks) * ARRAY_SIZE(counts); round++) {
+		uint64_t mask = masks[round % ARRAY_SIZE(masks)];
+		VEC(struct item) items = {0};
+		for (size_t i = 0; i < counts[round / ARRAY_SIZE(masks)]; i++)
+			vec_push(&items, (struct item){hash_pair(round, i) & mask, i});
+		vec_sort_by_key(&items);
+		for (size_t i = 0; i < items.count; i++) {
+			struct item item = items.items[i], before = items.items[i ? i - 1 : 0];
+			assert_int_equal(item.key, hash_pair(round, item.place) & mask);
+			assert_true(!i || before.key < item.key ||
+				    (before.key == item.key && before.place < item.place));
+		}
+		vec_free(&items);
+	}
+}
+
 TEST(numbers_must_fill_their_text)
 {
 	const char *const bad[] = {"", "-1", "1x", " 1", "18446744073709551616"};
@@ -108,6 +131,7 @@ int main(void)
 		cmocka_unit_test(intern_numbers_in_order_of_first_use),
 		cmocka_unit_test(pair_map_keeps_groups_apart_as_it_grows),
 		cmocka_unit_test(count_up_to_includes_equal_keys),
+		cmocka_unit_test(sort_by_key_orders_all_bits_and_keeps_ties_in_place),
 		cmocka_unit_test(utf8_check_refuses_malformed_sequences),
 		cmocka_unit_test(numbers_must_fill_their_text),
 	};

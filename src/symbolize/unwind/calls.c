@@ -1,7 +1,5 @@
 #include "symbolize/unwind/calls.h"
 
-#include "symbolize/unwind/instructions.h"
-
 enum { MAX_DESTINATIONS = 32, LONGEST_RESOLVER = 512 };
 
 static bool grows_stack(struct calls *c, const struct instruction *call)
@@ -37,8 +35,8 @@ static struct function_body decode_body(struct calls *c, const struct function_r
 	bool has_frame = false,
 	     may_be_resolver = !function->is_go && function->end - function->entry <= LONGEST_RESOLVER;
 	uint16_t machine = c->functions.file->files.binary->machine;
-	for (uint64_t pc = function->entry; pc < function->end && instruction_decode(machine, code, pc, &next);
-	     pc += next.size) {
+	for (uint64_t pc = function->entry;
+	     pc < function->end && instruction_recall(&c->memo, machine, &code, pc, &next); pc += next.size) {
 		cursor_skip(&code, next.size);
 		has_frame |= next.kind == INSTRUCTION_SET_FRAME_POINTER;
 		if (next.kind == INSTRUCTION_CALL || next.kind == INSTRUCTION_INDIRECT_CALL)
@@ -112,6 +110,7 @@ void calls_deinit(struct calls *c)
 	pair_map_deinit(&c->body_by_entry);
 	pair_map_deinit(&c->jumps_on_by_entry);
 	pair_map_deinit(&c->grows_stack_by_entry);
+	instruction_memo_deinit(&c->memo);
 	functions_deinit(&c->functions);
 	vec_free(&c->bodies);
 	arena_deinit(&c->storage);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbolize/unwind/functions.h"
+#include "symbolize/unwind/instructions.h"
 
 /* The target of an indirect call. */
 #define UNKNOWN_TARGET 0
@@ -17,6 +18,7 @@ struct calls {
 	struct functions functions;
 	struct pair_map body_by_entry, jumps_on_by_entry, grows_stack_by_entry;
 	VEC(struct function_body) bodies;
+	struct instruction_memo memo;
 	struct arena storage;
 };
 

@@ -130,7 +130,7 @@ struct recent_call {
 
 static void settle_call(struct flow_table *calls, const struct recent_call *recent)
 {
-	if (recent->samples)
+	if (recent->index < calls->list.count)
 		calls->list.items[recent->index].count += recent->samples;
 }
 
@@ -147,12 +147,15 @@ static void note_calls(struct evidence *e, const struct profile *profile)
 			first++;
 		for (uint32_t i = first; i + 1 < sample->depth; i++) {
 			uint32_t site = sample->frames[i + 1], callee = e->function_of[sample->frames[i]];
-			struct recent_call *slot = &recent[(site * 0x9e3779b1U + callee * 0x85ebca6bU) >> (32 - RECENT_BITS)];
+			struct recent_call *slot =
+				&recent[(site * 0x9e3779b1U + callee * 0x85ebca6bU) >> (32 - RECENT_BITS)];
 			if (slot->site == site && slot->callee == callee && slot->samples) {
 				slot->samples += sample->count;
 			} else if (callee != NO_ID) {
 				settle_call(&calls, slot);
-				*slot = (struct recent_call){site, callee, flow_table_add(&calls, (struct flow){site, callee, 0}), sample->count};
+				*slot = (struct recent_call){site, callee,
+							     flow_table_add(&calls, (struct flow){site, callee, 0}),
+							     sample->count};
 			}
 		}
 	}

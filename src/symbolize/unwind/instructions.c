@@ -31,7 +31,19 @@ static enum instruction_kind classify_x86_move(const ZydisDecodedInstruction *x)
 										 : INSTRUCTION_OTHER;
 }
 
-static bool decode_x86(bool is_64_bit, struct cursor code, uint64_t address, struct instruction *instruction)
+/* How many of its first bytes make it what it is, if the rest are a distance or of no interest. Otherwise 0. */
+static unsigned opening_size(const ZydisDecodedInstruction *x, enum instruction_kind kind)
+{
+	bool has_value = kind == INSTRUCTION_STORE_FRAME_POINTER || kind == INSTRUCTION_SET_FRAME_POINTER ||
+			 kind == INSTRUCTION_RELEASE_STACK;
+	bool may_follow_frame_pointer = x->opcode == OPCODE_LOAD && x->raw.modrm.reg == X86_BP;
+	if (has_value || may_follow_frame_pointer || x->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
+		return 0;
+	return x->raw.disp.size ? x->raw.disp.offset : x->raw.imm[0].size ? x->raw.imm[0].offset : x->length;
+}
+
+static bool decode_x86(bool is_64_bit, struct cursor code, uint64_t address, struct instruction *instruction,
+		       unsigned *opening)
 {
 	ZydisDecoder decoder;
 	ZydisDecodedInstruction x;
@@ -56,6 +68,7 @@ static bool decode_x86(bool is_64_bit, struct cursor code, uint64_t address, str
 		instruction->kind = classify_x86_move(&x);
 		instruction->operand = x.raw.imm[0].size ? x.raw.imm[0].value.u : (uint64_t)x.raw.disp.value;
 	}
+	*opening = opening_size(&x, instruction->kind);
 	return true;
 }
 
@@ -89,8 +102,86 @@ static bool decode_arm64(struct cursor code, uint64_t address, struct instructio
 
 bool instruction_decode(uint16_t machine, struct cursor code, uint64_t address, struct instruction *instruction)
 {
+	unsigned opening;
 	if (machine == EM_AARCH64)
 		return decode_arm64(code, address, instruction);
 	return (machine == EM_X86_64 || machine == EM_386) &&
-	       decode_x86(machine == EM_X86_64, code, address, instruction);
+	       decode_x86(machine == EM_X86_64, code, address, instruction, &opening);
+}
+
+enum { NODE_SIZE = 256, MAX_NODES = 4096 };
+
+/* An instruction if it has a size; or else the node for the next byte, or 0. */
+struct memo_entry {
+	uint16_t node;
+	uint8_t kind, size;
+};
+
+static bool add_node(struct instruction_memo *memo)
+{
+	if (memo->tree.count == (size_t)MAX_NODES * NODE_SIZE)
+		return false;
+	vec_reserve(&memo->tree, memo->tree.count + NODE_SIZE);
+	memset(memo->tree.items + memo->tree.count, 0, NODE_SIZE * sizeof *memo->tree.items);
+	memo->tree.count += NODE_SIZE;
+	return true;
+}
+
+static void remember(struct instruction_memo *memo, const uint8_t *opening, unsigned size,
+		     const struct instruction *instruction)
+{
+	size_t place = opening[0];
+	for (unsigned i = 1; i < size; i++) {
+		if (!memo->tree.items[place].node) {
+			if (!add_node(memo))
+				return;
+			memo->tree.items[place].node = (uint16_t)(memo->tree.count / NODE_SIZE - 1);
+		}
+		place = (size_t)memo->tree.items[place].node * NODE_SIZE + opening[i];
+	}
+	memo->tree.items[place] = (struct memo_entry){0, (uint8_t)instruction->kind, (uint8_t)instruction->size};
+}
+
+static bool look_up(const struct instruction_memo *memo, struct cursor code, uint64_t address,
+		    struct instruction *instruction)
+{
+	size_t start = code.pos;
+	struct memo_entry entry = {0};
+	do
+		entry = memo->tree.items[entry.node * NODE_SIZE + cursor_u8(&code)];
+	while (entry.node && !code.failed);
+	struct cursor rest = cursor_split(&code, start + entry.size - code.pos);
+	if (!entry.size || code.failed)
+		return false;
+	*instruction = (struct instruction){entry.kind, entry.size, address + entry.size};
+	rest.big_endian = false;
+	if (rest.size == 1)
+		instruction->operand += (uint64_t)(int8_t)cursor_u8(&rest);
+	else if (rest.size == 2)
+		instruction->operand += (uint64_t)(int16_t)cursor_u16(&rest);
+	else
+		instruction->operand += (uint64_t)(int32_t)cursor_u32(&rest);
+	return true;
+}
+
+bool instruction_recall(struct instruction_memo *memo, uint16_t machine, const struct cursor *code, uint64_t address,
+			struct instruction *instruction)
+{
+	if (machine != EM_X86_64)
+		return instruction_decode(machine, *code, address, instruction);
+	if (!memo->tree.count)
+		add_node(memo);
+	if (look_up(memo, *code, address, instruction))
+		return true;
+	unsigned opening;
+	if (!decode_x86(true, *code, address, instruction, &opening))
+		return false;
+	if (opening)
+		remember(memo, code->data + code->pos, opening, instruction);
+	return true;
+}
+
+void instruction_memo_deinit(struct instruction_memo *memo)
+{
+	vec_free(&memo->tree);
 }
