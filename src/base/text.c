@@ -52,10 +52,16 @@ void text_append(text_buffer *buffer, const char *format, ...)
 	text_append_bytes(buffer, text, strlen(text));
 }
 
+/* Not vasprintf: that of glibc 2.36 overruns its buffer when an allocation fails. */
 char *text_vformat(const char *format, va_list args)
 {
-	char *text = NULL;
-	return require_memory(vasprintf(&text, format, args) < 0 ? NULL : text);
+	va_list again;
+	va_copy(again, args);
+	int length = vsnprintf(NULL, 0, format, again);
+	va_end(again);
+	char *text = require_memory(length < 0 ? NULL : malloc((size_t)length + 1));
+	vsnprintf(text, (size_t)length + 1, format, args);
+	return text;
 }
 
 char *text_format(const char *format, ...)

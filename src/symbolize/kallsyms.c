@@ -95,7 +95,17 @@ static bool parse(struct kallsyms *kallsyms)
 	return has_symbols;
 }
 
-struct kallsyms *kallsyms_read(const char *path, struct error *err)
+static void kallsyms_destroy(struct kallsyms *kallsyms)
+{
+	vec_each (part, &kallsyms->parts)
+		symbol_table_deinit(&part->functions);
+	vec_free(&kallsyms->parts);
+	vec_free(&kallsyms->content);
+	free(kallsyms->path);
+	free(kallsyms);
+}
+
+static struct kallsyms *kallsyms_read(const char *path, struct error *err)
 {
 	struct kallsyms *kallsyms = xcalloc(1, sizeof *kallsyms);
 	kallsyms->path = xstrdup(path);
@@ -106,18 +116,6 @@ struct kallsyms *kallsyms_read(const char *path, struct error *err)
 	}
 	kallsyms_destroy(kallsyms);
 	return NULL;
-}
-
-void kallsyms_destroy(struct kallsyms *kallsyms)
-{
-	if (!kallsyms)
-		return;
-	vec_each (part, &kallsyms->parts)
-		symbol_table_deinit(&part->functions);
-	vec_free(&kallsyms->parts);
-	vec_free(&kallsyms->content);
-	free(kallsyms->path);
-	free(kallsyms);
 }
 
 struct symbol_table *kallsyms_functions(const struct kallsyms *kallsyms, const char *module)

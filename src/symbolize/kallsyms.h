@@ -18,9 +18,6 @@ struct kallsyms {
 	byte_vec content;
 };
 
-/* NULL on failure. */
-struct kallsyms *kallsyms_read(const char *path, struct error *err);
-void kallsyms_destroy(struct kallsyms *kallsyms);
 /* NULL if that part has no functions. */
 struct symbol_table *kallsyms_functions(const struct kallsyms *kallsyms, const char *module);
 

@@ -27,8 +27,10 @@ FAULTS = r"""
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,24 +45,38 @@ __attribute__((constructor)) static void begin(void) {
 }
 __attribute__((destructor)) static void end(void) { dprintf(2, "\ncalls: %ld %ld\n", allocations, reads); }
 
-/* The loader ends the process in its own way. */
-static int is_loading;
+/* The loader, and ASan as it starts a thread, end the process in their own ways. */
+static __thread int is_exempt __attribute__((tls_model("initial-exec")));
 void *dlopen(const char *name, int flags) {
     NEXT(dlopen);
-    is_loading = 1;
+    is_exempt = 1;
     void *library = next(name, flags);
-    is_loading = 0;
+    is_exempt = 0;
     return library;
+}
+int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes) {
+    is_exempt = 1;
+    NEXT(pthread_getattr_np);
+    int status = next(thread, attributes);
+    is_exempt = 0;
+    return status;
 }
 
 static int fails(void) {
-    if (is_loading || __atomic_add_fetch(&allocations, 1, __ATOMIC_RELAXED) != failing)
+    if (is_exempt || __atomic_add_fetch(&allocations, 1, __ATOMIC_RELAXED) != failing)
         return 0;
     errno = ENOMEM;
     return 1;
 }
 void *malloc(size_t size) { NEXT(malloc); return fails() ? NULL : next(size); }
-void *calloc(size_t count, size_t size) { NEXT(calloc); return fails() ? NULL : next(count, size); }
+/* libarchive 3.6 does not check one of its own. */
+void *calloc(size_t count, size_t size) {
+    NEXT(calloc);
+    Dl_info caller;
+    if (fails() && !(dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "libarchive")))
+        return NULL;
+    return next(count, size);
+}
 void *realloc(void *old, size_t size) { NEXT(realloc); return fails() ? NULL : next(old, size); }
 
 ssize_t pread64(int file, void *buffer, size_t size, off64_t offset) {

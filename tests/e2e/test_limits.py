@@ -51,6 +51,7 @@ def test_a_profile_that_expands_hugely():
 def test_a_zip_member_that_claims_a_huge_size():
     data = bytearray(zipped({"a.etl": sampled_trace().to_bytes()}))
     struct.pack_into("<I", data, data.index(b"PK\1\2") + 24, 2**31)
+    struct.pack_into("<I", data, 22, 2**31)
     assert "1032 times" in refusal(bytes(data))
 
 
