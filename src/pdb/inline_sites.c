@@ -152,12 +152,16 @@ static bool read_sites(struct pdb_module *module, uint32_t index)
 	uint32_t enclosing[MAX_DEPTH + 1], depth = 0, site = 0;
 	enclosing[0] = 0;
 	bool ok = true;
-	for (struct cv_record record; depth < MAX_DEPTH && cv_next_record(&records, &record);) {
+	for (struct cv_record record; cv_next_record(&records, &record);) {
 		if (record.kind == S_INLINESITE || record.kind == S_INLINESITE2) {
-			struct decoder decoder = {
-				.module = module, .procedure = index, .parent = enclosing[depth], .open.site = ++site};
+			if (depth++ >= MAX_DEPTH)
+				continue;
+			struct decoder decoder = {.module = module,
+						  .procedure = index,
+						  .parent = enclosing[depth - 1],
+						  .open.site = ++site};
 			ok &= read_site(decoder, &record);
-			enclosing[++depth] = site;
+			enclosing[depth] = site;
 		} else if (record.kind == S_INLINESITE_END && depth) {
 			depth--;
 		}

@@ -44,11 +44,15 @@ struct pdb_frame {
 /* Holds what one thread has parsed. Threads may share a PDB, each with a reader of its own. */
 struct pdb_reader *pdb_reader_create(struct pdb *pdb);
 void pdb_reader_destroy(struct pdb_reader *reader);
-/* Innermost first. Returns their count: 0 for an unknown RVA, or too deep a chain. Strings live as long as the reader.
+/*
+ * Innermost first. Returns their count, which is 0 for an unknown RVA. A chain that does not fit keeps its outermost
+ * frames. Strings live as long as the reader.
  */
 size_t pdb_resolve(struct pdb_reader *reader, uint32_t rva, struct pdb_frame *frames, size_t capacity);
 /* Whether any lookup so far ran into damage, which costs only the names that it touches. */
 bool pdb_reader_met_damage(const struct pdb_reader *reader);
+/* Whether any chain so far did not fit. */
+bool pdb_reader_cut_a_chain(const struct pdb_reader *reader);
 
 struct pdb_symbol {
 	uint32_t rva;

@@ -11,7 +11,7 @@ enum { MAX_NAME_BYTES = 1 << 30 };
 struct pdb_reader {
 	struct pdb *pdb;
 	struct pdb_module **modules; /* each NULL until needed */
-	bool has_part[PART_COUNT], met_damage;
+	bool has_part[PART_COUNT], met_damage, cut_a_chain;
 	struct arena arena;
 	size_t name_bytes;
 	text_vec inlinee_names;
@@ -50,6 +50,11 @@ void pdb_reader_destroy(struct pdb_reader *reader)
 bool pdb_reader_met_damage(const struct pdb_reader *reader)
 {
 	return reader->met_damage;
+}
+
+bool pdb_reader_cut_a_chain(const struct pdb_reader *reader)
+{
+	return reader->cut_a_chain;
 }
 
 static void need_part(struct pdb_reader *reader, enum pdb_part part)
@@ -160,8 +165,10 @@ static size_t add_inlined(struct pdb_reader *reader, const struct owner *owner, 
 		/* To go on past a call that has no name would make up an edge. */
 		if (!name)
 			break;
-		if (count == capacity)
-			return 0;
+		if (count == capacity) {
+			reader->cut_a_chain = true;
+			break;
+		}
 		frames[count] = (struct pdb_frame){.name = name, .start_line = range->start_line};
 		set_place(reader, owner->module, range->place, &frames[count++]);
 	}

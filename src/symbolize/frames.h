@@ -4,8 +4,9 @@
 #include "base/arena.h"
 #include "base/vec.h"
 
-/* Deeper inline chains are taken for damage. */
 enum { MAX_INLINE_DEPTH = 1024 };
+/* A source's problem. It takes the file's path and the limit. */
+#define TOO_DEEP_FORMAT "%s nests calls deeper than the limit of %d, so the innermost are left out"
 
 /* Strings are NULL and numbers 0 where unknown. They live in the batch's arena or as long as their source is open. */
 struct source_frame {

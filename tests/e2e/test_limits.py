@@ -14,6 +14,7 @@ from support.perf_data import COMPRESSED
 from support.pprof import Location
 from support.pprof_writer import Row, encode, field, named, simple
 from support.scenes import app_recording
+from support.windows import MARK, clang_dll, mark, resolve
 
 MIB = 1 << 20
 
@@ -90,6 +91,19 @@ def test_the_deepest_stack_is_written_in_full():
 def test_inlined_calls_that_multiply_a_stack(name):
     location = Location(None, 0, named("f")[0].frames * 3000)
     assert "inlined calls" in refusal(encode([Row((location,) * 3000, (1, 1))]), "--format", name)
+
+
+@pytest.mark.parametrize("calls", [1023, 1030])
+@pytest.mark.parametrize("debug", [{}, {"flags": ["-gdwarf"], "link": ["/debug:dwarf"]}], ids=["pdb", "dwarf"])
+def test_too_deep_an_inline_chain_keeps_its_outer_frames(debug, calls):
+    lines = [*MARK.splitlines(), "INLINE void next(void) { MARK(2); }", f"INLINE void f{calls}(void) {{ MARK(1); }}"]
+    lines += [f"INLINE void f{n}(void) {{ f{n + 1}(); }}" for n in range(calls - 1, 0, -1)]
+    image = clang_dll("deep.dll", "\n".join([*lines, "EXPORT void f0(void) { USE_STACK; f1(); next(); }"]), **debug)
+    (deep, after), module = resolve(image, [mark(image, 1), mark(image, 2)])
+    assert [frame.function for frame in reversed(deep)] == [f"f{n}" for n in range(1024)]
+    assert all(frame.line in (0, frame.start_line) for frame in deep), "no frame has another's line"
+    assert [frame.function for frame in after] == ["next", "f0"]
+    assert "limit of 1024" in module["problem"] if calls > 1023 else module["problem"] is None
 
 
 def test_a_folded_line_of_gigabytes():

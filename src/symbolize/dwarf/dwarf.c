@@ -9,7 +9,7 @@
 #include "symbolize/dwarf/unit_index.h"
 
 /* Only one problem is told: the first in this order, and then by unit, so that it does not depend on threads. */
-enum problem_kind { PROBLEM_SUPPLEMENT, PROBLEM_SPLIT_UNIT, PROBLEM_DAMAGE };
+enum problem_kind { PROBLEM_SUPPLEMENT, PROBLEM_SPLIT_UNIT, PROBLEM_DAMAGE, PROBLEM_DEPTH };
 
 struct dwarf_source {
 	const char *path;
@@ -191,6 +191,8 @@ static void resolve_unit(struct dwarf_source *source, uint32_t id, struct unit_q
 	if ((!split.reader && !dwarf_offdie(query.reader->dwarf, query.unit.entry_offset, &query.entry)) ||
 	    !scopes_answer(&query, batch))
 		note_damage(source);
+	if (query.is_too_deep)
+		note_problem(source, PROBLEM_DEPTH, 0, text_format(TOO_DEEP_FORMAT, source->path, MAX_INLINE_DEPTH));
 	split_unit_close(&split);
 }
 

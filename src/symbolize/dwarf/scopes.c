@@ -7,6 +7,7 @@ struct scope {
 	struct function_name function;
 	uint32_t parent, outermost;
 	uint32_t call_file, call_line, call_column, call_discriminator;
+	bool is_cut; /* it has children past the limit */
 };
 
 struct walk {
@@ -89,7 +90,13 @@ static bool may_hold_calls(int tag)
 static void visit_children(struct walk *walk, Dwarf_Die *parent, uint32_t scope, unsigned depth)
 {
 	Dwarf_Die entry;
-	int status = depth < MAX_INLINE_DEPTH ? dwarf_child(parent, &entry) : -1;
+	int status = dwarf_child(parent, &entry);
+	if (status == 0 && depth == MAX_INLINE_DEPTH) {
+		walk->query->is_too_deep = true;
+		if (scope != NO_ID)
+			walk->scopes.items[scope].is_cut = true;
+		return;
+	}
 	for (; status == 0 && (scope != NO_ID || walk->unclaimed); status = entry_advance(&entry)) {
 		int tag = dwarf_tag(&entry);
 		if (tag == DW_TAG_invalid || (uintptr_t)entry.addr <= walk->furthest) {
@@ -124,7 +131,8 @@ static void answer_hit(struct walk *walk, const struct unit_hit *hit, struct fra
 		hit->scope == NO_ID || !scopes ? 0 : scopes[scopes[hit->scope].outermost].function.start_line;
 	const struct line_row *row = line_table_find(lines, hit->address, start_line);
 	struct source_frame frame = {0};
-	if (row)
+	/* In a scope that was cut, the row may be that of a call which was left out. */
+	if (row && (hit->scope == NO_ID || !scopes || !scopes[hit->scope].is_cut))
 		frame = (struct source_frame){.file = line_table_path(lines, row->file, &batch->strings),
 					      .line = row->line,
 					      .column = row->column,

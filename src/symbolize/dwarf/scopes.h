@@ -17,6 +17,7 @@ struct unit_query {
 	struct line_table *lines;
 	struct unit_hit *hits; /* by rising address */
 	size_t hit_count;
+	bool is_too_deep; /* set by scopes_answer: entries past MAX_INLINE_DEPTH were left out */
 };
 
 /* Answers the hits in `batch`, with strings from its arena. False if damage was met, which may leave some out. */

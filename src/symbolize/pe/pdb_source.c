@@ -62,8 +62,13 @@ static void resolve(void *state, struct frame_batch *batch)
 		frame_batch_answer(batch, i, first);
 	}
 	pthread_mutex_lock(&source->lock);
-	if (pdb_reader_met_damage(reader) && !source->problem)
+	/* Damage goes first, whichever thread met it. */
+	if (pdb_reader_met_damage(reader)) {
+		free(source->problem);
 		source->problem = text_format("some of %s is damaged; pass a sound copy with --binary", source->path);
+	} else if (pdb_reader_cut_a_chain(reader) && !source->problem) {
+		source->problem = text_format(TOO_DEEP_FORMAT, source->path, MAX_INLINE_DEPTH);
+	}
 	vec_push(&source->idle_readers, reader);
 	pthread_mutex_unlock(&source->lock);
 }
