@@ -1,9 +1,5 @@
-"""
-Cut and scrambled copies of real inputs end with status 0 or 1 under a memory cap, without a crash, hang or leak.
-TOPPROF_DAMAGE_SEED picks other copies, and TOPPROF_DAMAGE_ROUNDS makes that many times as many.
-"""
+"""Cut and scrambled copies of real inputs end with status 0 or 1 under a memory cap, without a crash, hang or leak."""
 import gzip
-import os
 import random
 import zipfile
 from pathlib import Path
@@ -11,16 +7,15 @@ from pathlib import Path
 import pytest
 
 from support import TESTDATA, Profile, convert, corpus
+from support.damage import ROUNDS, SEED, damaged
 from support.etl import APP, app_trace
 from support.memory import memory_cap
 from support.pprof_writer import encode, random_locations, random_rows
 
-SEED, ROUNDS = os.environ.get("TOPPROF_DAMAGE_SEED", "1"), int(os.environ.get("TOPPROF_DAMAGE_ROUNDS", "1"))
 DEMO = TESTDATA / "demo"
 OUTPUTS = [["--format", name] for name in ("pprof", "folded", "flamegraph", "llvm", "gcc")] + [
     ["--pgo", "go"], ["--list", "modules"], ["--label", "pid,thread", "--no-kernel"],
     ["--group-by", "process", "--trim", "5", "--normalize"]]
-EXTREMES = [0, 1, 8, 0x7f, 0xff, 0x7fff, 0xffff, 2**31 - 1, 2**31, 2**32 - 1, 2**63 - 1, 2**63, 2**64 - 1]
 
 
 def from_corpus(*parts):
@@ -59,41 +54,12 @@ INPUTS = {
 }
 
 
-def somewhere(data, chance):
-    """Headers and tables stand at the two ends, so those get as many hits as all that lies between."""
-    edge = chance.randrange(min(len(data), chance.choice([128, 2048])))
-    return chance.choice([edge, len(data) - 1 - edge, chance.randrange(len(data)), chance.randrange(len(data))])
-
-
-def cut(data, chance):
-    del data[somewhere(data, chance):]
-
-
-def flip_bits(data, chance):
-    for _ in range(chance.choice([1, 3, 30])):
-        data[somewhere(data, chance)] ^= 1 << chance.randrange(8)
-
-
-def write_extremes(data, chance):
-    for _ in range(chance.choice([1, 3, 30])):
-        size = chance.choice([2, 4, 8])
-        at = somewhere(data, chance) // size * size
-        data[at:at + size] = chance.choice(EXTREMES).to_bytes(8, "little")[:size]
-
-
-def replace_block(data, chance):
-    at, other, size = somewhere(data, chance), somewhere(data, chance), chance.choice([8, 64, 4096])
-    data[at:at + size] = chance.choice([bytes(size), chance.randbytes(size), data[other:other + size], b""])
-
-
 @pytest.mark.parametrize("name", INPUTS)
 def test_damaged_copies_end_cleanly(name):
     whole, chance = INPUTS[name](), random.Random(f"{SEED} {name}")
     binary = ["-b", DEMO / "demo"] if name.startswith("demo") else []
     for options in OUTPUTS * ROUNDS:
-        data = bytearray(whole)
-        chance.choice([cut, flip_bits, write_extremes, replace_block])(data, chance)
-        Path("damaged").write_bytes(data)
+        Path("damaged").write_bytes(damaged(whole, chance))
         result = convert("damaged", *binary, *options, "--jobs", 2, status=(0, 1), **memory_cap(2048))
         assert "out of memory" not in result.stderr
         if result.status == 0 and "pprof" in options:

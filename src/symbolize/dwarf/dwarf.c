@@ -101,7 +101,7 @@ static void open_supplement(struct dwarf_source *source, const struct elf_file *
 		search->open_supplement ? search->open_supplement(search->context, file, path, id) : NULL;
 	struct error ignored;
 	if (found && supplement_has_id(found, id) &&
-	    debug_sections_from_elf(&source->supplement_sections, found, "", jobs, &ignored)) {
+	    debug_reader_load(&source->supplement_sections, found, "", jobs, &ignored)) {
 		source->supplement = found;
 		return;
 	}
@@ -144,7 +144,7 @@ static bool load(struct dwarf_source *source, const struct elf_file *file, const
 {
 	if (file->type == ET_REL)
 		source->shift = RELOCATED_TEXT - search->text_address;
-	if (!debug_sections_from_elf(&source->sections, file, "", jobs, err))
+	if (!debug_reader_load(&source->sections, file, "", jobs, err))
 		return false;
 	open_supplement(source, file, search, jobs);
 	find_code(source, file);

@@ -15,6 +15,33 @@ struct stand_in_elf {
 	char names[HEADER_COUNT][NAME_ROOM];
 };
 
+/* libdw reads the start of a value before it checks for the section's end, so some bytes must follow that. */
+static void add_slack(struct cursor *data, byte_vec *owned, struct cursor file)
+{
+	enum { SLACK = 64 };
+	bool is_in_file = data->data != owned->items;
+	if (!data->size ||
+	    (is_in_file && (uintptr_t)data->data - (uintptr_t)file.data + data->size + SLACK <= file.size))
+		return;
+	owned->count = data->size;
+	owned->capacity = data->size + SLACK;
+	owned->items = xreallocarray(owned->items, owned->capacity, 1);
+	if (is_in_file)
+		memcpy(owned->items, data->data, data->size);
+	memset(owned->items + data->size, 0, SLACK);
+	data->data = owned->items;
+}
+
+bool debug_reader_load(struct debug_sections *sections, const struct elf_file *file, const char *suffix, unsigned jobs,
+		       struct error *err)
+{
+	if (!debug_sections_from_elf(sections, file, suffix, jobs, err))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
+		add_slack(&sections->data[shown[i]], &sections->expanded[shown[i]], file->bytes);
+	return true;
+}
+
 static void start_libelf(void)
 {
 	(void)elf_version(EV_CURRENT);
@@ -119,6 +146,15 @@ struct cursor attribute_bytes(const struct debug_reader *reader, const Dwarf_Att
 	return cursor_at(info, (uintptr_t)attribute->valp - (uintptr_t)info.data);
 }
 
+static bool holds_text(const struct debug_reader *reader, const char *text)
+{
+	if (!reader)
+		return false;
+	const struct cursor *data = reader->sections->data;
+	return (uintptr_t)text - (uintptr_t)data[SECTION_STR].data < data[SECTION_STR].size ||
+	       (uintptr_t)text - (uintptr_t)data[SECTION_LINE_STR].data < data[SECTION_LINE_STR].size;
+}
+
 const char *attribute_text(const struct debug_reader *reader, Dwarf_Attribute *attribute)
 {
 	if (!attribute->valp)
@@ -129,6 +165,9 @@ const char *attribute_text(const struct debug_reader *reader, Dwarf_Attribute *a
 		text = cursor_string(&bytes);
 	} else {
 		text = dwarf_formstring(attribute);
+		/* libdw 0.188 takes an indexed string that starts just past its section. */
+		if (!holds_text(reader, text) && !holds_text(reader->supplement, text))
+			return NULL;
 	}
 	return text && *text ? text : NULL;
 }

@@ -18,7 +18,13 @@ struct debug_reader {
 	struct stand_in_elf *image;
 };
 
-/* The sections must outlive the reader. `supplement` may be NULL. Gives NULL if libdw refuses. */
+/* As debug_sections_from_elf, and makes the sections safe for libdw. */
+bool debug_reader_load(struct debug_sections *sections, const struct elf_file *file, const char *suffix, unsigned jobs,
+		       struct error *err);
+/*
+ * The sections come from debug_reader_load, and must outlive the reader.
+ * `supplement` may be NULL. Gives NULL if libdw refuses.
+ */
 struct debug_reader *debug_reader_open(const struct debug_sections *sections, const struct debug_sections *supplement);
 void debug_reader_close(struct debug_reader *reader);
 

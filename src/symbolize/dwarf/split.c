@@ -12,7 +12,7 @@ static void open_package(struct split_finder *finder, const char *path, unsigned
 	if (!package.file)
 		return;
 	const struct elf_section *index = elf_file_section(package.file, ".debug_cu_index");
-	if (index && debug_sections_from_elf(&package.sections, package.file, ".dwo", jobs, &ignored)) {
+	if (index && debug_reader_load(&package.sections, package.file, ".dwo", jobs, &ignored)) {
 		package.index = index->data;
 		vec_push(&finder->packages, package);
 		return;
@@ -124,7 +124,7 @@ static bool try_file(struct split_unit *split, const char *folder, const char *n
 	AUTO_FREE char *path = folder && name[0] != '/' ? path_join(folder, name) : xstrdup(name);
 	struct error ignored;
 	split->file = elf_file_open(path, &ignored);
-	if (split->file && debug_sections_from_elf(&split->sections, split->file, ".dwo", 1, &ignored) &&
+	if (split->file && debug_reader_load(&split->sections, split->file, ".dwo", 1, &ignored) &&
 	    find_entry(split, id))
 		return true;
 	split_unit_close(split);

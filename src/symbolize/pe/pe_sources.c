@@ -86,7 +86,10 @@ static void add_go_tables(struct image *image, const struct pe_file *file)
 
 static void add_dwarf(struct image *image, const struct pe_file *file)
 {
-	struct elf_file view = {.path = file->path, .type = ET_EXEC, .machine = file->machine};
+	struct elf_file view = {.path = file->path,
+				.bytes = cursor_over(file->mapping.data, file->mapping.size),
+				.type = ET_EXEC,
+				.machine = file->machine};
 	vec_each (section, &file->sections)
 		vec_push(&view.sections,
 			 (struct elf_section){.name = section->name,
