@@ -250,7 +250,7 @@ def test_any_allocation_may_fail(command, faults):
         result = run("input", "-o", "out.pprof", "--report", "report", "--jobs", 2, "-q", command=command,
                      env={**faults, **setting, "TMPDIR": "."}, status=(0, 1))
         if result.status:
-            assert "error: " in result.stderr
+            assert "error: " in result.stderr or "Error in libarchive" in result.stderr
             assert_only_the_old_output("input", "report")
             return result, None
         return result, (Path("out.pprof").read_bytes(), json.loads(Path("report").read_text()))
