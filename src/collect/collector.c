@@ -268,7 +268,7 @@ void collector_close_sample(struct collector *c, const struct sample_ticket *tic
 	struct sample sample = ticket->sample;
 	sample.depth = depth ? (uint32_t)MIN(depth, MAX_STACK_DEPTH) : 1;
 	frames = depth ? frames : &nowhere;
-	uint64_t versions = (uint64_t)locator_kernel_version(&c->locator) << 32 | address_space_version(ticket->space);
+	uint64_t versions = locator_versions(&c->locator, ticket->space);
 	bool may_repeat = sample_queue_wants_fingerprint(&c->queue);
 	struct fingerprint fingerprint =
 		may_repeat ? fingerprint_of(&sample, frames, versions) : (struct fingerprint){0};

@@ -1,5 +1,10 @@
 #include "collect/locator.h"
 
+struct place {
+	uint64_t offset;
+	uint32_t image, symbol; /* as in struct mapping */
+};
+
 void locator_init(struct locator *l, struct images *images)
 {
 	struct mapping_event unknown = {.kind = MODULE_MEMORY, .in_kernel = true, .path = UNKNOWN_MODULE_NAME};
@@ -12,6 +17,10 @@ void locator_deinit(struct locator *l)
 	address_space_release(l->kernel_modules);
 	pair_map_deinit(&l->location_by_offset);
 	vec_free(&l->places);
+	for (size_t i = 0; i < RECENT_STACK_COUNT; i++) {
+		vec_free(&l->recent[i].frames);
+		vec_free(&l->recent[i].locations);
+	}
 }
 
 /* `latest` is the user mapping of an earlier frame, which most frames share. */
@@ -29,45 +38,78 @@ static const struct mapping *find_mapping(const struct locator *l, const struct 
 	return module ? module : address_space_find(l->kernel_proper, frame->address);
 }
 
-static struct location place_frame(const struct locator *l, const struct mapping *mapping,
-				   const struct raw_frame *frame, bool is_leaf)
+static void place_frame(const struct locator *l, const struct mapping *mapping, const struct raw_frame *frame,
+			bool is_leaf, struct place *place)
 {
+	bool in_kernel = frame->space == SPACE_KERNEL || frame->space == SPACE_GUEST_KERNEL;
 	/* A caller in a data mapping is junk from a walk without frame pointers. */
 	if (mapping && mapping->image != NO_ID && (mapping->executable || is_leaf))
-		return (struct location){frame->address - mapping->start + mapping->offset, mapping->image,
-					 mapping->symbol, false};
-	bool in_kernel = frame->space == SPACE_KERNEL || frame->space == SPACE_GUEST_KERNEL;
-	return (struct location){.offset = frame->address, .module = in_kernel ? l->unknown_kernel_image : NO_ID};
+		*place = (struct place){frame->address - mapping->start + mapping->offset, mapping->image,
+					mapping->symbol};
+	else
+		*place = (struct place){frame->address, in_kernel ? l->unknown_kernel_image : NO_ID, 0};
 }
 
-static uint32_t location_at(struct locator *l, struct location wanted, uint64_t address)
+static uint32_t location_at(struct locator *l, const struct place *place, uint64_t address)
 {
-	if (wanted.lines) /* JIT code: addresses are reused, so the name is part of what it is */
-		return images_add_location(l->images, wanted, address);
-	uint32_t location = pair_map_get(&l->location_by_offset, wanted.module, wanted.offset);
-	if (location == NO_ID) {
-		location = images_add_location(l->images, wanted, address);
-		pair_map_put(&l->location_by_offset, wanted.module, wanted.offset, location);
-	}
+	/* JIT code's addresses are reused, so its name is part of what it is. */
+	uint32_t location = place->symbol ? NO_ID : pair_map_get(&l->location_by_offset, place->image, place->offset);
+	if (location != NO_ID)
+		return location;
+	location = images_add_location(l->images, (struct location){place->offset, place->image, place->symbol, false},
+				       address);
+	if (!place->symbol)
+		pair_map_put(&l->location_by_offset, place->image, place->offset, location);
 	return location;
 }
 
-uint32_t locator_kernel_version(const struct locator *l)
+uint64_t locator_versions(const struct locator *l, const struct address_space *user_space)
 {
-	return MAX(address_space_version(l->kernel_proper), address_space_version(l->kernel_modules));
+	uint64_t kernel = MAX(address_space_version(l->kernel_proper), address_space_version(l->kernel_modules));
+	return kernel << 32 | address_space_version(user_space);
+}
+
+static void locate_anew(struct locator *l, const struct address_space *user_space, const struct raw_frame *frames,
+			size_t depth, uint32_t *locations)
+{
+	vec_reserve(&l->places, depth);
+	struct place *places = l->places.items;
+	const struct mapping *latest = NULL;
+	/* In two passes, so that the cache misses overlap. */
+	for (size_t i = 0; i < depth; i++) {
+		place_frame(l, find_mapping(l, user_space, &frames[i], &latest), &frames[i], !i, &places[i]);
+		pair_map_prefetch(&l->location_by_offset, places[i].image, places[i].offset);
+	}
+	for (size_t i = 0; i < depth; i++)
+		locations[i] = location_at(l, &places[i], frames[i].address);
+}
+
+/* Counts from the outermost. A leaf never counts, as it is placed by another rule. */
+static size_t count_shared(const struct recent_stack *recent, const struct raw_frame *frames, size_t depth)
+{
+	size_t shared = 0;
+	for (; shared + 1 < MIN(depth, recent->frames.count); shared++) {
+		const struct raw_frame *ours = &frames[depth - 1 - shared],
+				       *theirs = vec_last(&recent->frames) - shared;
+		if (ours->address != theirs->address || ours->space != theirs->space)
+			break;
+	}
+	return shared;
 }
 
 void locator_locate(struct locator *l, const struct address_space *user_space, const struct raw_frame *frames,
 		    size_t depth, uint32_t *locations)
 {
-	vec_reserve(&l->places, depth);
-	struct location *places = l->places.items;
-	const struct mapping *latest = NULL;
-	/* In two passes, so that the cache misses overlap. */
-	for (size_t i = 0; i < depth; i++) {
-		places[i] = place_frame(l, find_mapping(l, user_space, &frames[i], &latest), &frames[i], !i);
-		pair_map_prefetch(&l->location_by_offset, places[i].module, places[i].offset);
-	}
-	for (size_t i = 0; i < depth; i++)
-		locations[i] = location_at(l, places[i], frames[i].address);
+	uint64_t versions = locator_versions(l, user_space);
+	/* The outermost frame is the same in all of Go's stacks. */
+	struct recent_stack *recent =
+		&l->recent[hash_pair(versions, depth > 1 ? frames[depth - 2].address : 0) % RECENT_STACK_COUNT];
+	size_t shared = recent->versions == versions ? count_shared(recent, frames, depth) : 0;
+	locate_anew(l, user_space, frames, depth - shared, locations);
+	for (size_t i = 1; i <= shared; i++)
+		locations[depth - i] = recent->locations.items[recent->locations.count - i];
+	recent->versions = versions;
+	recent->frames.count = recent->locations.count = 0;
+	vec_append(&recent->frames, frames, depth);
+	vec_append(&recent->locations, locations, depth);
 }
