@@ -15,10 +15,9 @@ void *require_memory(void *allocated)
 }
 
 /* Large tables are read at random, and with small pages most of that time goes to page faults and TLB misses. */
-static void *with_huge_pages(void *allocated, size_t size)
+void *with_huge_pages(void *allocated, size_t size)
 {
-	require_memory(allocated);
-	if (size >= HUGE_ALLOCATION) {
+	if (allocated && size >= HUGE_ALLOCATION) {
 		/* All of malloc's mapping, since one that is advised only in part can no longer grow in place. */
 		size_t header = (uintptr_t)allocated % (size_t)sysconf(_SC_PAGESIZE);
 		madvise((char *)allocated - header, header + malloc_usable_size(allocated), MADV_HUGEPAGE);
@@ -28,17 +27,17 @@ static void *with_huge_pages(void *allocated, size_t size)
 
 void *xmalloc(size_t size)
 {
-	return with_huge_pages(malloc(size ? size : 1), size);
+	return require_memory(with_huge_pages(malloc(size ? size : 1), size));
 }
 
 void *xcalloc(size_t count, size_t size)
 {
-	return with_huge_pages(calloc(count ? count : 1, size ? size : 1), count * size);
+	return require_memory(with_huge_pages(calloc(count ? count : 1, size ? size : 1), count * size));
 }
 
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-	return with_huge_pages(reallocarray(old, count ? count : 1, size ? size : 1), count * size);
+	return require_memory(with_huge_pages(reallocarray(old, count ? count : 1, size ? size : 1), count * size));
 }
 
 char *xstrdup(const char *text)
