@@ -36,6 +36,8 @@ static bool make_room(struct cursor in, unsigned max_ratio, uint64_t size, byte_
 {
 	if (size / max_ratio > cursor_left(&in) || size >= SIZE_MAX - out->count)
 		return error_set(err, ERR_CORRUPT, "%zu compressed bytes cannot hold %" PRIu64, cursor_left(&in), size);
+	if (!expansion_check("compressed data", cursor_left(&in), size, err))
+		return false;
 	size_t capacity = out->count + (size_t)size + 1;
 	if (capacity <= out->capacity)
 		return true;

@@ -287,3 +287,15 @@ def test_the_pdb_commands_end_cleanly(command, flags, watched):
         Path("damaged.pdb").write_bytes(damaged_pdb(whole, chance))
         result = run(*flags, "damaged.pdb", command=command, stdin=rvas, status=(0, 1), **watched)
         assert "out of memory" not in result.stderr and "shrank" not in result.stderr
+
+
+def test_a_section_that_expands_hugely():
+    program = compile_c("program", "int main(void) { return 0; }", "-g")
+    recording, elf = recording_of(program, [symbol_addresses(program)["main"]]), program.read_bytes()
+    info, = [section for section in elf_sections(elf) if section.name == ".debug_info"]
+    frames = tool("zstd", "-c", input=bytes(4 << 20), text=False) * 128
+    data = bytearray(with_section(elf, info, struct.pack("<I4xQQ", 2, 512 << 20, 1) + frames))
+    struct.pack_into("<Q", data, info.header + 8, SHF_COMPRESSED)
+    program.write_bytes(data)
+    result = convert(recording)
+    assert result.profile.leaves() == {"main": 1} and "limit of 1032 times" in result.module(program)["problem"]

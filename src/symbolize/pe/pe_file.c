@@ -38,7 +38,8 @@ struct cursor pe_file_bytes_at(const struct pe_file *file, uint32_t rva)
 	return cursor_range(section->data, offset, section->data.size - offset);
 }
 
-const char *pe_file_string(const struct pe_file *file, uint64_t offset)
+/* From COFF's string table; "" if it is not there. */
+static const char *string_at(const struct pe_file *file, uint64_t offset)
 {
 	struct cursor text = cursor_at(file->strings, offset);
 	return cursor_string(&text);
@@ -59,7 +60,7 @@ static const char *section_name(struct pe_file *file, const char *stored)
 {
 	const char *name = arena_strndup(&file->names, stored, strnlen(stored, SHORT_NAME_SIZE));
 	uint64_t offset;
-	return *name == '/' && text_to_u64(name + 1, &offset) ? pe_file_string(file, offset) : name;
+	return *name == '/' && text_to_u64(name + 1, &offset) ? string_at(file, offset) : name;
 }
 
 static bool read_sections(struct pe_file *file, struct cursor bytes, struct cursor headers, struct error *err)

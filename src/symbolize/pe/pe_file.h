@@ -41,5 +41,3 @@ void pe_file_close(struct pe_file *file);
 const struct pe_section *pe_file_section_at(const struct pe_file *file, uint32_t rva);
 /* From `rva` to the end of its section; failed if there is none. */
 struct cursor pe_file_bytes_at(const struct pe_file *file, uint32_t rva);
-/* From COFF's string table; "" if it is not there. */
-const char *pe_file_string(const struct pe_file *file, uint64_t offset);

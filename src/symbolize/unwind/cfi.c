@@ -48,6 +48,8 @@ static void wrap_debug_frame(const struct elf_file *file, struct cursor section,
 	put_section(out, word, 1, SHT_PROGBITS, names_offset + sizeof names, section.size);
 	vec_append(out, (const uint8_t *)names, sizeof names);
 	vec_append(out, section.data, section.size);
+	for (int i = 0; i < 8; i++) /* libdw reads the start of a value before it checks for the end */
+		put(out, 0, 8);
 }
 
 static void open_debug_frame(struct cfi *cfi, const struct elf_file *file)
