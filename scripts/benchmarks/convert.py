@@ -21,7 +21,8 @@ def compare(setting: Setting) -> None:
             "floor.c (only hashes the samples)": [floor, data],
             "perf report (no stacks)": ["perf", "report", "--stdio", "--no-children", "--no-inline", "-g", "none",
                                         "-i", data],
-            "perf script (names only)": ["perf", "script", "--no-inline", "-F", "comm,ip,sym,dso", "-i", data],
+            "perf script --no-inline": ["perf", "script", "--no-inline", "-i", data],
+            "  the same, printing names only": ["perf", "script", "--no-inline", "-F", "comm,ip,sym,dso", "-i", data],
         }
         if shutil.which("samply"):
             commands["samply import (no names)"] = ["samply", "import", "--save-only", "-o", "out.json.gz", data]

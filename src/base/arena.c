@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-enum { FIRST_BLOCK_SIZE = 4096, LARGEST_BLOCK_SIZE = 2 * HUGE_ALLOCATION };
+enum { FIRST_BLOCK_SIZE = 4096, LARGEST_BLOCK_SIZE = 1 << 20 };
 
 struct arena_block {
 	struct arena_block *previous;

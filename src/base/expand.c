@@ -41,7 +41,7 @@ static bool make_room(struct cursor in, unsigned max_ratio, uint64_t size, byte_
 	size_t capacity = out->count + (size_t)size + 1;
 	if (capacity <= out->capacity)
 		return true;
-	uint8_t *items = with_huge_pages(realloc(out->items, capacity), capacity);
+	uint8_t *items = realloc(out->items, capacity);
 	if (!items)
 		return error_set(err, ERR_CORRUPT, "no memory to expand %" PRIu64 " bytes", size);
 	out->items = items;

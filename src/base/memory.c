@@ -1,9 +1,6 @@
 #include "base/memory.h"
 
-#include <malloc.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/process.h"
 
@@ -14,30 +11,19 @@ void *require_memory(void *allocated)
 	return allocated;
 }
 
-/* Large tables are read at random, and with small pages most of that time goes to page faults and TLB misses. */
-void *with_huge_pages(void *allocated, size_t size)
-{
-	if (allocated && size >= HUGE_ALLOCATION) {
-		/* All of malloc's mapping, since one that is advised only in part can no longer grow in place. */
-		size_t header = (uintptr_t)allocated % (size_t)sysconf(_SC_PAGESIZE);
-		madvise((char *)allocated - header, header + malloc_usable_size(allocated), MADV_HUGEPAGE);
-	}
-	return allocated;
-}
-
 void *xmalloc(size_t size)
 {
-	return require_memory(with_huge_pages(malloc(size ? size : 1), size));
+	return require_memory(malloc(size ? size : 1));
 }
 
 void *xcalloc(size_t count, size_t size)
 {
-	return require_memory(with_huge_pages(calloc(count ? count : 1, size ? size : 1), count * size));
+	return require_memory(calloc(count ? count : 1, size ? size : 1));
 }
 
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-	return require_memory(with_huge_pages(reallocarray(old, count ? count : 1, size ? size : 1), count * size));
+	return require_memory(reallocarray(old, count ? count : 1, size ? size : 1));
 }
 
 char *xstrdup(const char *text)

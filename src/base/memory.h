@@ -16,11 +16,6 @@
 /* -1, 0 or 1, for qsort. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* From this size on, memory comes in huge pages where the system has them. */
-enum { HUGE_ALLOCATION = 4 << 20 };
-/* For what malloc and its kin returned, which may be NULL. The x functions below do this themselves. */
-void *with_huge_pages(void *allocated, size_t size);
-
 static inline uint64_t add_saturating(uint64_t a, uint64_t b)
 {
 	return a > UINT64_MAX - b ? UINT64_MAX : a + b;

@@ -5,6 +5,12 @@ struct place {
 	uint32_t image, symbol; /* as in struct mapping */
 };
 
+struct located_frame {
+	uint64_t address;
+	enum frame_space space;
+	uint32_t location;
+};
+
 void locator_init(struct locator *l, struct images *images)
 {
 	struct mapping_event unknown = {.kind = MODULE_MEMORY, .in_kernel = true, .path = UNKNOWN_MODULE_NAME};
@@ -17,10 +23,8 @@ void locator_deinit(struct locator *l)
 	address_space_release(l->kernel_modules);
 	pair_map_deinit(&l->location_by_offset);
 	vec_free(&l->places);
-	for (size_t i = 0; i < RECENT_STACK_COUNT; i++) {
-		vec_free(&l->recent[i].frames);
-		vec_free(&l->recent[i].locations);
-	}
+	for (size_t i = 0; i < RECENT_STACK_COUNT; i++)
+		vec_free(&l->recent[i].callers);
 }
 
 /* `latest` is the user mapping of an earlier frame, which most frames share. */
@@ -84,15 +88,17 @@ static void locate_anew(struct locator *l, const struct address_space *user_spac
 		locations[i] = location_at(l, &places[i], frames[i].address);
 }
 
-/* Counts from the outermost. A leaf never counts, as it is placed by another rule. */
-static size_t count_shared(const struct recent_stack *recent, const struct raw_frame *frames, size_t depth)
+/* Locates the outer frames that `recent` has too, and returns their count. */
+static size_t locate_shared(const struct recent_stack *recent, const struct raw_frame *frames, size_t depth,
+			    uint32_t *locations)
 {
 	size_t shared = 0;
-	for (; shared + 1 < MIN(depth, recent->frames.count); shared++) {
-		const struct raw_frame *ours = &frames[depth - 1 - shared],
-				       *theirs = vec_last(&recent->frames) - shared;
-		if (ours->address != theirs->address || ours->space != theirs->space)
+	for (size_t most = MIN(depth - 1, recent->callers.count); shared < most; shared++) {
+		const struct raw_frame *frame = &frames[depth - 1 - shared];
+		const struct located_frame *known = &recent->callers.items[shared];
+		if (frame->address != known->address || frame->space != known->space)
 			break;
+		locations[depth - 1 - shared] = known->location;
 	}
 	return shared;
 }
@@ -104,12 +110,12 @@ void locator_locate(struct locator *l, const struct address_space *user_space, c
 	/* The outermost frame is the same in all of Go's stacks. */
 	struct recent_stack *recent =
 		&l->recent[hash_pair(versions, depth > 1 ? frames[depth - 2].address : 0) % RECENT_STACK_COUNT];
-	size_t shared = recent->versions == versions ? count_shared(recent, frames, depth) : 0;
+	size_t shared = recent->versions == versions ? locate_shared(recent, frames, depth, locations) : 0;
 	locate_anew(l, user_space, frames, depth - shared, locations);
-	for (size_t i = 1; i <= shared; i++)
-		locations[depth - i] = recent->locations.items[recent->locations.count - i];
+	vec_reserve(&recent->callers, depth);
+	struct located_frame *next = recent->callers.items + shared;
+	for (size_t i = depth - 1 - shared; i; i--)
+		*next++ = (struct located_frame){frames[i].address, frames[i].space, locations[i]};
+	recent->callers.count = depth - 1;
 	recent->versions = versions;
-	recent->frames.count = recent->locations.count = 0;
-	vec_append(&recent->frames, frames, depth);
-	vec_append(&recent->locations, locations, depth);
 }

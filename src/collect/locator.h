@@ -9,8 +9,7 @@ enum { RECENT_STACK_COUNT = 32 };
 /* A thread's next stack mostly begins as its last did. */
 struct recent_stack {
 	uint64_t versions;
-	VEC(struct raw_frame) frames;
-	u32_vec locations;
+	VEC(struct located_frame) callers; /* outermost first; a leaf is placed by another rule */
 };
 
 struct locator {
@@ -27,6 +26,9 @@ void locator_init(struct locator *locator, struct images *images);
 void locator_deinit(struct locator *locator);
 /* Changes whenever that space's mappings or the kernel's do. */
 uint64_t locator_versions(const struct locator *locator, const struct address_space *user_space);
-/* Unmapped frames get a location too, since closing the gap would invent a call between their neighbours. */
+/*
+ * `depth` is at least 1. Unmapped frames get a location too, since closing the gap would invent a call between their
+ * neighbours.
+ */
 void locator_locate(struct locator *locator, const struct address_space *user_space, const struct raw_frame *frames,
 		    size_t depth, uint32_t *locations);

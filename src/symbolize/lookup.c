@@ -169,6 +169,8 @@ void lookup_apply(const struct lookup *lookup, struct profile *profile)
 	vec_each (part, &lookup->parts) {
 		for (size_t i = 0; i < part->count; i++) {
 			const struct query *query = &part->queries[i];
+			if (i + PREFETCH_BATCH < part->count)
+				__builtin_prefetch(&profile->locations.items[query[PREFETCH_BATCH].location]);
 			if (!query->answer.count)
 				continue;
 			location_improve(profile, query->location, part->pool, part->frames.items + query->answer.first,

@@ -100,8 +100,10 @@ static void elide_range(void *context, size_t first, size_t end, unsigned worker
 {
 	const struct elision *elision = context;
 	(void)worker;
-	for (size_t i = first; i < end; i++)
+	for (size_t i = first; i < end; i++) {
+		profile_prefetch_frames(elision->profile, &elision->profile->samples.items[i]);
 		elide(elision, &elision->profile->samples.items[i]);
+	}
 }
 
 void transform_elide_go_wrappers(struct profile *profile, unsigned jobs)

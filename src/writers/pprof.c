@@ -12,6 +12,7 @@
 #include "profile/module_comment.h"
 #include "profile/pprof_schema.h"
 #include "profile/program.h"
+#include "profile/samples.h"
 
 enum { FRAMES_PER_PIECE = 1 << 18, FAST_LEVEL = 1, SMALL_LEVEL = 6, SMALL_PROFILE_BYTES = 256 << 10 };
 
@@ -80,6 +81,7 @@ static void plan_pieces(struct encoder *e)
 	size_t frames = 0, first = 0;
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct sample *sample = &profile->samples.items[i];
+		profile_prefetch_frames(profile, sample);
 		for (uint32_t f = 0; f < sample->depth; f++)
 			number_of(&e->locations, sample->frames[f]);
 		if (!has_numbered_labels[sample->labels])
@@ -148,6 +150,7 @@ static void pack_sample(const struct encoder *e, size_t index, byte_vec *numbers
 	enum { LOCATION_IDS = 1, VALUES = 2, LABEL = 3 };
 	const struct profile *profile = e->profile;
 	const struct sample *sample = &profile->samples.items[index];
+	profile_prefetch_frames(profile, sample);
 	vec_reserve(numbers, (sample->depth + profile->columns.count) * LONGEST_VARINT);
 	uint8_t *next = numbers->items;
 	const uint32_t *ids = e->locations.numbers;
