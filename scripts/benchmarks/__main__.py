@@ -40,7 +40,8 @@ def main() -> None:
     if not (options.workloads / "record-workloads").exists():
         parser.error(f"{options.workloads} has no record-workloads; name its folder with --workloads")
 
-    print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}; one run each, inputs in memory")
+    print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}; "
+          "inputs in memory; one run each unless a table says otherwise")
     with tempfile.TemporaryDirectory(prefix="topprof-bench-") as scratch:
         setting = Setting(Path(os.environ["TOPPROF_BUILD"]), options.inputs.resolve(), options.workloads.resolve(),
                           Path(scratch))

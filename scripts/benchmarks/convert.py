@@ -6,6 +6,7 @@ import subprocess
 
 from .measure import Command, Setting, print_comparison
 
+ROUNDS = 5
 RECORDINGS = ("go-compile.data", "cxx.data", "cxx-tenth.data", "python-dwarf.data")
 
 
@@ -26,7 +27,8 @@ def compare(setting: Setting) -> None:
         }
         if shutil.which("samply"):
             commands["samply import (no names)"] = ["samply", "import", "--save-only", "-o", "out.json.gz", data]
-        print_comparison(f"{name} ({data.stat().st_size / 1e6:.0f} MB)", commands, setting.scratch)
+        print_comparison(f"{name} ({data.stat().st_size / 1e6:.0f} MB), median of {ROUNDS}", commands,
+                         setting.scratch, ROUNDS)
         facts = json.loads(report.read_text())
         print(f"  We wrote {facts['samples']['written']} samples: {facts['symbolized']['function']:.1%} with a name, "
               f"{facts['symbolized']['line']:.1%} with a line.")

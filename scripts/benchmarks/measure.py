@@ -1,5 +1,6 @@
 """Times commands and prints comparisons."""
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -51,13 +52,19 @@ def measure(command: Command, scratch: Path) -> Optional[Cost]:
     return Cost(seconds, int(peak.read_text()) * 1024)
 
 
-def print_comparison(title: str, commands: Mapping[str, Command], scratch: Path) -> None:
+def median_costs(commands: Mapping[str, Command], scratch: Path, rounds: int) -> dict[str, Optional[Cost]]:
+    """The commands take turns, so that a slow spell of the machine falls on all of them."""
+    runs = [[measure(command, scratch) for command in commands.values()] for _ in range(rounds)]
+    return {name: Cost(statistics.median(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
+            if all(costs) else None for name, costs in zip(commands, zip(*runs))}
+
+
+def print_comparison(title: str, commands: Mapping[str, Command], scratch: Path, rounds: int = 1) -> None:
     """The first command is ours. Ratios are to it, and its failure ends the run."""
     width = max(map(len, [title, *commands])) + 2
     print(f"\n{title:<{width}} {'seconds':>8} {'x ours':>7} {'peak MB':>8} {'x ours':>7}", flush=True)
     ours = None
-    for name, command in commands.items():
-        cost = measure(command, scratch)
+    for name, cost in median_costs(commands, scratch, rounds).items():
         ours = ours or cost
         if not ours:
             sys.exit(f"bench: {name} failed")
