@@ -1,10 +1,9 @@
 """Converting recordings of call chains and of stack dumps. Only perf2pprof finds lines and inlined calls here."""
 import json
-import os
 import shutil
 import subprocess
 
-from .measure import Command, Setting, print_comparison
+from .measure import Command, Setting, on_one_core, print_comparison
 
 ROUNDS = 5
 RECORDINGS = ("go-compile.data", "cxx.data", "cxx-tenth.data", "python-dwarf.data")
@@ -18,7 +17,7 @@ def compare(setting: Setting) -> None:
         ours: Command = [setting.build / "perf2pprof", "-q", "-o", "out.pprof", "--report", report, data]
         commands: dict[str, Command] = {
             "perf2pprof": ours,
-            "perf2pprof on one core": ["taskset", "-c", str(min(os.sched_getaffinity(0))), *ours],
+            "perf2pprof on one core": on_one_core(ours),
             "floor.c (only hashes the samples)": [floor, data],
             "perf report (no stacks)": ["perf", "report", "--stdio", "--no-children", "--no-inline", "-g", "none",
                                         "-i", data],

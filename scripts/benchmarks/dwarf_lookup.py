@@ -5,6 +5,7 @@ import random
 import shutil
 import struct
 import subprocess
+import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -95,3 +96,5 @@ def compare(setting: Setting) -> None:
     same = [ours[address] == chain for address, chain in zip(addresses, their_chains(setting.scratch / "answers"))
             if chain and chain[0][1]]
     print(f"  Of the {len(same)} to which it gives a function and line, we agree on every frame of {sum(same)}.")
+    if sum(same) <= 0.99 * len(same):
+        sys.exit("bench: the two symbolizers disagree")

@@ -52,6 +52,10 @@ def measure(command: Command, scratch: Path) -> Optional[Cost]:
     return Cost(seconds, int(peak.read_text()) * 1024)
 
 
+def on_one_core(command: Command) -> Command:
+    return ["taskset", "-c", str(min(os.sched_getaffinity(0))), *command]
+
+
 def median_costs(commands: Mapping[str, Command], scratch: Path, rounds: int) -> dict[str, Optional[Cost]]:
     """The commands take turns, so that a slow spell of the machine falls on all of them."""
     runs = [[measure(command, scratch) for command in commands.values()] for _ in range(rounds)]

@@ -1,4 +1,5 @@
 """What ten times the mappings, modules, processes, threads or JIT functions cost. Linear is a ratio of 10."""
+import json
 import resource
 import sys
 import tempfile
@@ -24,6 +25,7 @@ CASES: dict[str, tuple[Callable[[Path, int], Path], list[str]]] = {
     "ETL processes": (inputs.etl_processes, BY_PROCESS),
     "ETL threads": (inputs.etl_threads, BY_THREAD),
 }
+NAMED = (inputs.perf_map, inputs.jitdump, inputs.jit_processes)
 
 
 def cpu_seconds(command: Command, scratch: Path) -> float:
@@ -37,7 +39,10 @@ def cpu_seconds(command: Command, scratch: Path) -> float:
 def time_options(setting: Setting, make: Callable[[Path, int], Path], options: list[str], count: int) -> list[float]:
     with tempfile.TemporaryDirectory(dir=setting.scratch) as folder:
         command: Command = [setting.build / "perf2pprof", make(Path(folder), count), "--min-samples", str(count)]
-        return [cpu_seconds([*command, *words.split()], setting.scratch) for words in options]
+        times = [cpu_seconds([*command, *words.split(), "--report", "report"], setting.scratch) for words in options]
+    if make in NAMED and json.loads((setting.scratch / "report").read_text())["symbolized"]["function"] < 1:
+        sys.exit("bench: made-up JIT code was left unnamed")
+    return times
 
 
 def compare(setting: Setting) -> None:

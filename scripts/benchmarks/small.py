@@ -9,11 +9,11 @@ import time
 from pathlib import Path
 from typing import Iterator
 
-from .measure import Command, Setting, measure
+from .measure import Command, Setting, median_costs, on_one_core
 
-RUNS = 9
+RUNS = 21
 SHF_COMPRESSED, COMPRESSION_HEADER_SIZE = 0x800, 24
-NEEDED = {f".debug_{name}".encode() for name in "info line str abbrev line_str str_offsets addr ranges rnglists".split()}
+NEEDED = {b".debug_" + name for name in b"info line str abbrev line_str str_offsets addr ranges rnglists".split()}
 
 
 def compressed_sections(image: bytes) -> Iterator[bytes]:
@@ -43,22 +43,20 @@ def seconds_to_expand(sections: list[bytes]) -> float:
     return seconds
 
 
-def median_seconds(command: Command, scratch: Path) -> float:
-    costs = [measure(command, scratch) or sys.exit("bench: the small recording failed") for _ in range(RUNS)]
-    return statistics.median(cost.seconds for cost in costs)
-
-
 def compare(setting: Setting) -> None:
     data, report = setting.scratch / "small.data", setting.scratch / "report.json"
     subprocess.run(["perf", "record", "-q", "-N", "-g", "-e", "cpu-clock", "-o", data, "--", "ls", "-lR",
                     "/usr/include"], check=True, stdout=subprocess.DEVNULL)
-    command: Command = [setting.build / "perf2pprof", "-q", "-o", "out.pprof", "--report", report, data]
-    print(f"\n{'A small recording':<36} {'ms':>8} {'expanding':>10} {'the rest':>9}   (median of {RUNS})")
-    for name, options in (("user frames only (--no-kernel)", ["--no-kernel"]), ("kernel frames too", [])):
-        whole = median_seconds([*command, *options], setting.scratch)
-        facts = json.loads(report.read_text())
-        sections = [section for module in facts["modules"] if module["symbols"] == "dwarf"
-                    for section in compressed_sections(Path(module["symbol_file"]).read_bytes())]
-        expanding = statistics.median(seconds_to_expand(sections) for _ in range(RUNS))
-        print(f"  {name:<34} {whole * 1e3:8.0f} {expanding * 1e3:10.0f} {(whole - expanding) * 1e3:9.0f}", flush=True)
+    ours: Command = [setting.build / "perf2pprof", "-q", "-o", "out.pprof", "--report", report, data]
+    commands: dict[str, Command] = {"perf2pprof": ours, "perf2pprof on one core": on_one_core(ours)}
+    costs = median_costs(commands, setting.scratch, RUNS)
+    facts = json.loads(report.read_text())
+    sections = [section for module in facts["modules"] if module["symbols"] == "dwarf"
+                for section in compressed_sections(Path(module["symbol_file"]).read_bytes())]
+    expanding = statistics.median(seconds_to_expand(sections) for _ in range(RUNS))
+    print(f"\n{f'A small recording, median of {RUNS}':<36} {'ms':>8} {'expanding, on one core':>23} {'the rest':>9}")
+    for name, cost in costs.items():
+        if not cost:
+            sys.exit(f"bench: {name} failed")
+        print(f"  {name:<34} {cost.seconds * 1e3:8.0f} {expanding * 1e3:23.0f} {(cost.seconds - expanding) * 1e3:9.0f}")
     print(f"  We wrote {facts['samples']['written']} samples: {facts['symbolized']['function']:.1%} with a name.")

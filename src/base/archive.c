@@ -24,7 +24,7 @@ void archive_members_deinit(archive_members *members)
 #include <errno.h>
 #include <locale.h>
 
-enum { BLOCK_SIZE = 1 << 16, MAX_ENTRIES = 1 << 16, MAX_NAME_SIZE = 1024 };
+enum { BLOCK_SIZE = 1 << 16, MAX_ENTRIES = 1 << 20, MAX_NAME_SIZE = 1024 };
 
 /* clang-format off */
 #define ARCHIVE_FUNCTIONS(X) \

@@ -13,8 +13,6 @@ enum {
 	/* `xz -9` needs 65 MiB to expand. */
 	XZ_MEMORY_LIMIT = 128 << 20,
 	XZ_STEP = 64 << 10,
-	/* Up to this size, any ratio is fine. */
-	FREE_EXPANSION = 256 << 20,
 };
 
 bool expansion_check(const char *name, uint64_t stored_size, uint64_t expanded_size, struct error *err)

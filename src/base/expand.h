@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "base/vec.h"
 
+/* Up to this size, any ratio is fine. */
+enum { FREE_EXPANSION = 256 << 20 };
+
 /*
  * Refuses, as ERR_UNSUPPORTED, an input that all its layers of compression together make larger than one layer of
  * deflate could. That passes any plain gzip or zip file, and bounds the work that a small file can cause.

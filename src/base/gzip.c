@@ -8,7 +8,7 @@ struct gzip_reader {
 	struct source *source;
 	uint64_t offset;
 	z_stream zlib;
-	bool between_members;
+	bool between_members, is_padded;
 	uint8_t input[1 << 16];
 };
 
@@ -34,11 +34,15 @@ static bool gzip_read(void *context, void *buffer, size_t size, size_t *got, str
 		if (reader->between_members) {
 			if (!zlib->avail_in)
 				return true;
-			/* Zeros after a member are padding, which more members may follow. */
-			for (; zlib->avail_in && !*zlib->next_in; zlib->avail_in--)
-				zlib->next_in++;
+			/* Zeros after a member are padding. Another member may follow; gzip ignores anything else too.
+			 */
+			for (; zlib->avail_in && !*zlib->next_in; zlib->avail_in--, zlib->next_in++)
+				reader->is_padded = true;
 			if (!zlib->avail_in)
 				continue;
+			if (reader->is_padded && *zlib->next_in != 0x1f)
+				return true;
+			reader->is_padded = false;
 			inflateReset(zlib);
 		}
 		zlib->next_out = buffer;

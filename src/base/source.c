@@ -234,8 +234,5 @@ struct source *source_from_stream(const char *name, struct stream stream, struct
 {
 	struct source *source = source_create(name);
 	source->stream = stream;
-	if (read_head(source, err))
-		return source;
-	source_close(source);
-	return NULL;
+	return start_reading(source, false, err);
 }

@@ -40,7 +40,7 @@ struct source *source_open(const char *path, struct error *err);
 struct source *source_peek(const char *path, struct error *err);
 /* `data` must outlive the source. */
 struct source *source_from_memory(const char *name, const void *data, size_t size, struct error *err);
-/* Takes over the stream, also on failure. Its bytes are taken as they are, even if they are gzipped. */
+/* Takes over the stream, also on failure. */
 struct source *source_from_stream(const char *name, struct stream stream, struct error *err);
 void source_close(struct source *source);
 

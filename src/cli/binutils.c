@@ -4,14 +4,6 @@
 
 #include "cli/run.h"
 
-static enum exit_status flush_output(const struct command *command)
-{
-	if (fflush(stdout) == 0 && !ferror(stdout))
-		return EXIT_DONE;
-	command_say(command, "error: cannot write standard output");
-	return EXIT_UNREADABLE;
-}
-
 enum exit_status binutils_answer_flag(const struct command *command, int flag)
 {
 	if (flag == 'V')
@@ -19,7 +11,7 @@ enum exit_status binutils_answer_flag(const struct command *command, int flag)
 	else
 		fprintf(flag == 'h' ? stdout : stderr, "Usage: %s %s\n%s", command->name, command->operands,
 			command->purpose);
-	return flag == 'V' || flag == 'h' ? flush_output(command) : EXIT_USAGE;
+	return flag == 'V' || flag == 'h' ? command_flush_output(command) : EXIT_USAGE;
 }
 
 struct pe_lookup *binutils_open(const struct command *command, const char *path, bool should_demangle)
@@ -42,5 +34,5 @@ void binutils_print_name(const char *name)
 enum exit_status binutils_finish(const struct command *command, struct pe_lookup *lookup)
 {
 	pe_lookup_close(lookup);
-	return flush_output(command);
+	return command_flush_output(command);
 }

@@ -50,7 +50,10 @@ static bool expand_list(struct expansion *x, const char *path)
 	byte_vec bytes = {0};
 	bool ok = source && source_read_range(source, 0, MAX_LIST_SIZE, &bytes, x->err);
 	AUTO_FREE char *text = ok ? text_from_file_content(bytes.items, bytes.count) : NULL;
-	if (ok && (!text || source->damage || bytes.count == MAX_LIST_SIZE))
+	if (ok && text && bytes.count == MAX_LIST_SIZE)
+		ok = error_set(x->err, ERR_UNSUPPORTED, "%s: larger than the limit of %d MiB for a list of files",
+			       source->name, MAX_LIST_SIZE >> 20);
+	if (ok && (!text || source->damage))
 		ok = error_set(x->err, ERR_CORRUPT, "%s: not a list of files, one to a line", source->name);
 	source_close(source);
 	vec_free(&bytes);

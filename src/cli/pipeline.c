@@ -201,6 +201,14 @@ void command_print_version(const struct command *command)
 	printf("%s (topprof) %s\noptional features: %s\n", command->name, TOPPROF_VERSION, TOPPROF_FEATURES);
 }
 
+enum exit_status command_flush_output(const struct command *command)
+{
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return EXIT_DONE;
+	command_say(command, "error: cannot write standard output");
+	return EXIT_UNREADABLE;
+}
+
 enum exit_status command_main(const struct command *command, int argc, char **argv)
 {
 	process_init(command->name);
@@ -213,9 +221,10 @@ enum exit_status command_main(const struct command *command, int argc, char **ar
 		command_print_version(command);
 	else if (ok)
 		ok = check_options(&options, &err) && run_pipeline(&options, &err);
+	bool only_prints = ok && (options.show_help || options.show_version);
 	options_deinit(&options);
 	if (ok)
-		return EXIT_DONE;
+		return only_prints ? command_flush_output(command) : EXIT_DONE;
 	command_say(command, "error: %s", err.text);
 	if (err.kind == ERR_USAGE)
 		command_say(command, "try `%s --help`", command->name);

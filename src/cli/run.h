@@ -44,4 +44,6 @@ bool run_write_listing(struct run *run, struct output *output, struct error *err
 /* summary.c */
 void run_add_symbol_warnings(struct run *run);
 void run_print_summary(const struct run *run, bool succeeded);
+/* The status with which to end after printing. */
+enum exit_status command_flush_output(const struct command *command);
 void command_say(const struct command *command, const char *format, ...) PRINTF_LIKE(2);

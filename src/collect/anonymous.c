@@ -47,17 +47,18 @@ static bool survives(const struct process *process, const struct images *images,
 	       (old->image == process->program || text_starts_with(path_of(images, memory), "/anon_hugepage"));
 }
 
-void anonymous_map(struct process *process, const struct images *images, struct mapping memory)
+void anonymous_map(struct process *process, const struct images *images, struct mapping memory, uint64_t start,
+		   uint64_t end)
 {
-	uint64_t from = memory.start, at = from;
-	for (const struct mapping *old; (old = address_space_next(process->space, at)) && old->start < memory.end;) {
+	uint64_t from = start, at = from;
+	for (const struct mapping *old; (old = address_space_next(process->space, at)) && old->start < end;) {
 		at = old->end;
 		if (survives(process, images, old, &memory)) {
 			map_part(process, memory, from, old->start);
 			from = at;
 		}
 	}
-	map_part(process, memory, from, memory.end);
+	map_part(process, memory, from, end);
 }
 
 void anonymous_map_symbol(struct process *process, const struct images *images, struct mapping symbol,

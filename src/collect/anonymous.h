@@ -12,8 +12,12 @@ enum symbol_reach {
 
 bool is_anonymous_memory(enum module_kind kind, const char *path);
 
-/* Maps anonymous memory around what stays valid in it. The kernel reports it anew whenever it grows or changes mode. */
-void anonymous_map(struct process *process, const struct images *images, struct mapping memory);
+/*
+ * Maps a part of anonymous memory around what stays valid in it. The kernel reports it anew whenever it grows or
+ * changes mode.
+ */
+void anonymous_map(struct process *process, const struct images *images, struct mapping memory, uint64_t start,
+		   uint64_t end);
 /* Maps those parts of `symbol` that are within reach. */
 void anonymous_map_symbol(struct process *process, const struct images *images, struct mapping symbol,
 			  enum symbol_reach reach);

@@ -113,19 +113,32 @@ static bool may_be_program(const struct mapping_event *event)
 	return event->kind == MODULE_FILE && event->executable && !path_is_shared_library(event->path);
 }
 
-void collector_map(struct collector *c, const struct mapping_event *recorded)
+static struct mapping mapping_of(struct collector *c, const struct mapping_event *event)
 {
-	struct mapping_event whole = *recorded;
-	const struct mapping_event *event = &whole;
-	if (whole.kind == MODULE_FILE && whole.executable && !whole.in_kernel)
-		anonymous_reclaim_text(tasks_process(&c->tasks, whole.pid), &c->images, &whole);
-	struct mapping mapping = {
+	return (struct mapping){
 		.start = event->start,
 		.end = add_saturating(event->start, event->size),
 		.offset = event->offset,
 		.image = images_add(&c->images, event),
 		.executable = event->executable,
 	};
+}
+
+void collector_map_anonymous_part(struct collector *c, const struct mapping_event *whole, uint64_t start, uint64_t end)
+{
+	/* One byte more each way, lest a cut at the edge of a huge page make code pass for a program's text. */
+	struct mapping memory = mapping_of(c, whole);
+	anonymous_map(tasks_process(&c->tasks, whole->pid), &c->images, memory, start - (start > memory.start),
+		      end + (end < memory.end));
+}
+
+void collector_map(struct collector *c, const struct mapping_event *recorded)
+{
+	struct mapping_event whole = *recorded;
+	const struct mapping_event *event = &whole;
+	if (whole.kind == MODULE_FILE && whole.executable && !whole.in_kernel)
+		anonymous_reclaim_text(tasks_process(&c->tasks, whole.pid), &c->images, &whole);
+	struct mapping mapping = mapping_of(c, event);
 	if (event->in_kernel) {
 		address_space_map(event->kind == MODULE_KERNEL ? &c->locator.kernel_proper : &c->locator.kernel_modules,
 				  mapping);
@@ -133,7 +146,7 @@ void collector_map(struct collector *c, const struct mapping_event *recorded)
 	}
 	struct process *process = tasks_process(&c->tasks, event->pid);
 	if (!c->is_windows && is_anonymous_memory(event->kind, event->path))
-		anonymous_map(process, &c->images, mapping);
+		anonymous_map(process, &c->images, mapping, mapping.start, mapping.end);
 	else
 		address_space_map(&process->space, mapping);
 	if (event->kind == MODULE_VDSO) {

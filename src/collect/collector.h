@@ -36,6 +36,9 @@ void collector_set_command(struct collector *collector, int32_t pid, const char 
 void collector_name_thread(struct collector *collector, int32_t tid, const char *name);
 
 void collector_map(struct collector *collector, const struct mapping_event *recorded);
+/* For Linux memory of which the rest is mapped already. */
+void collector_map_anonymous_part(struct collector *collector, const struct mapping_event *whole, uint64_t start,
+				  uint64_t end);
 /* Names code from now on. It is passed over if it lies in a Windows image, which has names of its own. */
 void collector_map_symbol(struct collector *collector, int32_t pid, uint64_t start, uint64_t size,
 			  const struct code_symbol *symbol);

@@ -1,8 +1,8 @@
 #include "collect/event_columns.h"
 
 #include "collect/tally.h"
+#include "profile/columns.h"
 #include "profile/event_name.h"
-#include "profile/samples.h"
 
 uint32_t recorded_events_add(recorded_event_vec *events, const struct selection *selection, const char *name,
 			     enum event_kind kind)

@@ -115,7 +115,7 @@ void images_finish(struct images *images)
 	vec_each (location, &profile->locations)
 		if (location->module != NO_ID)
 			location->module = module_of[location->module];
-	profile_reindex_locations(profile);
+	profile_drop_location_index(profile);
 }
 
 void images_deinit(struct images *images)

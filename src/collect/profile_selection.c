@@ -1,5 +1,6 @@
 #include "collect/profile_selection.h"
 
+#include "profile/columns.h"
 #include "profile/counting.h"
 #include "profile/event_name.h"
 #include "profile/labels.h"

@@ -145,8 +145,8 @@ static void sort_contents(struct profile *profile)
 	free(ordering.locations);
 	free(ordering.label_sets);
 	hash_index_clear(&profile->module_index);
-	profile_reindex_samples(profile);
-	profile_reindex_locations(profile);
+	profile_drop_sample_index(profile);
+	profile_drop_location_index(profile);
 }
 
 struct profile *profile_make_canonical(struct profile *profile)

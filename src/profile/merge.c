@@ -1,6 +1,7 @@
 #include "profile/merge.h"
 
 #include "base/text.h"
+#include "profile/columns.h"
 #include "profile/event_name.h"
 #include "profile/samples.h"
 #include "profile/units.h"

@@ -1,5 +1,6 @@
 sources += files(
   'canonical.c',
+  'columns.c',
   'counting.c',
   'event_name.c',
   'finisher.c',

@@ -105,7 +105,7 @@ static uint64_t location_hash(const struct location *location)
 	return hash_pair((uint64_t)location->module << 32 | location->lines, location->offset);
 }
 
-void profile_reindex_locations(struct profile *profile)
+void profile_drop_location_index(struct profile *profile)
 {
 	hash_index_deinit(&profile->location_index);
 }

@@ -188,7 +188,7 @@ void profile_add_locations(struct profile *profile, const struct location *locat
 /* Takes in the mapped range and the load address of another copy of the module. */
 void module_widen_range(struct module *module, const struct module *other);
 /* After locations were changed in place. */
-void profile_reindex_locations(struct profile *profile);
+void profile_drop_location_index(struct profile *profile);
 /* Unless the profile has it already. */
 void profile_add_comment(struct profile *profile, string_id comment);
 

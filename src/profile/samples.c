@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 
 #include "base/parallel.h"
-#include "base/text.h"
 
 static uint64_t sample_hash(const struct sample *sample)
 {
@@ -182,7 +181,7 @@ static void cut_samples(struct profile *profile, size_t count)
 	profile->values.count = count * profile->columns.count;
 }
 
-void profile_reindex_samples(struct profile *profile)
+void profile_drop_sample_index(struct profile *profile)
 {
 	hash_index_deinit(&profile->sample_index);
 }
@@ -191,7 +190,7 @@ void profile_join_samples(struct profile *profile, unsigned jobs)
 {
 	enum { SAMPLES_WORTH_A_THREAD = 1 << 12 };
 	size_t count = profile->samples.count, kept = 0;
-	profile_reindex_samples(profile);
+	profile_drop_sample_index(profile);
 	AUTO_FREE uint64_t *hashes = xcalloc(count, sizeof *hashes);
 	AUTO_FREE bool *is_joined = xcalloc(count, sizeof *is_joined);
 	struct joining j = {profile, hashes, is_joined, (unsigned)MIN(jobs, 1 + count / SAMPLES_WORTH_A_THREAD), false};
@@ -244,84 +243,4 @@ uint64_t profile_sample_count(const struct profile *profile)
 	vec_each (sample, &profile->samples)
 		count = add_saturating(count, sample->count);
 	return count;
-}
-
-void profile_set_columns(struct profile *profile, const struct value_type *columns, const uint32_t *origins,
-			 size_t count)
-{
-	int64_t *values = xcalloc(profile->samples.count, count * sizeof *values);
-	for (size_t sample = 0; sample < profile->samples.count; sample++)
-		for (size_t i = 0; i < count; i++)
-			if (origins[i] != NO_ID)
-				values[sample * count + i] = profile_values(profile, sample)[origins[i]];
-	vec_free(&profile->values);
-	profile->values.items = values;
-	profile->values.count = profile->values.capacity = profile->samples.count * count;
-
-	string_id old_default = profile->default_column;
-	profile->default_column = 0;
-	for (size_t i = 0; i < count && old_default && !profile->default_column; i++)
-		if (origins[i] != NO_ID && profile->columns.items[origins[i]].type == old_default)
-			profile->default_column = columns[i].type;
-	profile->columns.count = 0;
-	vec_append(&profile->columns, columns, count);
-}
-
-struct column_choice {
-	const uint32_t *origins;
-	size_t count, old_count;
-};
-
-static bool has_chosen_value(void *context, struct sample *sample, int64_t *values)
-{
-	const struct column_choice *choice = context;
-	(void)sample;
-	for (size_t i = 0; i < choice->count; i++)
-		if (values[choice->origins[i]])
-			return true;
-	for (size_t i = 0; i < choice->old_count; i++)
-		if (values[i])
-			return false;
-	return true;
-}
-
-uint64_t profile_keep_columns(struct profile *profile, const struct value_type *columns, const uint32_t *origins,
-			      size_t count)
-{
-	struct column_choice choice = {origins, count, profile->columns.count};
-	uint64_t dropped = profile_edit_samples(profile, has_chosen_value, &choice);
-	profile_set_columns(profile, columns, origins, count);
-	return dropped;
-}
-
-struct value_type profile_add_column(struct profile *profile, const char *type, const char *unit)
-{
-	vec_push(&profile->columns, (struct value_type){profile_intern(profile, type), profile_intern(profile, unit)});
-	return *vec_last(&profile->columns);
-}
-
-uint32_t profile_find_column(const struct profile *profile, const char *type, const char *unit)
-{
-	for (uint32_t i = 0; i < profile->columns.count; i++) {
-		struct value_type column = profile->columns.items[i];
-		if (text_equal(profile_text(profile, column.type), type) &&
-		    (!unit || text_equal(profile_text(profile, column.unit), unit)))
-			return i;
-	}
-	return NO_ID;
-}
-
-uint32_t profile_default_column(const struct profile *profile)
-{
-	uint32_t named = profile_find_column(profile, profile_text(profile, profile->default_column), NULL);
-	return profile->default_column && named != NO_ID ? named : (uint32_t)profile->columns.count - 1;
-}
-
-char *profile_describe_columns(const struct profile *profile)
-{
-	text_buffer text = {0};
-	vec_each (column, &profile->columns)
-		text_append(&text, "%s%s/%s", text.count ? ", " : "", profile_text(profile, column->type),
-			    profile_text(profile, column->unit));
-	return text.items ? text.items : xstrdup("no columns");
 }

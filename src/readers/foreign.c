@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/expand.h"
 #include "collect/profile_selection.h"
+#include "profile/columns.h"
 #include "profile/counting.h"
 #include "profile/module_kind.h"
 #include "profile/samples.h"
@@ -12,13 +14,13 @@
 bool profile_input_read(struct source *input, byte_vec *bytes, struct error *err)
 {
 	/* All of it is held in memory, so the bound is tighter than a recording's. Real ones shrink 3 to 30 times. */
-	enum { FREE_SIZE = 256 << 20, MAX_RATIO = 256, STEP = 1 << 16 };
+	enum { MAX_RATIO = 256, STEP = 1 << 16 };
 	for (size_t got = STEP; got == STEP; bytes->count += got) {
 		if (bytes->count > MAX_PROFILE_SIZE || input->size > MAX_PROFILE_SIZE)
 			return error_set(err, ERR_UNSUPPORTED,
 					 "%s: larger than the limit of %" PRIu64 " GiB for a profile", input->name,
 					 MAX_PROFILE_SIZE >> 30);
-		if (bytes->count > FREE_SIZE && bytes->count / MAX_RATIO > source_stored_size(input))
+		if (bytes->count > FREE_EXPANSION && bytes->count / MAX_RATIO > source_stored_size(input))
 			return error_set(err, ERR_UNSUPPORTED,
 					 "%s: it expands to more than the limit of %d times its size for a profile; "
 					 "expand it first",

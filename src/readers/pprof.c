@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "profile/columns.h"
 #include "profile/counting.h"
 #include "profile/module_comment.h"
 #include "profile/pprof_schema.h"

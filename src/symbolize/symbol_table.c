@@ -5,18 +5,9 @@
 /* Bounds a lookup among aliases and nested symbols. */
 enum { MAX_OVERLAPPING = 4096 };
 
-static bool is_sorted(const struct symbol_table *table)
-{
-	for (size_t i = 1; i < table->symbols.count; i++)
-		if (table->symbols.items[i - 1].address > table->symbols.items[i].address)
-			return false;
-	return true;
-}
-
 void symbol_table_finish(struct symbol_table *table)
 {
-	if (!is_sorted(table))
-		vec_sort_by_key(&table->symbols);
+	vec_sort_by_key(&table->symbols);
 	struct symbol *symbols = table->symbols.items;
 	uint64_t next = UINT64_MAX;
 	for (size_t i = table->symbols.count; i-- > 0;) {

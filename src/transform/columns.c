@@ -1,9 +1,9 @@
 #include "transform/columns.h"
 
 #include "base/text.h"
+#include "profile/columns.h"
 #include "profile/counting.h"
 #include "profile/event_name.h"
-#include "profile/samples.h"
 
 bool column_list_is_well_formed(const char *list)
 {

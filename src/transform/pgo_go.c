@@ -1,6 +1,7 @@
 #include "transform/pgo_go.h"
 
 #include "base/text.h"
+#include "profile/columns.h"
 #include "profile/labels.h"
 #include "profile/samples.h"
 #include "transform/columns.h"

@@ -1,8 +1,8 @@
 #include "writers/plain_stacks.h"
 
 #include "base/file.h"
+#include "profile/columns.h"
 #include "profile/counting.h"
-#include "profile/samples.h"
 
 static uint32_t preferred_column(const struct profile *profile)
 {

@@ -216,6 +216,17 @@ def test_wrappers_are_elided_unless_stacks_are_raw(app):
     assert raw.functions == names("circle.area", "(*circle).area", "dynamic")
 
 
+def test_many_stacks_give_the_same_bytes_on_any_number_of_threads(app):
+    """Each comes with and without a wrapper, and the two become one."""
+    leaf, wrapper = app.after("circle.area", "leaf"), app.after("(*circle).area", "circle.area")
+    outer = [[app.after("dynamic", INDIRECT), 0x1000 + index] for index in range(10000)]
+    recording = app.recording(*([leaf, *between, *rest] for between in ([], [wrapper]) for rest in outer),
+                              *[app.skipping("leaf", "once")] * 3).write("perf.data")
+    one, many = (convert(recording, "--jobs", jobs) for jobs in (1, 5))
+    assert one.output == many.output
+    assert sorted(sample.values[0] for sample in many.profile.samples) == [2] * 10000 + [3]
+
+
 def test_symbolizing_later_gives_the_same_stacks(app):
     recording = app.recording(app.skipping("leaf", "once"), app.skipping("leaf", "twice"), app.whole(),
                               app.skipping("target", "viaJump"), (app.entry("leaf"), app.after("main", INDIRECT)))

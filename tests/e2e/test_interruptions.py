@@ -218,6 +218,11 @@ def test_nobody_takes_the_symbols(name, flags, dead_end):
         assert "cannot write standard output" in result.stderr
 
 
+@pytest.mark.parametrize("flag", ["--help", "--version"])
+def test_nobody_takes_the_help(flag, dead_end):
+    assert "cannot write standard output" in run(flag, status=1, stdout=dead_end).stderr
+
+
 def test_nobody_takes_the_messages(dead_end):
     assert run(DEMO, stderr=dead_end).profile.leaves()
 

@@ -95,6 +95,16 @@ def test_a_code_heap_that_grows_and_is_mapped_over():
     assert converted(recording).profile.leaves() == {"first": 2, "astride": 2, "last": 2, None: 1}
 
 
+def test_a_code_heap_that_grows_down_does_not_pass_for_text_on_huge_pages():
+    Path(MAP).write_text("10 10 elsewhere\n")
+    recording = Recording()
+    recording.mmap("//anon", CODE + HUGE, 2 * HUGE, pid=PID)
+    recording.mmap("//anon", CODE, 2 * HUGE, pid=PID)
+    recording.mmap("/missing/app", CODE + HUGE, HUGE, offset=2 * HUGE, pid=PID)
+    sample_at(recording, (1, 8))
+    assert [location.path for location in converted(recording).profile.locations] == ["//anon"]
+
+
 def test_a_map_of_another_form_is_pointed_out():
     Path(MAP).write_text(f"{CODE:x},10,first\n")
     recording = jit_recording(dump=False)

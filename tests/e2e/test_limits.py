@@ -10,7 +10,7 @@ import pytest
 from support import convert, corpus, fixup
 from support.etl import APP, XPRESS, app_trace, etl2pprof
 from support.memory import memory_cap
-from support.perf_data import COMPRESSED
+from support.perf_data import COMPRESSED, Event, Field
 from support.pprof import Location
 from support.pprof_writer import Row, encode, field, named, simple
 from support.scenes import app_recording
@@ -158,3 +158,27 @@ def test_a_zeroed_count_does_not_pass_for_the_end_of_a_cpu_profile():
 def test_a_heap_profile_that_lacks_stacks_is_damaged():
     lines = corpus("gperftools", "cppbench.heap").read_bytes().splitlines(keepends=True)
     assert "--strict" in fixup(b"".join(lines[:2]), "--strict", status=3).stderr
+
+
+def test_equal_records_without_times_may_shrink_further():
+    recording = app_recording(Event(fields=Field.IP | Field.TID), compress=COMPRESSED, slice_size=16 * MIB)
+    recording.sample(APP)
+    recording.records += [recording.records.pop() * 100_000] * 50
+    assert convert(recording).report["samples"]["written"] == 5_000_000
+
+
+def test_a_gzipped_trace_in_a_zip():
+    assert etl2pprof(zipped({"a.etl": gzip.compress(sampled_trace(3).to_bytes())})).report["samples"]["written"] == 3
+
+
+def test_what_follows_the_padding_of_a_gzip_file_is_ignored():
+    assert fixup(gzip.compress(simple({"f": 1})) + bytes(9) + b"junk").profile.leaves() == {"f": 1}
+
+
+def test_a_folder_may_hold_a_large_foreign_zip_but_no_zip_of_damaged_traces():
+    Path("folder").mkdir()
+    Path("folder/a.pprof").write_bytes(simple({"f": 1}))
+    Path("folder/b.zip").write_bytes(zipped({f"{n}.java": b"" for n in range(66000)}))
+    assert "b.zip: skipped" in fixup("folder").stderr
+    Path("folder/b.zip").write_bytes(zipped({"b.etl": bytes(500)}))
+    assert "is damaged" in fixup("folder", status=1).report["error"]

@@ -34,6 +34,7 @@ bool bundle_open_traces(struct source *zip, const archive_members *members, sour
 {
 	if (!check_limits(zip, members, err))
 		return false;
+	uint64_t size = 0;
 	vec_each (member, members) {
 		if (!is_named_as_trace(member))
 			continue;
@@ -42,12 +43,18 @@ bool bundle_open_traces(struct source *zip, const archive_members *members, sour
 			return false;
 		if (etl_probe(source_head(trace))) {
 			vec_push(traces, trace);
+			/* A gzipped member is larger than the archive says. */
+			if (!source_make_seekable(trace, err) ||
+			    !expansion_check(zip->name, source_stored_size(zip), size += trace->size, err))
+				return false;
 			continue;
 		}
 		warning_add(warnings, "%s: skipped, as it is damaged or no trace", trace->name);
 		result->damaged = true;
 		source_close(trace);
 	}
+	if (!traces->count && result->damaged)
+		return error_set(err, ERR_CORRUPT, "%s: every .etl file in it is damaged or no trace", zip->name);
 	result->is_foreign = !traces->count;
 	return traces->count ||
 	       error_set(err, ERR_UNSUPPORTED,

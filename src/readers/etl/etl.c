@@ -120,12 +120,11 @@ static bool etl_read(struct source *input, const struct read_request *request, s
 	}
 	ok = ok && read_each_trace(&files, request, result, err);
 	if (ok && !result->profile)
-		ok = error_set(
-			err, ERR_NOT_FOUND,
-			"%s: this trace has no CPU samples; record them with `wpr -start CPU` and `wpr -stop "
-			"trace.etl`, "
-			"or with `xperf -on PROC_THREAD+LOADER+PROFILE -stackwalk Profile` and `xperf -d trace.etl`",
-			input->name);
+		ok = error_set(err, ERR_NOT_FOUND,
+			       "%s: this trace has no CPU samples; record them with `wpr -start CPU` and "
+			       "`wpr -stop trace.etl`, or with `xperf -on PROC_THREAD+LOADER+PROFILE "
+			       "-stackwalk Profile` and `xperf -d trace.etl`",
+			       input->name);
 	if (ok && is_zip)
 		bundle_attach_pdbs(input, &members, result->profile, request->warnings);
 	for (size_t i = 0; is_zip && i < files.count; i++)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 
+#include "profile/columns.h"
 #include "profile/samples.h"
 #include "readers/foreign.h"
 #include "readers/gperftools/gperftools.h"

@@ -210,13 +210,10 @@ void jit_advance(struct recording *r, uint64_t time)
 	}
 }
 
-static void map_with_names(struct recording *r, const struct jit_process *process, struct mapping_event memory,
+static void map_with_names(struct recording *r, const struct jit_process *process, const struct mapping_event *memory,
 			   uint64_t start, uint64_t end)
 {
-	memory.offset += start - memory.start;
-	memory.start = start;
-	memory.size = end - start;
-	collector_map(r->collector, &memory);
+	collector_map_anonymous_part(r->collector, memory, start, end);
 	apply_names(r, process, start, end, REACH_UNNAMED_MEMORY);
 }
 
@@ -230,11 +227,11 @@ static void grow_code_heap(struct recording *r, struct jit_process *process, con
 		if (old->image == NO_ID)
 			continue;
 		if (from < old->start)
-			map_with_names(r, process, *memory, from, old->start);
+			map_with_names(r, process, memory, from, old->start);
 		from = at;
 	}
 	if (from < end)
-		map_with_names(r, process, *memory, from, end);
+		map_with_names(r, process, memory, from, end);
 	address_space_map(&process->code_heap, (struct mapping){.start = memory->start, .end = end});
 }
 

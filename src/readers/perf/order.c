@@ -106,6 +106,7 @@ static bool read_chunk(struct record_order *order, struct ordered_input *input, 
 		       struct error *err)
 {
 	for (size_t held = order->held.count; order->held.count == held;) {
+		input->stream.lacks_times = order->attrs->some_lack_times;
 		struct record record;
 		struct chunk *chunk;
 		enum stream_step step = record_stream_next(&input->stream, &record, &chunk, err);

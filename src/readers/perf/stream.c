@@ -5,8 +5,11 @@
 #include "base/expand.h"
 
 enum { CHUNK_SIZE = 256 << 10 };
-/* Stack dumps can shrink a thousandfold, so the limit counts records, whose times alone take a byte or two each. */
-enum { FREE_RECORDS = 1 << 22, MAX_RECORDS_PER_BYTE = 16 };
+/*
+ * Stack dumps can shrink a thousandfold, so the limit counts records, whose times alone take a byte or two each.
+ * Without times they may all be equal, and zstd then fits a few hundred into a byte.
+ */
+enum { FREE_RECORDS = 1 << 22, MAX_RECORDS_PER_BYTE = 16, MAX_TIMELESS_RECORDS_PER_BYTE = 1024 };
 
 static struct cursor window_bytes(const struct record_stream *s, const struct window *window)
 {
@@ -77,11 +80,12 @@ static void open_slice(struct record_stream *s, struct record *record)
 
 static bool count_expanded_record(struct record_stream *s, struct error *err)
 {
-	return ++s->expanded_records <= FREE_RECORDS + s->compressed_bytes * MAX_RECORDS_PER_BYTE ||
+	unsigned most = s->lacks_times ? MAX_TIMELESS_RECORDS_PER_BYTE : MAX_RECORDS_PER_BYTE;
+	return ++s->expanded_records <= FREE_RECORDS + s->compressed_bytes * most ||
 	       error_set(err, ERR_UNSUPPORTED,
-			 "%s: it expands to more than the limit of %d records for each compressed byte; record without "
-			 "-z",
-			 s->source->name, MAX_RECORDS_PER_BYTE);
+			 "%s: it expands to more than the limit of %u records for each compressed byte; "
+			 "record without -z",
+			 s->source->name, most);
 }
 
 /* Some records are followed by a payload that their size leaves out. */

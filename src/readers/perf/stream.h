@@ -21,7 +21,7 @@ struct window {
 
 struct record_stream {
 	struct source *source;
-	bool big_endian, is_pipe;
+	bool big_endian, is_pipe, lacks_times;
 	uint64_t offset, end; /* of what is yet to be read from the source */
 	chunk_vec *retired;   /* gets the chunks that the stream is done with */
 	char *damage;         /* why it ended early, or NULL */

@@ -302,7 +302,7 @@ static void mend_stacks(struct recovery *r, unsigned jobs)
 	if (may_have_equals)
 		profile_join_samples(r->profile, jobs);
 	else
-		profile_reindex_samples(r->profile);
+		profile_drop_sample_index(r->profile);
 }
 
 /* Judges by functions from all over the binary that make calls. */

@@ -20,7 +20,7 @@ enum instruction_kind {
 struct instruction {
 	enum instruction_kind kind;
 	unsigned size;
-	uint64_t operand; /* a call's or jump's target, or as above */
+	uint64_t operand; /* a call's or jump's target, or as above; for other kinds it means nothing */
 };
 
 /* Decodes the instruction at the start of `code`. False if there is none, or the machine is not x86 or arm64. */
