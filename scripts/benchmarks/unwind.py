@@ -5,11 +5,10 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from .measure import Setting
-from .protobuf import Field, fields
+from .protobuf import LOCATION, MAPPING, SAMPLE, STRING, Field, fields
 
 RECORDING = "python-dwarf.data"
 KERNEL, UNMAPPED = "[kernel]", "[unknown]"
-SAMPLE, MAPPING, LOCATION, STRING = 2, 3, 4, 6
 
 Frame = tuple[str, int]  # a path and a file offset; the address itself in the kernel and where nothing is mapped
 Stack = tuple[Frame, ...]  # leaf first

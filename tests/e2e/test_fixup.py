@@ -10,7 +10,7 @@ import pytest
 from support import Profile, build_id, compile_c, compile_go, convert, fixup, go, go_pprof, perf_record, run, tool
 from support.binaries import recording_of, symbol_addresses
 from support.hot_call import GO_PROGRAM, calls_mix
-from support.pprof import Location
+from support.pprof import Frame, Location
 from support.pprof_writer import Row, encode, field, identity, message, named, random_locations, random_rows, simple
 
 HEAP_COLUMNS = ("alloc_objects/count", "alloc_space/bytes", "inuse_objects/count", "inuse_space/bytes")
@@ -288,3 +288,43 @@ def test_filters_use_labels(options):
                                             ("--trim 101", 2), ("--trim nan", 2), ("--trim -1", 2)])
 def test_options_that_cannot_apply(options, status):
     assert fixup(simple({"a": 1}), *options.split(), status=status).stderr
+
+
+@pytest.mark.parametrize("rules, path, expected", [
+    (["/build=/src"], "/build/a.c", "/src/a.c"), (["/build/=/src"], "/build/a.c", "/src/a.c"),
+    (["/build=/src/"], "/build/a.c", "/src/a.c"), (["/build="], "/build/a.c", "a.c"),
+    (["/build=/src"], "/builder/a.c", "/builder/a.c"), (["=/src"], "lib/a.c", "/src/lib/a.c"), (["=/src"], "", ""),
+    (["/build=/one", "/build=/two", "/one=/three"], "/build/a.c", "/one/a.c"),
+    (["C:\\build=D:\\a=b"], "C:\\build\\a.c", "D:\\a=b\\a.c")])
+def test_source_prefixes_replace_whole_components(rules, path, expected):
+    profile = encode([Row((Location(None, 0, (Frame("f", "f", path, 1, 2, 0),)),), (1, 10))])
+    location, = fixup(profile, *(f"--source-prefix={rule}" for rule in rules)).profile.locations
+    assert location.frames[0].file == expected
+
+
+LABELLED = encode([Row(named(name), (count, count * 10), (("comm", name, ""), ("pid", pid, "pid"), ("tid", tid, "tid")))
+                   for name, count, pid, tid in [("swapper", 1, 0, 0), ("App.exe", 2, 7, 8), ("tool", 4, 9, 9)]])
+
+
+@pytest.mark.parametrize("options, kept, idle", [
+    ("--pid 7,9", {"App.exe": 2, "tool": 4}, 0), ("--tid 8", {"App.exe": 2}, 0), ("-p app", {"App.exe": 2}, 0),
+    ("--no-idle", {"App.exe": 2, "tool": 4}, 1), ("--no-idle -p tool", {"tool": 4}, 1)])
+def test_labels_select_samples(options, kept, idle):
+    result = fixup(LABELLED, *options.split())
+    assert result.profile.leaves() == kept
+    dropped = result.report["samples"]["dropped"]
+    assert (dropped["idle"], dropped["filtered"]) == (idle, 7 - idle - sum(kept.values()))
+
+
+@pytest.mark.parametrize("option, advice", [("--pid=1", "--label pid"), ("--process=a", "--label process"),
+                                            ("--time=0,1", "select from the recording")])
+def test_a_selection_that_the_profile_cannot_answer(option, advice):
+    assert advice in fixup(simple({"f": 1}), option, status=1).stderr
+
+
+@pytest.mark.parametrize("coarse, fine, ratio", [("cpu/milliseconds", "cpu/nanoseconds", 10**6),
+                                                 ("space/kilobytes", "space/bytes", 1024)])
+def test_merging_converts_units(coarse, fine, ratio):
+    inputs = [simple({"f": (value,)}, [column], period_type=column) for value, column in ((3, coarse), (5, fine))]
+    for merged in fixup(*inputs).profile, fixup(*reversed(inputs)).profile:
+        assert list(merged.columns) == [fine] and [list(s.values) for s in merged.samples] == [[3 * ratio + 5]]
