@@ -49,7 +49,8 @@ def compare(setting: Setting) -> None:
                     "/usr/include"], check=True, stdout=subprocess.DEVNULL)
     ours: Command = [setting.build / "perf2pprof", "-q", "-o", "out.pprof", "--report", report, data]
     commands: dict[str, Command] = {"perf2pprof": ours, "perf2pprof on one core": on_one_core(ours)}
-    costs = median_costs(commands, setting.scratch, RUNS)
+    costs = median_costs({**commands, "list": ["cat", "/proc/kallsyms"]}, setting.scratch, RUNS)
+    listing = costs.pop("list")
     facts = json.loads(report.read_text())
     sections = [section for module in facts["modules"] if module["symbols"] == "dwarf"
                 for section in compressed_sections(Path(module["symbol_file"]).read_bytes())]
@@ -59,4 +60,6 @@ def compare(setting: Setting) -> None:
         if not cost:
             sys.exit(f"bench: {name} failed")
         print(f"  {name:<34} {cost.seconds * 1e3:8.0f} {expanding * 1e3:23.0f} {(cost.seconds - expanding) * 1e3:9.0f}")
+    if listing:
+        print(f"  The kernel takes {listing.seconds * 1e3:.0f} ms to print /proc/kallsyms, which is part of the rest.")
     print(f"  We wrote {facts['samples']['written']} samples: {facts['symbolized']['function']:.1%} with a name.")

@@ -1,5 +1,6 @@
 #include "symbolize/kallsyms.h"
 
+#include <ctype.h>
 #include <pthread.h>
 
 #include "base/file.h"
@@ -13,17 +14,27 @@ struct entry {
 	const char *name, *module;
 };
 
+/* Returns what follows it, or `text` if there is none. strtoull is too slow for a list of 100,000 lines. */
+static char *parse_address(char *text, uint64_t *address)
+{
+	uint64_t value = 0;
+	char *digits = text[0] == '0' && (text[1] == 'x' || text[1] == 'X') ? text + 2 : text, *end = digits;
+	for (; isxdigit((unsigned char)*end); end++)
+		value = value << 4 | (uint64_t)((*end & 0xf) + 9 * (*end >> 6));
+	*address = value;
+	return end == digits || end - digits > 16 ? text : end;
+}
+
 /* "ADDRESS TYPE NAME [MODULE]". Cuts the line into its words. */
 static bool parse_line(char *line, struct entry *entry)
 {
-	char *rest;
-	entry->address = strtoull(line, &rest, 16);
+	char *rest = parse_address(line, &entry->address);
 	if (rest == line || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return false;
 	entry->type = rest[1];
 	entry->name = rest + 3;
-	char *name_end = rest + 3 + strcspn(entry->name, " \t\r");
-	char *module = strchr(name_end, '[');
+	char *name_end = rest + 3 + strcspn(entry->name, " \t");
+	char *module = *name_end ? strchr(name_end, '[') : NULL;
 	if (module)
 		module[strcspn(module, "]")] = '\0';
 	entry->module = module ? module + 1 : "";
@@ -46,8 +57,9 @@ static void note_landmark(struct kallsyms *kallsyms, const struct entry *entry)
 /* Data and the marks at the end of code cover nothing, but they do end the function before them. */
 static struct symbol symbol_of(const struct entry *entry)
 {
-	bool is_code = strchr("tTwW", entry->type) && !text_equal(entry->name, "_etext") &&
-		       !text_equal(entry->name, "_einittext");
+	bool is_end_mark = text_starts_with(entry->name, "_e") &&
+			   (text_equal(entry->name, "_etext") || text_equal(entry->name, "_einittext"));
+	bool is_code = strchr("tTwW", entry->type) && !is_end_mark;
 	enum symbol_binding binding = entry->type == 'T' ? SYMBOL_GLOBAL : SYMBOL_WEAK;
 	return (struct symbol){.address = entry->address,
 			       .end = is_code ? UINT64_MAX : entry->address,
@@ -72,8 +84,9 @@ static bool parse(struct kallsyms *kallsyms)
 {
 	struct intern_table modules = {0};
 	bool has_symbols = false;
+	uint32_t part = 0;
 	char *rest = (char *)kallsyms->content.items;
-	for (char *line; (line = strsep(&rest, "\n"));) {
+	for (char *line; (line = text_take_line(&rest));) {
 		struct entry entry;
 		if (!parse_line(line, &entry))
 			continue;
@@ -83,7 +96,8 @@ static bool parse(struct kallsyms *kallsyms)
 			continue;
 		if (*entry.name == '_' && !*entry.module)
 			note_landmark(kallsyms, &entry);
-		uint32_t part = intern_text(&modules, entry.module);
+		if (!kallsyms->parts.count || !text_equal(entry.module, kallsyms->parts.items[part].module))
+			part = intern_text(&modules, entry.module);
 		if (part >= kallsyms->parts.count)
 			vec_push(&kallsyms->parts, (struct kallsyms_part){.module = entry.module});
 		vec_push(&kallsyms->parts.items[part].functions.symbols, symbol_of(&entry));

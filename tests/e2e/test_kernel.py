@@ -1,5 +1,6 @@
 """Names for the kernel, its modules and the vdso, and only from the kernel that was recorded."""
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -39,7 +40,7 @@ def saved(text=KALLSYMS, path="kallsyms"):
     return path
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("args", [[], ["--no-symbolize"]])
 def test_kallsyms_of_another_boot(newline, args):
     recording = kernel_recording(0x1000, 0x1fff, 0x2000, 0x2900)
@@ -48,6 +49,14 @@ def test_kallsyms_of_another_boot(newline, args):
     result = convert(recording, "--kallsyms", saved(KALLSYMS.replace("\n", newline)), *args)
     assert result.profile.leaves() == {"sys_read": 2, "schedule": 1, None: 1, "fs_close": 1}
     assert result.module(KERNEL)["symbols"] == "kallsyms"
+
+
+@pytest.mark.parametrize("address, name", [("FFFFFFFF81001ABC", "odd"), ("0xffffffff81001abc", "odd"),
+                                           ("  ffffffff81001abc", "odd"), ("1ffffffff81001abc", "sys_read"),
+                                           ("ffffffff81001abg", "sys_read")])
+def test_spellings_of_an_address(address, name):
+    result = convert(kernel_recording(0x1abb, 0x1abc), "--kallsyms", saved(f"{KALLSYMS}{address} t odd\n"))
+    assert result.profile.leaves() == Counter(["sys_read", name])
 
 
 def test_stext_as_anchor():
