@@ -84,7 +84,7 @@ static bool parse(struct kallsyms *kallsyms)
 {
 	struct intern_table modules = {0};
 	bool has_symbols = false;
-	uint32_t part = 0;
+	uint32_t current = 0;
 	char *rest = (char *)kallsyms->content.items;
 	for (char *line; (line = text_take_line(&rest));) {
 		struct entry entry;
@@ -96,11 +96,11 @@ static bool parse(struct kallsyms *kallsyms)
 			continue;
 		if (*entry.name == '_' && !*entry.module)
 			note_landmark(kallsyms, &entry);
-		if (!kallsyms->parts.count || !text_equal(entry.module, kallsyms->parts.items[part].module))
-			part = intern_text(&modules, entry.module);
-		if (part >= kallsyms->parts.count)
+		if (!kallsyms->parts.count || !text_equal(entry.module, kallsyms->parts.items[current].module))
+			current = intern_text(&modules, entry.module);
+		if (current >= kallsyms->parts.count)
 			vec_push(&kallsyms->parts, (struct kallsyms_part){.module = entry.module});
-		vec_push(&kallsyms->parts.items[part].functions.symbols, symbol_of(&entry));
+		vec_push(&kallsyms->parts.items[current].functions.symbols, symbol_of(&entry));
 	}
 	intern_table_deinit(&modules);
 	vec_each (part, &kallsyms->parts)
