@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <ctype.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -133,6 +134,22 @@ static inline uint64_t cursor_uleb(struct cursor *c)
 	}
 	c->failed = true;
 	return 0;
+}
+
+/* 1 to 16 hex digits, with or without 0x. strtoull needs a NUL, and is slow on lists of 100,000 lines. */
+static inline uint64_t cursor_hex(struct cursor *c)
+{
+	if (cursor_starts_with(*c, "0x", 2) || cursor_starts_with(*c, "0X", 2))
+		cursor_skip(c, 2);
+	const uint8_t *text = c->data + c->pos;
+	uint64_t value = 0;
+	size_t digits = 0;
+	/* Letters have bit 6 set, and count from 1 in their low bits. */
+	for (size_t left = cursor_left(c); digits < left && isxdigit(text[digits]); digits++)
+		value = value << 4 | (uint64_t)((text[digits] & 0xf) + 9 * (text[digits] >> 6));
+	cursor_skip(c, digits);
+	c->failed |= !digits || digits > 16;
+	return c->failed ? 0 : value;
 }
 
 /* A NUL-terminated string, in place. Without a NUL the cursor fails and gives "". */

@@ -1,8 +1,8 @@
 #include "symbolize/kallsyms.h"
 
-#include <ctype.h>
 #include <pthread.h>
 
+#include "base/cursor.h"
 #include "base/file.h"
 #include "base/intern.h"
 
@@ -14,22 +14,13 @@ struct entry {
 	const char *name, *module;
 };
 
-/* Returns what follows it, or `text` if there is none. strtoull is too slow for a list of 100,000 lines. */
-static char *parse_address(char *text, uint64_t *address)
-{
-	uint64_t value = 0;
-	char *digits = text[0] == '0' && (text[1] == 'x' || text[1] == 'X') ? text + 2 : text, *end = digits;
-	for (; isxdigit((unsigned char)*end); end++)
-		value = value << 4 | (uint64_t)((*end & 0xf) + 9 * (*end >> 6));
-	*address = value;
-	return end == digits || end - digits > 16 ? text : end;
-}
-
 /* "ADDRESS TYPE NAME [MODULE]". Cuts the line into its words. */
 static bool parse_line(char *line, struct entry *entry)
 {
-	char *rest = parse_address(line, &entry->address);
-	if (rest == line || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
+	struct cursor text = cursor_over(line, strlen(line));
+	entry->address = cursor_hex(&text);
+	char *rest = line + text.pos;
+	if (text.failed || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return false;
 	entry->type = rest[1];
 	entry->name = rest + 3;

@@ -18,14 +18,9 @@ void code_names_add(struct code_names *names, uint64_t start, uint64_t size, con
 /* Takes a number and the blanks after it, of which there must be one. */
 static uint64_t take_hex(struct cursor *line)
 {
-	if (cursor_starts_with(*line, "0x", 2) || cursor_starts_with(*line, "0X", 2))
-		cursor_skip(line, 2);
-	uint64_t value = 0;
-	size_t digits = 0;
-	int next;
-	for (; isxdigit(next = cursor_u8(line)); digits++)
-		value = value << 4 | (uint64_t)(isdigit(next) ? next - '0' : tolower(next) - 'a' + 10);
-	line->failed |= !digits || digits > 16 || !isblank(next);
+	uint64_t value = cursor_hex(line);
+	int next = cursor_u8(line);
+	line->failed |= !isblank(next);
 	while (cursor_left(line) && isblank(line->data[line->pos]))
 		cursor_skip(line, 1);
 	return value;
