@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/topprof
+builds=${TOPPROF_BUILDS:-$root}
 go_version=1.26
 
 # shellcheck source=scripts/lib/packages.sh
@@ -131,5 +132,5 @@ build() {
 	configure "$@" && quietly ninja -C "$1"
 }
 
-release_build=$root/build-release
+release_build=$builds/build-release
 build_release() { build "$release_build" --buildtype=release; }
