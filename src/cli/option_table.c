@@ -4,6 +4,7 @@
 
 #include "cli/options.h"
 #include "transform/columns.h"
+#include "writers/gcc_version.h"
 
 #define OPTION_HANDLER(name)                                                                                   \
 	static bool name(__attribute__((unused)) struct options *options, __attribute__((unused)) void *field, \
@@ -88,6 +89,20 @@ OPTION_HANDLER(set_format)
 	expected(err, names.items);
 	vec_free(&names);
 	return false;
+}
+
+/* Takes what `gcc -dumpversion` prints, which is 14 or 14.2.0. */
+OPTION_HANDLER(set_gcc_version)
+{
+	enum { MAX_VERSION = 99 };
+	AUTO_FREE char *major = xstrndup(argument, strcspn(argument, "."));
+	bool is_well_formed =
+		!argument[strspn(argument, "0123456789.")] && !strstr(argument, "..") && !text_ends_with(argument, ".");
+	uint64_t version;
+	if (!is_well_formed || !text_to_u64(major, &version) || version < OLDEST_GCC || version > MAX_VERSION)
+		return error_set(err, ERR_USAGE, "expected a GCC version from %d up, such as 14 or 14.2.0", OLDEST_GCC);
+	options->gcc_version = (unsigned)version;
+	return true;
 }
 
 OPTION_HANDLER(set_sample_types)
@@ -203,6 +218,7 @@ const struct option_spec option_table[] = {
 	{.help = "Output"},
 	{"output", 'o', "FILE", "write here; - is standard output", set_text, FIELD(output)},
 	{"format", 0, "NAME", "pprof (the default, gzipped), llvm, gcc, folded or flamegraph", set_format, 0},
+	{"gcc-version", 0, "N", "the GCC that --format gcc is for (default: the program's)", set_gcc_version, 0},
 	{"sample-type", 0, "TYPE/UNIT[=COLUMN],...", "the columns to write, in order", set_sample_types, 0},
 	{"pgo", 0, "go", "write what Go's compiler needs and no more", set_pgo, 0},
 	{"list", 0, "processes|modules", "print a table in place of a profile", set_listing, 0},

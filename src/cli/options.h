@@ -22,6 +22,7 @@ struct options {
 	VEC(struct input) inputs;
 	const char *output, *report; /* or NULL */
 	const struct writer *writer;
+	unsigned gcc_version; /* or 0 */
 	enum listing listing;
 	char *chosen_output; /* owns `output` if the command chose it */
 	bool writes_in_place;

@@ -32,6 +32,8 @@ static bool check_options(const struct options *options, struct error *err)
 				 "--pgo go writes no labels, so it goes with neither --label nor --group-by");
 	if (options->for_go_pgo && options->writer->is_for_compiler)
 		return error_set(err, ERR_USAGE, "--pgo go does not go with --format %s", options->writer->name);
+	if (options->gcc_version && options->writer != writer_named("gcc"))
+		return error_set(err, ERR_USAGE, "--gcc-version goes only with --format gcc");
 	size_t from_stdin = 0;
 	vec_each (input, &options->inputs) {
 		from_stdin += text_equal(input->path, "-");
@@ -118,7 +120,10 @@ static bool check_content(const struct run *run, struct error *err)
 static bool write_profile(struct run *run, struct output *output, struct error *err)
 {
 	AUTO_FREE bool *is_program = xcalloc(run->profile->modules.count, sizeof *is_program);
-	struct write_request request = {.jobs = run->options->jobs, .is_program = is_program};
+	struct write_request request = {.jobs = run->options->jobs,
+					.is_program = is_program,
+					.gcc_version = run->options->gcc_version,
+					.warnings = &run->warnings};
 	if (run->options->writer->is_for_compiler && !run->options->listing && !choose_program(run, is_program, err))
 		return false;
 	if (!output_open(output, output_path(run->options), run->options->writes_in_place, err))

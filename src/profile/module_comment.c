@@ -28,6 +28,8 @@ char *module_comment_format(const struct profile *profile, const struct module *
 	if (module->is_program)
 		cJSON_AddTrueToObject(object, "program");
 	add_known_text(object, "arch", machine_name(module->machine));
+	if (module->gcc_version)
+		json_add_count(object, "gcc_version", module->gcc_version);
 	add_known_text(object, "anchor", profile_text(profile, module->anchor));
 	add_known_text(object, "kernel_release", profile_text(profile, module->kernel_release));
 	add_known_text(object, "pdb", profile_text(profile, module->pdb_name));
@@ -54,6 +56,13 @@ static uint64_t identity_of(string_id path, string_id build_id)
 	return build_id ? (uint64_t)build_id << 32 : path;
 }
 
+static uint8_t parse_gcc_version(const cJSON *object)
+{
+	const cJSON *item = cJSON_GetObjectItemCaseSensitive(object, "gcc_version");
+	double version = cJSON_IsNumber(item) ? cJSON_GetNumberValue(item) : 0;
+	return version >= 1 && version <= UINT8_MAX ? (uint8_t)version : 0;
+}
+
 static bool parse_module(struct profile *profile, const cJSON *object, struct module *module)
 {
 	*module = (struct module){
@@ -63,6 +72,7 @@ static bool parse_module(struct profile *profile, const cJSON *object, struct mo
 		.in_kernel = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(object, "kernel")),
 		.is_program = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(object, "program")),
 		.machine = machine_from_name(json_get_text(object, "arch")),
+		.gcc_version = parse_gcc_version(object),
 		.anchor = profile_intern(profile, json_get_text(object, "anchor")),
 		.kernel_release = profile_intern(profile, json_get_text(object, "kernel_release")),
 		.pdb_name = profile_intern(profile, json_get_text(object, "pdb")),

@@ -248,6 +248,7 @@ static void widen_module(const struct profile *profile, struct module *known, co
 	if (strcmp(profile_text(profile, other->pdb_name), profile_text(profile, known->pdb_name)) > 0)
 		known->pdb_name = other->pdb_name;
 	known->machine = MAX(known->machine, other->machine);
+	known->gcc_version = MAX(known->gcc_version, other->gcc_version);
 	if (strcmp(profile_text(profile, other->kernel_release), profile_text(profile, known->kernel_release)) > 0)
 		known->kernel_release = other->kernel_release;
 	if (other->segment_count > known->segment_count) {

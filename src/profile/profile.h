@@ -53,6 +53,7 @@ struct module {
 
 	/* Known from the recording or the binary, or else 0. Stored in the module's comment. */
 	uint16_t machine;         /* ELF's e_machine */
+	uint8_t gcc_version;      /* the major version of the GCC that built it */
 	string_id anchor;         /* the kernel's "_text" or "_stext" */
 	string_id kernel_release; /* `uname -r` of the recording host, for kernel code and the vdso */
 	struct segment segments[MAX_SEGMENTS];

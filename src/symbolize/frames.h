@@ -15,6 +15,7 @@ struct source_frame {
 	const char *file;         /* of `line` */
 	uint32_t line, column, discriminator;
 	uint32_t start_line;
+	uint8_t gcc_version; /* the major version, if GCC compiled it */
 	bool is_unmangled;   /* `linkage_name` is for people too, whatever it looks like */
 	bool has_final_name; /* `name` is to be shown, whatever `linkage_name` is */
 	bool is_go_wrapper;  /* Go's runtime leaves it out of stacks: a wrapper, or runtime.goexit */

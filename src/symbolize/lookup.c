@@ -147,6 +147,22 @@ static void note_contents(const struct profile *profile, uint32_t location)
 	}
 }
 
+/* A binary may hold libraries from other compilers, so this is the GCC behind most of the addresses, or 0 if none is.
+ */
+static uint8_t prevailing_gcc_version(const struct lookup *lookup)
+{
+	size_t addresses[UINT8_MAX + 1] = {0};
+	vec_each (part, &lookup->parts)
+		for (size_t i = 0; i < part->count; i++)
+			if (part->queries[i].answer.count)
+				addresses[part->frames.items[part->queries[i].answer.first].gcc_version]++;
+	addresses[0] = 0;
+	size_t best = 0;
+	for (size_t version = 1; version < ARRAY_SIZE(addresses); version++)
+		best = addresses[version] > addresses[best] ? version : best;
+	return (uint8_t)best;
+}
+
 static void store_outcome(const struct lookup *lookup, struct profile *profile, struct module *module)
 {
 	const struct image *image = &lookup->image;
@@ -179,8 +195,12 @@ void lookup_apply(const struct lookup *lookup, struct profile *profile)
 			note_contents(profile, query->location);
 		}
 	}
-	vec_each (module, &lookup->modules)
+	uint8_t gcc_version = prevailing_gcc_version(lookup);
+	vec_each (module, &lookup->modules) {
 		store_outcome(lookup, profile, &profile->modules.items[*module]);
+		if (gcc_version)
+			profile->modules.items[*module].gcc_version = gcc_version;
+	}
 }
 
 void lookup_deinit(struct lookup *lookup)

@@ -37,6 +37,7 @@ struct named_frame name_pool_add(struct name_pool *pool, const struct source_fra
 				    .column = frame->column,
 				    .discriminator = frame->discriminator,
 				    .start_line = frame->start_line,
+				    .gcc_version = frame->gcc_version,
 				    .is_go_wrapper = frame->is_go_wrapper};
 }
 

@@ -17,6 +17,7 @@ struct name_pool {
 struct named_frame {
 	uint32_t name, system_name, file;
 	uint32_t line, column, discriminator, start_line;
+	uint8_t gcc_version;
 	bool is_go_wrapper;
 };
 

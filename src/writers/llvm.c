@@ -36,6 +36,13 @@ static bool llvm_write(const struct profile *profile, const struct write_request
 	struct sample_tree tree;
 	text_buffer out = {0};
 	bool ok = sample_tree_build(&tree, profile, request->is_program, FOR_LLVM, err);
+	const struct module *module = sample_tree_module_without_discriminators(profile, request->is_program);
+	if (ok && module)
+		warning_add(
+			request->warnings,
+			"the DWARF of %s was not read and a pprof file has no discriminators, so blocks that share a "
+			"line lose their counts; name the program or its debug file with --binary",
+			profile_text(profile, module->path));
 	vec_each (function, &tree.root.inlined) {
 		text_append(&out, "%s:%" PRIu64 ":%" PRIu64 "\n", (*function)->name, (*function)->total,
 			    (*function)->head);

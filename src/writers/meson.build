@@ -4,6 +4,8 @@ sources += files(
   'folded.c',
   'plain_stacks.c',
   'gcc.c',
+  'gcc_summary.c',
+  'gcc_version.c',
   'llvm.c',
   'pprof.c',
   'sample_tree.c',

@@ -45,6 +45,34 @@ static bool is_unsafe(const char *name)
 	return !*name || isdigit((unsigned char)*name) || strchr(" [#!", *name);
 }
 
+/* The length of "operator<" and the like at the start of `name`, whose angle brackets enclose nothing; or else 0. */
+static size_t operator_length(const char *name)
+{
+	if (!text_starts_with(name, "operator"))
+		return 0;
+	const char *sign = name + strlen("operator");
+	if (*sign == ' ') /* a conversion, whose type may have scopes of its own */
+		return strlen(name);
+	return strlen("operator") + strspn(sign, *sign == '<' ? "<=>" : "->=");
+}
+
+/* GCC knows a function without a linkage name as DWARF does: "step<a::b>", not "Box<a::b>::step<a::b>". */
+static const char *without_scopes(const char *name)
+{
+	size_t depth = 0;
+	for (const char *c = name + operator_length(name); *c;) {
+		if (!depth && text_starts_with(c, "::")) {
+			name = c + 2;
+			c = name + operator_length(name);
+			continue;
+		}
+		depth += *c == '<';
+		depth -= *c == '>' && depth;
+		c++;
+	}
+	return name;
+}
+
 /* The name that the compiler will look for, without the suffixes of the copies that it makes. NULL if there is none. */
 static const char *compiler_name(struct builder *b, const struct line *line)
 {
@@ -54,9 +82,8 @@ static const char *compiler_name(struct builder *b, const struct line *line)
 				 : NO_ID;
 	string_id id = known != NO_ID && known ? known : function->system_name ? function->system_name : function->name;
 	const char *name = profile_text(b->profile, id), *unique = strstr(name, ".__uniq.");
-	const char *arguments = name + strcspn(name, "<");
-	for (const char *scope; b->dialect == FOR_GCC && (scope = strstr(name, "::")) && scope < arguments;)
-		name = scope + 2;
+	if (b->dialect != FOR_LLVM)
+		name = without_scopes(name);
 	const char *stem_end = unique && unique >= name ? unique + strlen(".__uniq.") : name;
 	size_t length = (size_t)(stem_end - name) + strcspn(stem_end, ".");
 	uint32_t index = intern(&b->tree->names, name, length);
@@ -78,10 +105,13 @@ static void gather_linker_names(struct builder *b)
 static bool position_of(const struct builder *b, const struct line *line, struct position *position, uint32_t *factor)
 {
 	int64_t start = b->profile->functions.items[line->function].start_line;
-	uint32_t packed = b->dialect == FOR_LLVM ? line->discriminator : 0;
 	position->offset = (uint32_t)((uint64_t)line->line - (uint64_t)start) & 0xffff;
-	position->discriminator = take_component(&packed);
-	*factor = take_component(&packed);
+	position->discriminator = b->dialect == FOR_GCC ? line->discriminator : 0;
+	if (b->dialect == FOR_LLVM) {
+		uint32_t packed = line->discriminator;
+		position->discriminator = take_component(&packed);
+		*factor = take_component(&packed);
+	}
 	return line->line && start;
 }
 
@@ -325,6 +355,28 @@ static const char *program_path(const struct profile *profile, const bool *is_pr
 		if (is_program[i] && profile->modules.items[i].path)
 			return profile_text(profile, profile->modules.items[i].path);
 	return "the program";
+}
+
+/* A PDB has no discriminators to lose. Go's tables outrank the DWARF of a program's C code, but it is read too. */
+static bool lacks_its_dwarf(const struct module *module)
+{
+	if (module->kind == MODULE_PE && !module->gcc_version)
+		return false;
+	return !module->symbols || !(text_equal(module->symbols, "dwarf") || text_equal(module->symbols, "go"));
+}
+
+const struct module *sample_tree_module_without_discriminators(const struct profile *profile, const bool *is_program)
+{
+	vec_each (location, &profile->locations) {
+		if (location->module == NO_ID || !is_program[location->module])
+			continue;
+		const struct module *module = &profile->modules.items[location->module];
+		size_t count;
+		const struct line *lines = profile_lines(profile, location, &count);
+		if (lacks_its_dwarf(module) && count && lines[0].line)
+			return module;
+	}
+	return NULL;
 }
 
 bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, const bool *is_program,

@@ -31,7 +31,11 @@ struct instance {
 	VEC(struct instance *) inlined; /* likewise */
 };
 
-enum tree_dialect { FOR_LLVM, FOR_GCC };
+enum tree_dialect {
+	FOR_LLVM,
+	FOR_GCC,
+	FOR_GCC_12, /* without discriminators: of several counts for one line, it would keep the last */
+};
 
 struct sample_tree {
 	struct instance root; /* its `inlined` are the program's functions, heaviest first */
@@ -43,3 +47,6 @@ struct sample_tree {
 bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, const bool *is_program,
 		       enum tree_dialect dialect, struct error *err);
 void sample_tree_deinit(struct sample_tree *tree);
+
+/* One of the program's modules whose lines came from a pprof file, which has no discriminators, or else NULL. */
+const struct module *sample_tree_module_without_discriminators(const struct profile *profile, const bool *is_program);

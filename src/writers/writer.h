@@ -2,11 +2,14 @@
 #pragma once
 
 #include "base/output.h"
+#include "base/warnings.h"
 #include "profile/profile.h"
 
 struct write_request {
 	unsigned jobs;
 	const bool *is_program; /* for each module, if the writer is for a compiler */
+	unsigned gcc_version;   /* as --gcc-version gives it, or 0 */
+	struct warnings *warnings;
 };
 
 struct writer {

@@ -39,7 +39,10 @@ static void write_in_every_format(const struct profile *profile)
 		struct output output;
 		if (!output_open(&output, "/dev/null", true, &err))
 			abort();
-		(*writer)->write(profile, &(struct write_request){.jobs = 1, .is_program = is_program}, &output, &err);
+		struct warnings warnings = {0};
+		struct write_request request = {.jobs = 1, .is_program = is_program, .warnings = &warnings};
+		(*writer)->write(profile, &request, &output, &err);
+		warnings_deinit(&warnings);
 		output_discard(&output);
 	}
 }

@@ -170,6 +170,16 @@ struct dwarf_source *dwarf_source_open(const struct elf_file *file, const struct
 	return NULL;
 }
 
+static bool answer_unit(struct unit_query *query, struct frame_batch *batch)
+{
+	size_t first = batch->frames.count;
+	bool is_sound = scopes_answer(query, batch);
+	uint8_t gcc_version = unit_gcc_version(query->reader, &query->entry);
+	for (size_t i = first; i < batch->frames.count; i++)
+		batch->frames.items[i].gcc_version = gcc_version;
+	return is_sound;
+}
+
 /* `query` comes with its reader, line table and hits. */
 static void resolve_unit(struct dwarf_source *source, uint32_t id, struct unit_query query, struct frame_batch *batch)
 {
@@ -189,7 +199,7 @@ static void resolve_unit(struct dwarf_source *source, uint32_t id, struct unit_q
 				    query.unit.split_name));
 	}
 	if ((!split.reader && !dwarf_offdie(query.reader->dwarf, query.unit.entry_offset, &query.entry)) ||
-	    !scopes_answer(&query, batch))
+	    !answer_unit(&query, batch))
 		note_damage(source);
 	if (query.is_too_deep)
 		note_problem(source, PROBLEM_DEPTH, 0, text_format(TOO_DEEP_FORMAT, source->path, MAX_INLINE_DEPTH));

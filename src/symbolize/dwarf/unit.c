@@ -1,5 +1,7 @@
 #include "symbolize/dwarf/unit.h"
 
+#include "base/text.h"
+
 enum { AT_GNU_DISCRIMINATOR = 0x2136 }; /* not in dwarf.h */
 
 static uint64_t read_u24(struct cursor *bytes)
@@ -94,6 +96,17 @@ uint64_t unit_split_id(Dwarf_Die *entry)
 	if (dwarf_attr(entry, DW_AT_GNU_dwo_id, &attribute))
 		return dwarf_formudata(&attribute, &id) == 0 ? id : 0;
 	return dwarf_cu_info(entry->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) == 0 ? id : 0;
+}
+
+/* GCC signs as "GNU C++17 14.2.0 -O2", with the language second. The assembler signs likewise, as "GNU AS 2.40". */
+uint8_t unit_gcc_version(const struct debug_reader *reader, Dwarf_Die *entry)
+{
+	const char *producer = find_text(reader, entry, DW_AT_producer);
+	if (!producer || !text_starts_with(producer, "GNU ") || text_starts_with(producer, "GNU AS "))
+		return 0;
+	const char *space = strchr(producer + strlen("GNU "), ' ');
+	size_t digits = space ? strspn(space + 1, "0123456789") : 0;
+	return digits && digits <= 2 && space[1 + digits] == '.' ? (uint8_t)strtoul(space + 1, NULL, 10) : 0;
 }
 
 bool unit_read(struct unit *unit, const struct debug_reader *reader, Dwarf_Die *entry, const range_vec *code)

@@ -40,6 +40,8 @@ struct placement {
 bool unit_read(struct unit *unit, const struct debug_reader *reader, Dwarf_Die *entry, const range_vec *code);
 /* The id that a skeleton shares with its split unit, or 0. */
 uint64_t unit_split_id(Dwarf_Die *entry);
+/* The major version of the GCC that compiled a unit, or 0. A skeleton does not say; its split unit does. */
+uint8_t unit_gcc_version(const struct debug_reader *reader, Dwarf_Die *entry);
 /* Makes a copy of a skeleton describe the entries of its split unit, which are in `sections`. */
 void unit_enter_split(struct unit *unit, const struct debug_sections *sections);
 /*
