@@ -30,8 +30,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of: {', '.join(SECTIONS)} (default: all)")
     parser.add_argument("--inputs", type=Path, metavar="DIR", default=Path(os.environ["TOPPROF_CACHE"], "bench"),
                         help="where the recordings are kept, and made if missing (default: %(default)s)")
-    parser.add_argument("--workloads", type=Path, metavar="DIR",
-                        default=Path(__file__).resolve().parents[3] / "shared" / "bench",
+    parser.add_argument("--workloads", type=Path, metavar="DIR", default=Path(__file__).with_name("workloads"),
                         help="the folder with record-workloads and floor.c (default: %(default)s)")
     options = parser.parse_args()
     for name in options.sections:
