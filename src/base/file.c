@@ -91,6 +91,28 @@ bool file_map(const char *path, struct mapped_file *file, struct error *err)
 	return ok;
 }
 
+static bool is_unchanged(const struct file_status *before, const struct file_status *now)
+{
+	return before->device == now->device && before->inode == now->inode && before->size == now->size &&
+	       before->modified_nanos == now->modified_nanos;
+}
+
+bool file_map_patched(const char *path, const struct file_status *status, const byte_vec *patch,
+		      struct mapped_file *file)
+{
+	struct error ignored;
+	if (!file_map(path, file, &ignored))
+		return false;
+	void *start = (void *)file->data;
+	if (!is_unchanged(status, &file->status) || patch->count > file->size ||
+	    mprotect(start, patch->count, PROT_READ | PROT_WRITE) != 0) {
+		file_unmap(file);
+		return false;
+	}
+	memcpy(start, patch->items, patch->count);
+	return true;
+}
+
 void file_unmap(struct mapped_file *file)
 {
 	if (file->size)

@@ -29,6 +29,12 @@ struct mapped_file {
 
 /* A missing file is ERR_NOT_FOUND. Unmapping a zeroed mapped_file does nothing. */
 bool file_map(const char *path, struct mapped_file *file, struct error *err);
+/*
+ * Maps a file once more, with its first bytes replaced by `patch`; the file itself does not change. Fails unless `path`
+ * still leads to the file that `status` describes.
+ */
+bool file_map_patched(const char *path, const struct file_status *status, const byte_vec *patch,
+		      struct mapped_file *file);
 void file_unmap(struct mapped_file *file);
 
 /* Appends the content and an uncounted NUL. Unlike mapping, this works in /proc and /sys. */

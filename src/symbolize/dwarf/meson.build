@@ -1,5 +1,6 @@
 sources += files(
   'dwarf.c',
+  'elf_image.c',
   'lines.c',
   'names.c',
   'reader.c',

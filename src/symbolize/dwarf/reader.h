@@ -1,7 +1,4 @@
-/*
- * libdw, over sections that are already in memory. It never sees the real file: it would expand every section once
- * per thread, fail on zstd, and open whatever paths the DWARF names.
- */
+/* The entries of .debug_info, which libdw walks, and the values of their attributes. */
 #pragma once
 
 #include <dwarf.h>
@@ -11,23 +8,24 @@
 
 /* For one thread at a time. */
 struct debug_reader {
-	Dwarf *dwarf;
+	Dwarf *dwarf; /* NULL in a supplement that holds only strings */
 	const struct debug_sections *sections;
 	struct debug_reader *supplement; /* dwz's shared file, or NULL */
 	Elf *elf;
-	struct stand_in_elf *image;
 };
 
-/* As debug_sections_from_elf, and makes the sections safe for libdw. */
+/* As debug_sections_from_elf, and makes their image. */
 bool debug_reader_load(struct debug_sections *sections, const struct elf_file *file, const char *suffix, unsigned jobs,
 		       struct error *err);
 /*
- * The sections come from debug_reader_load, and must outlive the reader.
+ * The sections must have their image, and outlive the reader.
  * `supplement` may be NULL. Gives NULL if libdw refuses.
  */
 struct debug_reader *debug_reader_open(const struct debug_sections *sections, const struct debug_sections *supplement);
 void debug_reader_close(struct debug_reader *reader);
 
+/* A constant, offset or index as stored. Any other form fails the cursor. */
+uint64_t form_read_number(struct cursor *bytes, uint64_t form, unsigned offset_size);
 /* The bytes from an attribute's value to the end of its section. */
 struct cursor attribute_bytes(const struct debug_reader *reader, const Dwarf_Attribute *attribute);
 /* NULL if the attribute is absent (zeroed), empty or unreadable. The text lies in the sections. */

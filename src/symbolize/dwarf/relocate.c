@@ -44,13 +44,13 @@ static bool symbol_value(const struct elf_file *file, struct cursor symbols, uin
 	return !symbol.failed && home != SHN_XINDEX;
 }
 
-static bool apply_table(const struct elf_file *file, const struct elf_section *table, byte_vec *content)
+static bool apply_table(const struct elf_file *file, const struct elf_section *table, uint8_t *content, size_t size)
 {
 	if (table->link >= file->sections.count || (table->flags & SHF_COMPRESSED) || table->data.size != table->size)
 		return false;
 	unsigned word = file->is_64_bit ? 8 : 4;
 	unsigned type_bits = file->is_64_bit ? 32 : 8;
-	struct cursor fields = cursor_over(content->items, content->count);
+	struct cursor fields = cursor_over(content, size);
 	fields.big_endian = file->bytes.big_endian;
 	for (struct cursor entries = table->data; cursor_left(&entries);) {
 		uint64_t offset = cursor_word(&entries, word);
@@ -69,20 +69,19 @@ static bool apply_table(const struct elf_file *file, const struct elf_section *t
 			return false;
 		value += table->type == SHT_RELA ? addend : stored;
 		for (unsigned i = 0; i < kind->size; i++)
-			content->items[offset + (fields.big_endian ? kind->size - 1 - i : i)] =
-				(uint8_t)(value >> 8 * i);
+			content[offset + (fields.big_endian ? kind->size - 1 - i : i)] = (uint8_t)(value >> 8 * i);
 	}
 	return true;
 }
 
-bool relocate_section(const struct elf_file *file, const struct elf_section *section, byte_vec *content,
+bool relocate_section(const struct elf_file *file, const struct elf_section *section, uint8_t *content, size_t size,
 		      struct error *err)
 {
 	size_t index = (size_t)(section - file->sections.items);
 	vec_each (table, &file->sections) {
 		if ((table->type != SHT_RELA && table->type != SHT_REL) || table->info != index)
 			continue;
-		return apply_table(file, table, content) ||
+		return apply_table(file, table, content, size) ||
 		       error_set(err, ERR_UNSUPPORTED,
 				 "%s: %s has damaged or unknown relocations, so lines are missing", file->path,
 				 section->name);

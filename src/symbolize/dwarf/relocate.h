@@ -8,5 +8,5 @@
 enum { RELOCATED_TEXT = 0x10000 };
 
 /* Applies the relocations of `section` to `content`, its expanded bytes. Fails for any that is not understood. */
-bool relocate_section(const struct elf_file *file, const struct elf_section *section, byte_vec *content,
+bool relocate_section(const struct elf_file *file, const struct elf_section *section, uint8_t *content, size_t size,
 		      struct error *err);

@@ -162,13 +162,13 @@ static void answer_hit(struct walk *walk, const struct unit_hit *hit, struct fra
 
 static bool is_cxx(Dwarf_Die *unit_entry)
 {
-	enum { LANG_CXX_17 = 0x2a, LANG_CXX_20 = 0x2b }; /* newer than some dwarf.h */
+	enum { LANG_CXX_17 = 0x2a, LANG_CXX_20 = 0x2b, LANG_CXX_23 = 0x3a }; /* newer than some dwarf.h */
 	Dwarf_Attribute attribute;
 	/* dwarf_srclang would go looking for the other half of a split unit. */
 	uint32_t language = dwarf_attr(unit_entry, DW_AT_language, &attribute) ? attribute_small_number(&attribute) : 0;
 	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
 	       language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 || language == LANG_CXX_17 ||
-	       language == LANG_CXX_20;
+	       language == LANG_CXX_20 || language == LANG_CXX_23;
 }
 
 bool scopes_answer(struct unit_query *query, struct frame_batch *batch)

@@ -8,7 +8,7 @@
 
 enum { COMPRESSION_ZLIB = 1, COMPRESSION_ZSTD = 2 }; /* older elf.h has no name for the second */
 
-const char *debug_section_name(enum section_id id)
+static const char *debug_section_name(enum section_id id)
 {
 	static const char *const names[SECTION_COUNT] = {
 		[SECTION_INFO] = ".debug_info",         [SECTION_LINE] = ".debug_line",
@@ -90,31 +90,33 @@ bool debug_section_load(const struct elf_file *file, const char *name, struct cu
 	return ok;
 }
 
+/* Gives a section that cannot be read in place, because it is compressed or must be relocated, memory of its own. */
+static struct cursor copy_section(struct expansion *expansion, enum section_id id)
+{
+	const struct elf_section *stored = expansion->stored[id];
+	byte_vec *copy = &expansion->sections->expanded[id];
+	struct error *err = &expansion->errors[id];
+	/* The largest section is put where it will lie in the image. */
+	size_t start = id == SECTION_INFO ? ELF_IMAGE_HEADER_SIZE : 0;
+	vec_reserve(copy, start);
+	copy->count = start;
+	if (!is_compressed(stored))
+		vec_append(copy, stored->data.data, stored->data.size);
+	else if (!expand_section(expansion->file, stored, copy, err))
+		return cursor_over(NULL, 0);
+	if (expansion->needs_relocation)
+		relocate_section(expansion->file, stored, copy->items + start, copy->count - start, err);
+	return cursor_over(copy->items + start, copy->count - start);
+}
+
 static void load_section(void *context, size_t id, unsigned worker)
 {
 	(void)worker;
 	struct expansion *expansion = context;
 	const struct elf_section *stored = expansion->stored[id];
 	struct cursor data = stored ? stored->data : cursor_over(NULL, 0);
-	if (is_compressed(stored)) {
-		byte_vec *out = &expansion->sections->expanded[id];
-		expand_section(expansion->file, stored, out, &expansion->errors[id]);
-		data = cursor_over(out->items, out->count);
-	}
-	if (stored && expansion->errors[id].kind == ERR_NONE && expansion->needs_relocation) {
-		byte_vec *copy = &expansion->sections->expanded[id];
-		if (!is_compressed(stored)) {
-			vec_reserve(copy, data.size);
-			memcpy(copy->items, data.data, data.size);
-			copy->count = data.size;
-		}
-		relocate_section(expansion->file, stored, copy, &expansion->errors[id]);
-		data = cursor_over(copy->items, copy->count);
-	}
-	/* Before 0.189, libdw hands out a last string that has no end. */
-	if (id == SECTION_STR || id == SECTION_LINE_STR)
-		while (data.size && data.data[data.size - 1])
-			data.size--;
+	if (stored && (is_compressed(stored) || expansion->needs_relocation))
+		data = copy_section(expansion, (enum section_id)id);
 	data.big_endian = expansion->file->bytes.big_endian;
 	expansion->sections->data[id] = data;
 }
@@ -141,8 +143,23 @@ bool debug_sections_from_elf(struct debug_sections *sections, const struct elf_f
 	return true;
 }
 
+/* libdw only walks the entries. What their attributes refer to in other sections is read through cursors. */
+void debug_sections_make_image(struct debug_sections *sections, const struct elf_file *file)
+{
+	struct elf_image_layout layout = {
+		.is_64_bit = true, /* each unit states its own address size */
+		.big_endian = sections->data[SECTION_INFO].big_endian,
+		.sections = {{debug_section_name(SECTION_INFO), &sections->data[SECTION_INFO]},
+			     {debug_section_name(SECTION_ABBREV), &sections->data[SECTION_ABBREV]}},
+		.section_count = 2,
+	};
+	if (!file || !elf_image_map(&sections->image, &layout, file))
+		elf_image_build(&sections->image, &layout, &sections->expanded[SECTION_INFO]);
+}
+
 void debug_sections_deinit(struct debug_sections *sections)
 {
+	elf_image_deinit(&sections->image);
 	for (enum section_id id = 0; id < SECTION_COUNT; id++)
 		vec_free(&sections->expanded[id]);
 }

@@ -12,7 +12,7 @@ static void open_package(struct split_finder *finder, const char *path, unsigned
 	if (!package.file)
 		return;
 	const struct elf_section *index = elf_file_section(package.file, ".debug_cu_index");
-	if (index && debug_reader_load(&package.sections, package.file, ".dwo", jobs, &ignored)) {
+	if (index && debug_sections_from_elf(&package.sections, package.file, ".dwo", jobs, &ignored)) {
 		package.index = index->data;
 		vec_push(&finder->packages, package);
 		return;
@@ -104,6 +104,7 @@ static bool slice_package(const struct split_package *package, uint64_t id, stru
 		if (section != SECTION_COUNT)
 			sections->data[section] = cursor_range(package->sections.data[section], offset, size);
 	}
+	debug_sections_make_image(sections, NULL);
 	return true;
 }
 

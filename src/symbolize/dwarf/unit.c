@@ -4,42 +4,6 @@
 
 enum { AT_GNU_DISCRIMINATOR = 0x2136 }; /* not in dwarf.h */
 
-static uint64_t read_u24(struct cursor *bytes)
-{
-	uint64_t first = cursor_u8(bytes);
-	uint64_t rest = cursor_u16(bytes);
-	return bytes->big_endian ? first << 16 | rest : rest << 8 | first;
-}
-
-uint64_t form_read_number(struct cursor *bytes, uint64_t form, unsigned offset_size)
-{
-	switch (form) {
-	case DW_FORM_data1:
-	case DW_FORM_addrx1:
-		return cursor_u8(bytes);
-	case DW_FORM_data2:
-	case DW_FORM_addrx2:
-		return cursor_u16(bytes);
-	case DW_FORM_addrx3:
-		return read_u24(bytes);
-	case DW_FORM_data4:
-	case DW_FORM_addrx4:
-		return cursor_u32(bytes);
-	case DW_FORM_data8:
-		return cursor_u64(bytes);
-	case DW_FORM_udata:
-	case DW_FORM_addrx:
-	case DW_FORM_GNU_addr_index:
-	case DW_FORM_rnglistx:
-		return cursor_uleb(bytes);
-	case DW_FORM_sec_offset:
-		return cursor_word(bytes, offset_size);
-	default:
-		bytes->failed = true;
-		return 0;
-	}
-}
-
 /* Without libdw's check that an offset's section is there: it has not been shown those. */
 static bool read_number(const struct unit *unit, const struct debug_reader *reader, Dwarf_Attribute attribute,
 			uint64_t *value)

@@ -57,6 +57,3 @@ bool placement_read(struct placement *placement, Dwarf_Die *entry);
  */
 bool placement_ranges(const struct placement *placement, const struct debug_reader *reader, const struct unit *unit,
 		      range_vec *ranges, uint64_t *discarded_end);
-
-/* A constant, offset or index as stored. Any other form fails the cursor. */
-uint64_t form_read_number(struct cursor *bytes, uint64_t form, unsigned offset_size);

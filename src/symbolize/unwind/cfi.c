@@ -11,56 +11,22 @@ struct cfi {
 	Elf *elf, *frame_elf;
 	Dwarf *frame_dwarf;
 	Dwarf_CFI *tables[2];
-	byte_vec frame_image;
+	struct elf_image frame_image;
 };
-
-static void put(byte_vec *out, uint64_t value, unsigned size)
-{
-	for (unsigned i = 0; i < size; i++)
-		vec_push(out, (uint8_t)(value >> 8 * i));
-}
-
-static void put_section(byte_vec *out, unsigned word, uint32_t name, uint32_t type, uint64_t offset, uint64_t size)
-{
-	const uint64_t fields[][2] = {{name, 4},    {type, 4}, {0, word}, {0, word}, {offset, word},
-				      {size, word}, {0, 8},    {1, word}, {0, word}};
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		put(out, fields[i][0], (unsigned)fields[i][1]);
-}
-
-/* An ELF file of nothing but this section, since libdw would expand all the others too. */
-static void wrap_debug_frame(const struct elf_file *file, struct cursor section, byte_vec *out)
-{
-	static const char names[] = "\0.debug_frame";
-	unsigned word = file->is_64_bit ? 8 : 4, header_size = 40 + 3 * word, entry_size = 16 + 6 * word;
-	uint64_t names_offset = header_size + 3 * entry_size;
-	const uint64_t fields[][2] = {
-		{0x464c457f, 4},  {word / 4, 1}, {ELFDATA2LSB, 1},    {EV_CURRENT, 2},
-		{0, 8},           {ET_DYN, 2},   {file->machine, 2},  {EV_CURRENT, 4},
-		{0, word},        {0, word},     {header_size, word}, {0, 4},
-		{header_size, 2}, {0, 4},        {entry_size, 2},     {3, 2},
-		{1, 2},
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		put(out, fields[i][0], (unsigned)fields[i][1]);
-	put_section(out, word, 0, SHT_NULL, 0, 0);
-	put_section(out, word, 0, SHT_STRTAB, names_offset, sizeof names);
-	put_section(out, word, 1, SHT_PROGBITS, names_offset + sizeof names, section.size);
-	vec_append(out, (const uint8_t *)names, sizeof names);
-	vec_append(out, section.data, section.size);
-	for (int i = 0; i < 8; i++) /* libdw reads the start of a value before it checks for the end */
-		put(out, 0, 8);
-}
 
 static void open_debug_frame(struct cfi *cfi, const struct elf_file *file)
 {
 	byte_vec expanded = {0};
 	struct cursor section = {0};
 	struct error ignored;
-	if (file && !cfi->frame_image.count &&
+	if (file && !cfi->frame_image.bytes.size &&
 	    debug_section_load(file, ".debug_frame", &section, &expanded, &ignored) && section.size) {
-		wrap_debug_frame(file, section, &cfi->frame_image);
-		cfi->frame_elf = elf_memory((char *)cfi->frame_image.items, cfi->frame_image.count);
+		struct elf_image_layout layout = {.is_64_bit = file->is_64_bit,
+						  .machine = file->machine,
+						  .sections = {{".debug_frame", &section}},
+						  .section_count = 1};
+		elf_image_build(&cfi->frame_image, &layout, &(byte_vec){0});
+		cfi->frame_elf = elf_begin_bytes(cfi->frame_image.bytes);
 		cfi->frame_dwarf = cfi->frame_elf ? dwarf_begin_elf(cfi->frame_elf, DWARF_C_READ, NULL) : NULL;
 		cfi->tables[1] = cfi->frame_dwarf ? dwarf_getcfi(cfi->frame_dwarf) : NULL;
 	}
@@ -73,8 +39,7 @@ struct cfi *cfi_open(const struct elf_file *binary, const struct elf_file *debug
 		return NULL;
 	struct cfi *cfi = xcalloc(1, sizeof *cfi);
 	pthread_mutex_init(&cfi->lock, NULL);
-	elf_version(EV_CURRENT);
-	cfi->elf = elf_memory((char *)binary->bytes.data, binary->bytes.size);
+	cfi->elf = elf_begin_bytes(binary->bytes);
 	cfi->tables[0] = cfi->elf ? dwarf_getcfi_elf(cfi->elf) : NULL;
 	open_debug_frame(cfi, binary);
 	open_debug_frame(cfi, debug);
@@ -92,7 +57,7 @@ void cfi_close(struct cfi *cfi)
 	dwarf_end(cfi->frame_dwarf);
 	elf_end(cfi->frame_elf);
 	elf_end(cfi->elf);
-	vec_free(&cfi->frame_image);
+	elf_image_deinit(&cfi->frame_image);
 	pthread_mutex_destroy(&cfi->lock);
 	free(cfi);
 }
