@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# Packages of Debian 12 and Ubuntu 22.04 or later. "a|b" means a where the distribution has it, or else b.
+# Debian's packages. "a|b" means a where the distribution has it, or else b.
 
 build_packages=(
 	gcc libc6-dev meson ninja-build pkg-config protobuf-c-compiler
@@ -19,7 +19,7 @@ test_packages=(
 	'clang-14|clang' 'llvm-14|llvm' 'gcc-12|gcc'
 	"${perf_packages[@]}" python3-pytest python3-pytest-xdist
 	binutils clang 'clang-19|clang' dwz elfutils g++ libc6-dbg lld 'lld-19|lld' 'llvm-19|llvm' mold xz-utils zstd
-	google-perftools libgoogle-perftools-dev nodejs time
+	'google-perftools|libgoogle-perftools-dev' libgoogle-perftools-dev nodejs time
 	file gcc-mingw-w64-x86-64-win32 gcab 'p7zip-full|7zip'
 	libc6-dev-i386 gcc-multilib
 	man-db zsh

@@ -1,0 +1,12 @@
+# shellcheck shell=bash
+# What the tests need beyond Debian's packages. It is kept in the cache, where the tests look for it.
+
+fetch_test_tools() (
+	local release
+	for release in 1.18 1.21 1.26; do
+		use_conda_package go go-nocgo "$release" || say "The tests of Go $release's tables will be skipped"
+	done
+	use_conda_package actionlint actionlint 1.7 || say "The test of the example workflow will be skipped"
+	use_conda_package rust rust 1.96 rust-std-x86_64-pc-windows-msvc || say "The tests that need Rust will be skipped"
+	fetch_python_pdb || say "The tests of python314.pdb will be skipped"
+)
