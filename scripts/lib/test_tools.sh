@@ -7,6 +7,7 @@ fetch_test_tools() (
 		use_conda_package go go-nocgo "$release" || say "The tests of Go $release's tables will be skipped"
 	done
 	use_conda_package actionlint actionlint 1.7 || say "The test of the example workflow will be skipped"
+	use_conda_package elfutils elfutils 0.194 || say "The tests with another libdw will be skipped"
 	use_conda_package rust rust 1.96 rust-std-x86_64-pc-windows-msvc || say "The tests that need Rust will be skipped"
 	fetch_python_pdb || say "The tests of python314.pdb will be skipped"
 )

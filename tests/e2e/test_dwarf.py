@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.commands import convert
-from support.tools import TESTDATA, need, perf_record, tool
+from support.tools import BUILD, CACHE, TESTDATA, need, perf_record, tool
 
 SOURCE = TESTDATA / "inlining.cc"
 GCC, CLANG = ("g++",), ("clang++-19", "clang++")
@@ -134,3 +134,38 @@ def test_functions_without_linkage_names_are_qualified():
     frames = [frame for location in record(build("g++-dwarf5")).profile.locations for frame in location.frames]
     names = {frame.function for frame in frames}
     assert {"(anonymous namespace)::Mixer::stir", "main::{lambda(unsigned long long)#1}::operator()"} <= names
+
+
+@pytest.fixture(scope="module")
+def other_libdw():
+    """Settings under which our commands load another release of libdw and libelf than they were built with."""
+    folder = CACHE / "elfutils-0.194" / "lib"
+    if not (folder / "libdw.so.1").exists():
+        pytest.skip(f"needs {folder}, which scripts/test installs")
+    settings = {"LD_LIBRARY_PATH": folder}
+    assert f"{folder}/libdw.so.1" in tool("ldd", BUILD / "perf2pprof", env=settings)
+    return settings
+
+
+@pytest.mark.parametrize("name, command", [
+    ("g++-dwarf5", "true"),
+    ("g++-dwarf5", "objcopy --compress-debug-sections=zstd program"),
+    ("g++-dwarf5", "dwz -m shared.debug program twin"),
+    ("clang++-dwarf5", "true"),
+    ("clang++-split5", "true"),
+])
+def test_another_release_of_libdw(name, command, other_libdw):
+    program = build(name)
+    original = shutil.copy(program, "original")
+    shutil.copy(program, "twin")
+    tool(*command.split())
+    check_agreement(convert(perf_record("perf.data", program, frequency=10000), env=other_libdw), program, original)
+
+
+@pytest.mark.parametrize("flags", [(), ("-fno-asynchronous-unwind-tables", "-fno-exceptions")], ids=["eh", "debug"])
+def test_call_frame_information_with_another_release_of_libdw(flags, other_libdw):
+    program = build("g++-dwarf5", *flags)
+    recording = perf_record("perf.data", program, "--call-graph", "dwarf", frequency=1000)
+    stacks = convert(recording, env=other_libdw).profile.stacks()
+    inside = {stack: count for stack, count in stacks.items() if "(anonymous namespace)::Mixer::stir" in stack}
+    assert inside and all({"main", "_start"} <= set(stack) for stack in inside)
