@@ -5,6 +5,7 @@
  */
 #include "writers/gcc.h"
 
+#include "writers/gcc_call_sites.h"
 #include "writers/gcc_summary.h"
 #include "writers/gcc_version.h"
 #include "writers/sample_tree.h"
@@ -147,8 +148,10 @@ static bool gcc_write(const struct profile *profile, const struct write_request 
 	if (dialect == FOR_GCC && !check_discriminators(profile, request->is_program, gcc, err))
 		return false;
 	struct sample_tree tree;
-	bool ok = sample_tree_build(&tree, profile, request->is_program, dialect, err) &&
-		  write_tree(&tree, gcc >= FIRST_GCC_WITH_SUMMARY ? VERSION_3 : VERSION_2, output, err);
+	bool ok = sample_tree_build(&tree, profile, request->is_program, dialect, err);
+	if (ok && dialect == FOR_GCC && gcc < FIRST_GCC_WITH_CALL_DISCRIMINATORS)
+		gcc_add_call_site_aliases(&tree);
+	ok = ok && write_tree(&tree, gcc >= FIRST_GCC_WITH_SUMMARY ? VERSION_3 : VERSION_2, output, err);
 	sample_tree_deinit(&tree);
 	return ok;
 }

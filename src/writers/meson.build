@@ -4,6 +4,7 @@ sources += files(
   'folded.c',
   'plain_stacks.c',
   'gcc.c',
+  'gcc_call_sites.c',
   'gcc_summary.c',
   'gcc_version.c',
   'llvm.c',

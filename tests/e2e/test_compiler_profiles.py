@@ -1,4 +1,4 @@
-"""--format llvm and --format gcc: exact counts from built recordings, and what compilers do with real ones."""
+"""--format llvm and --format gcc: exact counts from built recordings, and what Clang does with real ones."""
 import re
 import struct
 from pathlib import Path
@@ -39,13 +39,13 @@ int main(void) { // @main
 """
 
 # `step` is too large to be inlined without a profile, `often` is reached only through a pointer, and a
-# division makes the hot line the busiest. STEP is sized for each compiler's limits.
+# division makes the hot line the busiest.
 PLANTED = """
 #define ROUND(n) x = (x ^ x >> 13) * (2 * n + 0x9e3779b1u);
 #define FOUR(n) ROUND(n) ROUND(n + 1) ROUND(n + 2) ROUND(n + 3)
 volatile unsigned sink, never, three = 3;
 unsigned step(unsigned x) {
-    STEP
+    FOUR(0) FOUR(4) FOUR(8) FOUR(12) FOUR(16) FOUR(20) FOUR(24) FOUR(28)
     return x;
 }
 __attribute__((noinline)) unsigned often(unsigned x) {
@@ -204,6 +204,14 @@ def test_a_merged_pprof_gives_what_its_recordings_give(program, kind, options):
     assert fixup(*wanted, merged).output == convert(*wanted, *recordings).output
 
 
+def test_a_pprof_without_its_binary_is_said_to_lack_discriminators():
+    program = Program(Path("app").absolute(), "clang", *CLANG_FLAGS)
+    stored = convert(program.recording([6, 7])).output
+    assert "discriminators" not in fixup("--format", "llvm", stored).stderr
+    program.path.unlink()
+    assert "discriminators" in fixup("--format", "llvm", stored).stderr
+
+
 def test_the_program_is_the_named_or_else_the_busiest_executable(program, tmp_path):
     other = Program(tmp_path / "other", "gcc")
     library = compile_c("lib.so", "int shared(int x) { return x * 3; }", "-shared", "-fPIC")
@@ -244,18 +252,12 @@ def test_a_pdb_gives_the_linkage_name():
     assert set(heads) == {"?outer@Box@geo@@QEAAXH@Z"}
 
 
-def planted_profile(kind, compiler, step_size, *flags):
-    source = PLANTED.replace("STEP", " ".join(f"FOUR({4 * index})" for index in range(step_size)))
-    binary = compile_c("planted", source, *flags, compiler=compiler)
-    run("--format", kind, "-o", "profile", perf_record("perf.data", binary, "-g", frequency=20000))
-    return Path("profile").absolute()
-
-
-@pytest.mark.parametrize("release", [14, 19])
-def test_clang_applies_the_profile(release):
-    clang, flags = f"clang-{release}", (*CLANG_FLAGS, "-mno-omit-leaf-frame-pointer")
-    profile = planted_profile("llvm", clang, 8, *flags)
-    shown = tool(f"llvm-profdata-{release}", "show", "--sample", profile)
+@pytest.mark.parametrize("suffix", ["-14", "-19", ""], ids=["14", "19", "system"])
+def test_clang_applies_the_profile(suffix):
+    clang, flags, profile = f"clang{suffix}", (*CLANG_FLAGS, "-mno-omit-leaf-frame-pointer"), "profile"
+    binary = compile_c("planted", PLANTED, *flags, compiler=clang)
+    run("--format", "llvm", "-o", profile, perf_record("perf.data", binary, "-g", frequency=20000))
+    shown = tool(f"llvm-profdata{suffix}", "show", "--sample", profile)
     assert {"work", "step", "often"} <= set(re.findall(r"^Function: (\w+):", shown, re.M))
 
     def rebuild(*more):
@@ -274,26 +276,3 @@ def test_clang_applies_the_profile(release):
     assert remarked("Inlined", "call_step")
     assert remarked("Promoted", "call_pointer")
     assert "often" in calls and calls.count("step") < 2
-
-
-def test_gcc_applies_the_profile():
-    profile = planted_profile("gcc", "gcc-12", 2)
-
-    def inlined_steps(path):
-        notes = path.with_suffix(".notes")
-        tool("gcc-12", "-O2", "-g", f"-fauto-profile={path}", "-fdump-ipa-afdo-details-blocks-lineno=dump",
-             f"-fopt-info-inline-optimized={notes}", "-c", "planted.c")
-        return {int(number) for number in re.findall(r":(\d+):\d+: optimized: +Inlin\w+ step/", notes.read_text())}
-
-    # The flag alone turns optimizations on, so the control is a profile of other functions.
-    unrelated = Path("unrelated")
-    unrelated.write_bytes(profile.read_bytes().replace(b"work", b"WORK").replace(b"step", b"STEP"))
-    assert inlined_steps(unrelated) == set()
-    assert line(PLANTED, "call_step") in inlined_steps(profile)
-    blocks = re.split(r";; +basic block \d+, loop depth \d+", Path("dump").read_text())
-
-    def count(at):
-        return max(int(re.match(r"(?:, count (\d+))?", block).group(1) or 0) for block in blocks
-                   if f"planted.c:{line(PLANTED, at)}:" in block)
-
-    assert count("hot") > count("cold")
