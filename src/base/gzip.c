@@ -104,11 +104,81 @@ bool gzip_expand_small(struct source *compressed, byte_vec *out)
 	return ok;
 }
 
-void gzip_compress(const void *data, size_t size, int level, byte_vec *out)
+/* Deflate, with no name or time, from an unknown system. */
+const uint8_t gzip_header[GZIP_HEADER_SIZE] = {0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff};
+
+struct bit_range {
+	uint64_t start, end;
+};
+
+/* Blocks state no length, so only decompressing finds them. With Z_BLOCK, zlib stops at the end of each. */
+static struct bit_range find_final_block(const byte_vec *stream)
 {
+	enum { UNUSED_BITS = 7, IN_FINAL_BLOCK = 64, AT_END_OF_BLOCK = 128, SCRATCH_SIZE = 256 << 10 };
+	AUTO_FREE uint8_t *scratch = xmalloc(SCRATCH_SIZE);
+	z_stream zlib = {.next_in = stream->items};
+	if (inflateInit2(&zlib, -MAX_WBITS) != Z_OK)
+		require_memory(NULL);
+	struct bit_range block = {0};
+	while (!block.end) {
+		zlib.avail_in = (uInt)MIN(stream->count - (size_t)(zlib.next_in - stream->items), UINT_MAX);
+		zlib.next_out = scratch;
+		zlib.avail_out = SCRATCH_SIZE;
+		if (inflate(&zlib, Z_BLOCK) != Z_OK) /* the stream is our own, so nothing else can fail */
+			require_memory(NULL);
+		if (!(zlib.data_type & AT_END_OF_BLOCK))
+			continue;
+		uint64_t position = 8 * (uint64_t)(zlib.next_in - stream->items) - (zlib.data_type & UNUSED_BITS);
+		if (zlib.data_type & IN_FINAL_BLOCK)
+			block.end = position;
+		else
+			block.start = position;
+	}
+	inflateEnd(&zlib);
+	return block;
+}
+
+/*
+ * Lets another deflate stream follow this one. libdeflate always marks its last block as final, in the block's first
+ * bit, and may end it inside a byte. So the mark is cleared, and an empty stored block pads to a whole byte (RFC 1951,
+ * 3.2.4). zlib's compressor can end a part that way by itself, but is slower than both steps together.
+ */
+static void leave_open(byte_vec *stream)
+{
+	enum { BLOCK_HEADER_BITS = 3 };
+	static const uint8_t zero_length[] = {0, 0, 0xff, 0xff};
+	struct bit_range block = find_final_block(stream);
+	stream->items[block.start / 8] &= (uint8_t) ~(1U << block.start % 8);
+	stream->count = (size_t)((block.end + 7) / 8);
+	if (block.end % 8)
+		*vec_last(stream) &= (uint8_t)((1U << block.end % 8) - 1);
+	if (8 * (uint64_t)stream->count - block.end < BLOCK_HEADER_BITS)
+		vec_push(stream, 0);
+	vec_append(stream, zero_length, sizeof zero_length);
+}
+
+struct gzip_part gzip_compress_part(const void *data, size_t size, int level, bool is_last)
+{
+	struct gzip_part part = {.checksum = libdeflate_crc32(0, data, size), .size = size};
 	struct libdeflate_compressor *compressor = require_memory(libdeflate_alloc_compressor(level));
-	size_t bound = libdeflate_gzip_compress_bound(compressor, size);
-	vec_reserve(out, out->count + bound);
-	out->count += libdeflate_gzip_compress(compressor, data, size, out->items + out->count, bound);
+	size_t bound = libdeflate_deflate_compress_bound(compressor, size);
+	vec_reserve(&part.bytes, bound);
+	part.bytes.count = libdeflate_deflate_compress(compressor, data, size, part.bytes.items, bound);
 	libdeflate_free_compressor(compressor);
+	if (!is_last)
+		leave_open(&part.bytes);
+	return part;
+}
+
+void gzip_trailer_add(struct gzip_trailer *trailer, const struct gzip_part *part)
+{
+	trailer->checksum = (uint32_t)crc32_combine(trailer->checksum, part->checksum, (z_off_t)part->size);
+	trailer->size += (uint32_t)part->size;
+}
+
+void gzip_trailer_pack(struct gzip_trailer trailer, uint8_t bytes[GZIP_TRAILER_SIZE])
+{
+	uint64_t both = (uint64_t)trailer.size << 32 | trailer.checksum;
+	for (unsigned i = 0; i < GZIP_TRAILER_SIZE; i++)
+		bytes[i] = (uint8_t)(both >> 8 * i);
 }

@@ -1,6 +1,6 @@
 /*
  * Gzipped pprof. A large profile is cut into pieces at fixed places, and each is packed and compressed on its own, as
- * one gzip member.
+ * a part of the file's one gzip member.
  */
 #include "writers/pprof.h"
 
@@ -25,7 +25,7 @@ struct numbering {
 struct piece {
 	size_t first_sample, end_sample;
 	bool has_tables;
-	byte_vec compressed;
+	struct gzip_part compressed;
 };
 
 struct encoder {
@@ -94,7 +94,7 @@ static void plan_pieces(struct encoder *e)
 			frames = 0;
 		}
 	}
-	/* The piece with the tables takes longest, so it is started first. */
+	/* The piece with the tables takes longest, so it is started first. It is written last, which is cheaper. */
 	vec_push(&e->pieces, (struct piece){0});
 	memmove(e->pieces.items + 1, e->pieces.items, (e->pieces.count - 1) * sizeof *e->pieces.items);
 	e->pieces.items[0] =
@@ -357,30 +357,55 @@ static void encode_piece(void *context, size_t index, unsigned worker)
 		pack_tables(e, &packed);
 	pack_samples(e, piece, &packed);
 	bool is_small = e->pieces.count == 1 && packed.count < SMALL_PROFILE_BYTES;
-	gzip_compress(packed.items, packed.count, is_small ? SMALL_LEVEL : FAST_LEVEL, &piece->compressed);
+	piece->compressed =
+		gzip_compress_part(packed.items, packed.count, is_small ? SMALL_LEVEL : FAST_LEVEL, piece->has_tables);
 	vec_free(&packed);
+}
+
+static bool write_piece(const struct piece *piece, struct gzip_trailer *trailer, struct output *output,
+			struct error *err)
+{
+	gzip_trailer_add(trailer, &piece->compressed);
+	return output_write(output, piece->compressed.bytes.items, piece->compressed.bytes.count, err);
+}
+
+static bool write_pieces(struct encoder *e, unsigned jobs, struct output *output, struct error *err)
+{
+	enum { PIECES_PER_WAVE_AND_JOB = 16 };
+	struct gzip_trailer trailer = {0};
+	if (!output_write(output, gzip_header, sizeof gzip_header, err))
+		return false;
+	while (e->first_of_wave < e->pieces.count) {
+		size_t count = MIN(e->pieces.count - e->first_of_wave, (size_t)jobs * PIECES_PER_WAVE_AND_JOB);
+		parallel_for(jobs, count, encode_piece, e);
+		for (; count; count--) {
+			struct piece *piece = &e->pieces.items[e->first_of_wave++];
+			if (piece->has_tables)
+				continue;
+			if (!write_piece(piece, &trailer, output, err))
+				return false;
+			vec_free(&piece->compressed.bytes);
+		}
+	}
+	if (!write_piece(&e->pieces.items[0], &trailer, output, err))
+		return false;
+	uint8_t packed[GZIP_TRAILER_SIZE];
+	gzip_trailer_pack(trailer, packed);
+	return output_write(output, packed, sizeof packed, err);
 }
 
 static bool pprof_write(const struct profile *profile, const struct write_request *request, struct output *output,
 			struct error *err)
 {
-	enum { PIECES_PER_WAVE_AND_JOB = 16 };
 	struct encoder e = {.profile = profile};
 	numbering_init(&e.strings, profile->strings.entries.count);
 	numbering_init(&e.modules, profile->modules.count);
 	numbering_init(&e.functions, profile->functions.count);
 	numbering_init(&e.locations, profile->locations.count);
 	plan_pieces(&e);
-	bool ok = true;
-	while (ok && e.first_of_wave < e.pieces.count) {
-		size_t count = MIN(e.pieces.count - e.first_of_wave, (size_t)request->jobs * PIECES_PER_WAVE_AND_JOB);
-		parallel_for(request->jobs, count, encode_piece, &e);
-		for (; count; count--) {
-			byte_vec *compressed = &e.pieces.items[e.first_of_wave++].compressed;
-			ok = ok && output_write(output, compressed->items, compressed->count, err);
-			vec_free(compressed);
-		}
-	}
+	bool ok = write_pieces(&e, request->jobs, output, err);
+	vec_each (piece, &e.pieces)
+		vec_free(&piece->compressed.bytes);
 	numbering_deinit(&e.strings);
 	numbering_deinit(&e.modules);
 	numbering_deinit(&e.functions);

@@ -1,35 +1,23 @@
 """--format flamegraph, driven in headless Chromium."""
-import os
-import shutil
 from pathlib import Path
 
 import pytest
 
 from support import run
+from support.browser import open_browser
 from support.pprof import Frame, Location, Mapping
 from support.pprof_writer import Row, encode, named, simple
-from support.tools import need
 
 webdriver = pytest.importorskip("selenium.webdriver")
 Keys = webdriver.common.keys.Keys
 
-FLAGS = ("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-         "--disable-component-update --disable-sync --window-size=1200,700").split()
 ROW_HEIGHT = 19
 STACKS = simple({"leaf a main": 20, "leaf b main": 30, "b b main": 40, "main": 10})
 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    need("chromium", "chromedriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in FLAGS + [f"--user-data-dir={tmp_path_factory.mktemp('chromium')}"]:
-        options.add_argument(flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
-    with webdriver.Chrome(service=service, options=options) as driver:
+    with open_browser(tmp_path_factory.mktemp("chromium")) as driver:
         yield driver
 
 
