@@ -77,16 +77,35 @@ uint64_t profile_recount(struct profile *profile)
 	return difference;
 }
 
+static bool takes_column(const struct profile *profile, const struct selection *selection, uint32_t column)
+{
+	AUTO_FREE char *event = column_event_name(profile, column);
+	return selection_takes_event(selection, event) ||
+	       (text_equal(event, "cpu") && event_name_is_clock(selection->event));
+}
+
+static bool takes_any_column(const struct profile *profile, const struct selection *selection)
+{
+	for (uint32_t i = 0; i < profile->columns.count; i++)
+		if (takes_column(profile, selection, i))
+			return true;
+	return false;
+}
+
 static bool select_event(struct profile *profile, const struct selection *selection, struct tally *tally,
 			 struct error *err)
 {
 	VEC(struct value_type) columns = {0};
 	u32_vec origins = {0};
 	bool keeps_primary = false;
+	/* A column has its event's standard name, where the user may give the recorded one. */
+	AUTO_FREE char *standard = event_name_standard(selection->event);
+	struct selection wanted = *selection;
+	if (!takes_any_column(profile, selection))
+		wanted.event = standard;
 	for (uint32_t i = 0; i < profile->columns.count; i++) {
 		AUTO_FREE char *event = column_event_name(profile, i);
-		if (selection_takes_event(selection, event) ||
-		    (text_equal(event, "cpu") && event_name_is_clock(selection->event))) {
+		if (takes_column(profile, &wanted, i)) {
 			vec_push(&columns, profile->columns.items[i]);
 			vec_push(&origins, i);
 			keeps_primary |= text_equal(event, profile_text(profile, profile->period_type.type));

@@ -37,12 +37,18 @@ bool selection_takes_process(const struct selection *selection, const char *name
 	return !selection->processes.count;
 }
 
+static bool is_spelling(const char *wanted, const char *name)
+{
+	AUTO_FREE char *bare = event_name_without_modifiers(name);
+	return text_equal(wanted, name) || text_equal(wanted, bare);
+}
+
 bool selection_takes_event(const struct selection *selection, const char *name)
 {
 	if (!selection->event)
 		return true;
 	AUTO_FREE char *any_core = event_name_without_core_type(name);
-	AUTO_FREE char *plain = event_name_plain(name);
-	return text_equal(selection->event, name) || text_equal(selection->event, any_core) ||
-	       text_equal(selection->event, plain);
+	AUTO_FREE char *standard = event_name_standard(any_core);
+	return is_spelling(selection->event, name) || is_spelling(selection->event, any_core) ||
+	       is_spelling(selection->event, standard);
 }

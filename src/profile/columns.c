@@ -1,6 +1,8 @@
 #include "profile/columns.h"
 
 #include "base/text.h"
+#include "profile/counting.h"
+#include "profile/event_name.h"
 #include "profile/samples.h"
 
 void profile_set_columns(struct profile *profile, const struct value_type *columns, const uint32_t *origins,
@@ -66,6 +68,30 @@ uint32_t profile_find_column(const struct profile *profile, const char *type, co
 			return i;
 	}
 	return NO_ID;
+}
+
+char *column_type_standard(const char *type)
+{
+	const char *suffix = column_type_suffix(type);
+	AUTO_FREE char *event = xstrndup(type, (size_t)(suffix - type));
+	AUTO_FREE char *standard = event_name_standard(event);
+	return text_format("%s%s", standard, suffix);
+}
+
+uint32_t profile_find_column_by_event(const struct profile *profile, const char *type, const char *unit)
+{
+	AUTO_FREE char *wanted = column_type_standard(type);
+	uint32_t found = NO_ID;
+	for (uint32_t i = 0; i < profile->columns.count; i++) {
+		struct value_type column = profile->columns.items[i];
+		AUTO_FREE char *standard = column_type_standard(profile_text(profile, column.type));
+		if (!text_equal(standard, wanted) || (unit && !text_equal(profile_text(profile, column.unit), unit)))
+			continue;
+		if (found != NO_ID)
+			return NO_ID;
+		found = i;
+	}
+	return found;
 }
 
 uint32_t profile_default_column(const struct profile *profile)

@@ -15,6 +15,10 @@ uint64_t profile_keep_columns(struct profile *profile, const struct value_type *
 			      size_t count);
 /* NO_ID if there is none. A NULL unit matches any. */
 uint32_t profile_find_column(const struct profile *profile, const char *type, const char *unit);
+/* A column's type with its event spelled as by event_name_standard, for the caller to free. */
+char *column_type_standard(const char *type);
+/* The one column whose type is `type` in any spelling of its event. NO_ID if none is, or several. */
+uint32_t profile_find_column_by_event(const struct profile *profile, const char *type, const char *unit);
 /* The column that viewers show first. */
 uint32_t profile_default_column(const struct profile *profile);
 /* "samples/count, cpu/nanoseconds", for the caller to free. */

@@ -9,16 +9,21 @@ bool column_counts_samples(const struct profile *profile, uint32_t column)
 	       (text_equal(type, "samples") || text_ends_with(type, "_samples") || text_ends_with(type, "_sample"));
 }
 
-char *column_event_name(const struct profile *profile, uint32_t column)
+const char *column_type_suffix(const char *type)
 {
 	static const char *const suffixes[] = {"_samples", "_sample", "_event"};
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+		if (text_ends_with(type, suffixes[i]))
+			return type + strlen(type) - strlen(suffixes[i]);
+	return type + strlen(type);
+}
+
+char *column_event_name(const struct profile *profile, uint32_t column)
+{
 	const char *type = profile_text(profile, profile->columns.items[column].type);
 	if (text_equal(type, "samples") && profile->period_type.type)
 		type = profile_text(profile, profile->period_type.type);
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
-		if (text_ends_with(type, suffixes[i]))
-			return xstrndup(type, strlen(type) - strlen(suffixes[i]));
-	return xstrdup(type);
+	return xstrndup(type, (size_t)(column_type_suffix(type) - type));
 }
 
 void profile_counting_columns(const struct profile *profile, u32_vec *columns)

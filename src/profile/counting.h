@@ -7,6 +7,8 @@ bool column_counts_samples(const struct profile *profile, uint32_t column);
 /* For the caller to free: "cycles" for cycles/count, cycles_samples/count, cycles_sample/count and cycles_event/count.
  */
 char *column_event_name(const struct profile *profile, uint32_t column);
+/* Where the event's name ends in a column's type: at a suffix such as "_samples", or else at the end. */
+const char *column_type_suffix(const char *type);
 
 /* Appends the columns that count samples. */
 void profile_counting_columns(const struct profile *profile, u32_vec *columns);

@@ -6,7 +6,14 @@
 /* These return memory for the caller to free. */
 /* "cpu_core/cycles/P" is "cycles:P": on a hybrid CPU each core type has a copy of the event. */
 char *event_name_without_core_type(const char *name);
-/* "cpu_core/cycles/P" and "cycles:Pu" are "cycles". */
+/* "cycles:Pu" is "cycles", and "cpu/cycles/P" is "cpu/cycles/". */
+char *event_name_without_modifiers(const char *name);
+/*
+ * One spelling for what is counted: "cpu/cycles/P" and "cpu-cycles/period=1000/P" are "cycles:P". Modifiers stay, and
+ * so does a PMU that is only one of several: a core type's, or one outside the cores.
+ */
+char *event_name_standard(const char *name);
+/* All three at once: "cpu_core/cycles/P", "cpu/cpu-cycles/" and "cycles:Pu" are "cycles". */
 char *event_name_plain(const char *name);
 
 /* Whether it counts nanoseconds on a CPU; whether it counts those or cycles. */

@@ -232,6 +232,32 @@ static uint64_t keep_own_columns(struct profile *profile, const u32_vec *origins
 	return unchanged ? 0 : profile_keep_columns(profile, columns, origins->items, origins->count);
 }
 
+static void rename_column(struct profile *profile, uint32_t column, const char *type)
+{
+	string_id old_type = profile->columns.items[column].type, new_type = profile_intern(profile, type);
+	profile->columns.items[column].type = new_type;
+	if (profile->period_type.type == old_type)
+		profile->period_type.type = new_type;
+	if (profile->default_column == old_type)
+		profile->default_column = new_type;
+}
+
+/* Where two profiles spell one event differently, both take its standard name, whichever came first. */
+static void reconcile_event_names(struct profile *into, struct profile *from)
+{
+	for (uint32_t i = 0; i < into->columns.count; i++) {
+		const char *type = profile_text(into, into->columns.items[i].type);
+		if (profile_find_column(from, type, NULL) != NO_ID)
+			continue;
+		uint32_t match = profile_find_column_by_event(from, type, NULL);
+		if (match == NO_ID || profile_find_column_by_event(into, type, NULL) != i)
+			continue;
+		AUTO_FREE char *standard = column_type_standard(type);
+		rename_column(into, i, standard);
+		rename_column(from, match, standard);
+	}
+}
+
 /* The column of `from` that can be added to this one, once the coarser of their units is converted; or NO_ID. */
 static uint32_t match_column(struct profile *into, uint32_t column, struct profile *from)
 {
@@ -268,6 +294,7 @@ bool profile_merge(struct profile *into, struct profile *from, uint64_t *dropped
 {
 	if (!check_kinds(into, from, err))
 		return false;
+	reconcile_event_names(into, from);
 	u32_vec into_columns = {0}, from_columns = {0};
 	bool same_order = true;
 	for (uint32_t i = 0; i < into->columns.count; i++) {

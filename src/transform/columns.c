@@ -42,13 +42,20 @@ static int likeness(const struct profile *profile, uint32_t column, const char *
 		return counted ? 1 + event_name_is_cpu_time(counted) : 0;
 	AUTO_FREE char *plain = event_name_plain(counted ? counted : summed ? summed : "");
 	AUTO_FREE char *our_name = text_format("%s%s", plain, counted ? "_samples" : "");
-	return *plain && text_equal(type, our_name);
+	AUTO_FREE char *standard = column_type_standard(type);
+	return *plain && text_equal(standard, our_name);
+}
+
+static uint32_t find_in_any_spelling(const struct profile *profile, const char *type, const char *unit)
+{
+	uint32_t column = profile_find_column(profile, type, unit);
+	return column != NO_ID ? column : profile_find_column_by_event(profile, type, unit);
 }
 
 static uint32_t find_by_meaning(const struct profile *profile, const char *type, const char *unit)
 {
 	enum { HAS_VALUES = 4 };
-	uint32_t best = profile_find_column(profile, type, unit);
+	uint32_t best = find_in_any_spelling(profile, type, unit);
 	if (best != NO_ID)
 		return best;
 	int best_score = 0;
@@ -63,24 +70,6 @@ static uint32_t find_by_meaning(const struct profile *profile, const char *type,
 	return best;
 }
 
-/*
- * Event names can hold commas and equals signs, so an item ends where the longest of the profile's own column names
- * does, and only failing that at the first of `stops`.
- */
-static size_t item_length(const struct profile *profile, const char *text, const char *stops)
-{
-	size_t length = strcspn(text, stops);
-	vec_each (column, &profile->columns) {
-		const char *type = profile_text(profile, column->type);
-		AUTO_FREE char *full = text_format("%s/%s", type, profile_text(profile, column->unit));
-		const char *names[] = {type, full};
-		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-			if (text_starts_with(text, names[i]) && strchr(stops, text[strlen(names[i])]))
-				length = MAX(length, strlen(names[i]));
-	}
-	return length;
-}
-
 /* Cuts "type/unit" at its last slash and returns the unit, or NULL. */
 static const char *split_unit(char *name)
 {
@@ -90,17 +79,39 @@ static const char *split_unit(char *name)
 	return slash ? slash + 1 : NULL;
 }
 
-static uint32_t find_named(const struct profile *profile, const char *name)
+/* By "type" or "type/unit". */
+static uint32_t find_by_name(const struct profile *profile, const char *name)
 {
-	uint32_t column = profile_find_column(profile, name, NULL);
-	uint64_t index;
+	uint32_t column = find_in_any_spelling(profile, name, NULL);
 	if (column != NO_ID)
 		return column;
-	if (text_to_u64(name, &index))
-		return index < profile->columns.count ? (uint32_t)index : NO_ID;
 	AUTO_FREE char *type = xstrdup(name);
 	const char *unit = split_unit(type);
-	return profile_find_column(profile, type, unit);
+	return find_in_any_spelling(profile, type, unit);
+}
+
+static uint32_t find_by_name_or_index(const struct profile *profile, const char *name)
+{
+	uint32_t column = find_by_name(profile, name);
+	uint64_t index;
+	return column == NO_ID && text_to_u64(name, &index) && index < profile->columns.count ? (uint32_t)index
+											      : column;
+}
+
+/*
+ * Event names can hold commas and equals signs, so an item ends where the longest name of one of the profile's columns
+ * does, and only failing that at the first of `stops`.
+ */
+static size_t item_length(const struct profile *profile, const char *text, const char *stops)
+{
+	size_t length = strcspn(text, stops);
+	for (size_t end = length; text[end];) {
+		end += 1 + strcspn(text + end + 1, stops);
+		AUTO_FREE char *name = xstrndup(text, end);
+		if (find_by_name(profile, name) != NO_ID)
+			length = end;
+	}
+	return length;
 }
 
 static bool take_item(struct profile *profile, const char **list, struct value_type *column, uint32_t *origin,
@@ -115,7 +126,7 @@ static bool take_item(struct profile *profile, const char **list, struct value_t
 	*list += source ? strlen(source) + 1 : 0;
 	*list += **list == ',';
 	*column = (struct value_type){profile_intern(profile, type), profile_intern(profile, unit)};
-	*origin = source ? find_named(profile, source) : find_by_meaning(profile, type, unit);
+	*origin = source ? find_by_name_or_index(profile, source) : find_by_meaning(profile, type, unit);
 	if (*origin != NO_ID) {
 		/* The new name no longer says what was sampled, which merging must know. */
 		AUTO_FREE char *event = event_of(profile, *origin, "_sample");

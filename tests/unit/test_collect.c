@@ -62,7 +62,7 @@ static void overlaps_and_forks_agree_with_a_flat_model(void **state)
 		address_space_release(trees[i]);
 }
 
-static void event_names_lose_core_types_and_modifiers_only(void **state)
+static void event_names_keep_only_what_is_counted(void **state)
 {
 	(void)state;
 	static const struct {
@@ -72,7 +72,15 @@ static void event_names_lose_core_types_and_modifiers_only(void **state)
 		{"cycles:Pu", "cycles", true},
 		{"cpu_core/cycles:ppp/", "cycles", true},
 		{"cpu_atom/cycles/P", "cycles", true},
-		{"cpu-clock/period=1000/u", "cpu-clock/period=1000/", true},
+		{"cpu-clock/period=1000/u", "cpu-clock", true},
+		{"cpu/cycles/P", "cycles", true},
+		{"cpu/cycles/:P", "cycles", true},
+		{"cpu/freq=99,cpu-cycles,no-inherit/", "cycles", true},
+		{"cpu/mem-loads,ldlat=30/P", "mem-loads,ldlat=30", false},
+		{"cpu/period=5/", "cpu/period=5/", false},
+		{"cpu//", "cpu//", false},
+		{"arm_dsu_0/cycles/u", "arm_dsu_0/cycles/", false},
+		{"", "", false},
 		{"cpu/event=0x3c,umask=0/k", "cpu/event=0x3c,umask=0/", false},
 		{"sched:sched_switch", "sched:sched_switch", false},
 		{"stalled-cycles-frontend:u", "stalled-cycles-frontend", false},
@@ -88,7 +96,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(overlaps_and_forks_agree_with_a_flat_model),
-		cmocka_unit_test(event_names_lose_core_types_and_modifiers_only),
+		cmocka_unit_test(event_names_keep_only_what_is_counted),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
