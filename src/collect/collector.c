@@ -86,6 +86,11 @@ void collector_start_thread(struct collector *c, int32_t tid, int32_t creator_ti
 	tasks_name_thread(&c->tasks, tid, tasks_thread_name(&c->tasks, creator_tid));
 }
 
+bool collector_knows_process(const struct collector *c, int32_t pid)
+{
+	return tasks_has_process(&c->tasks, pid);
+}
+
 void collector_exec(struct collector *c, int32_t pid)
 {
 	tasks_exec(&c->tasks, pid);
@@ -212,6 +217,11 @@ void collector_set_build_id(struct collector *c, const char *path, const char *b
 	images_set_build_id(&c->images, path, build_id);
 }
 
+void collector_expect_untimed_samples(struct collector *c)
+{
+	c->tasks.keeps_predecessors = true;
+}
+
 void collector_note_time(struct collector *c, uint64_t time)
 {
 	c->first_time = MIN(c->first_time, time);
@@ -228,13 +238,20 @@ static bool takes_process(const struct collector *c, const struct process *proce
 	return selection_takes_process(c->selection, path_base_name(path), c->is_windows);
 }
 
+static bool is_in_time_range(const struct collector *c, const struct sample_event *sample)
+{
+	const struct selection *selection = c->selection;
+	if (sample->is_untimed)
+		return !selection->has_time_start && !selection->has_time_end;
+	uint64_t elapsed = sample->time - c->first_time;
+	return (!selection->has_time_start || elapsed >= selection->time_start) &&
+	       (!selection->has_time_end || elapsed < selection->time_end);
+}
+
 static bool is_selected(const struct collector *c, const struct sample_event *sample, const struct process *process)
 {
 	const struct selection *selection = c->selection;
-	uint64_t elapsed = sample->time - c->first_time;
-	return c->events.items[sample->event].selected &&
-	       (!selection->has_time_start || elapsed >= selection->time_start) &&
-	       (!selection->has_time_end || elapsed < selection->time_end) &&
+	return c->events.items[sample->event].selected && is_in_time_range(c, sample) &&
 	       selection_takes_id(&selection->pids, sample->pid) && selection_takes_id(&selection->tids, sample->tid) &&
 	       (!selection->processes.count || takes_process(c, process));
 }
@@ -263,7 +280,7 @@ static uint32_t labels_of(struct collector *c, const struct sample_event *sample
 
 static struct address_space *user_space_of(struct process *process, const struct sample_event *sample)
 {
-	if (!process->space_before_exec)
+	if (!process->space_before_exec || sample->is_untimed)
 		return process->space;
 	for (size_t i = 0; i < sample->depth; i++)
 		if (sample->frames[i].space == SPACE_USER)
@@ -328,12 +345,17 @@ bool collector_open_sample(struct collector *c, const struct sample_event *sampl
 	event->samples += count;
 	event->period = add_saturating(event->period, sample->period);
 	c->tally->read += count;
-	collector_note_time(c, sample->time);
+	if (!sample->is_untimed)
+		collector_note_time(c, sample->time);
+	else if (event->selected)
+		c->tally->untimed += count;
 	if (sample->idle && !c->keep_idle) {
 		c->tally->idle += count;
 		return false;
 	}
-	struct process *process = tasks_process(&c->tasks, sample->pid);
+	struct process *process =
+		sample->is_untimed ? tasks_process_for_stack(&c->tasks, sample->pid, sample->frames, sample->depth)
+				   : tasks_process(&c->tasks, sample->pid);
 	if (!is_selected(c, sample, process)) {
 		c->tally->filtered += count;
 		return false;
@@ -408,10 +430,12 @@ struct profile *collector_finish(struct collector *c, struct error *err)
 	profile->overflowed |= c->has_huge_period;
 	if (!event_columns_build(profile, &c->events, c->selection, err))
 		return NULL;
-	if (c->facts->has_clock_offset)
+	bool has_times = c->first_time <= c->last_time;
+	if (has_times && c->facts->has_clock_offset)
 		c->facts->end_wall_nanos = (int64_t)(c->last_time + (uint64_t)c->facts->clock_offset);
 	images_finish(&c->images);
-	set_times(c, c->facts);
+	if (has_times)
+		set_times(c, c->facts);
 	if (c->finisher && c->finisher->recover_callers)
 		c->finisher->recover_callers(c->finisher, profile, &c->tally->callers);
 	if (c->finisher && c->branches.list.count)

@@ -30,6 +30,7 @@ uint32_t collector_add_event(struct collector *collector, const char *name, enum
 void collector_start_process(struct collector *collector, int32_t pid, int32_t parent_pid, bool copy_mappings);
 /* The new thread has its creator's name. */
 void collector_start_thread(struct collector *collector, int32_t tid, int32_t creator_tid);
+bool collector_knows_process(const struct collector *collector, int32_t pid);
 void collector_exec(struct collector *collector, int32_t pid);
 void collector_name_process(struct collector *collector, int32_t pid, const char *name);
 void collector_set_command(struct collector *collector, int32_t pid, const char *command_line);
@@ -51,6 +52,8 @@ void collector_unmap(struct collector *collector, int32_t pid, bool in_kernel, u
 /* For the mappings of that path that carry no id, earlier or later. NULL is the kernel. */
 void collector_set_build_id(struct collector *collector, const char *path, const char *build_id);
 
+/* From now on, keeps the mappings of programs that have ended, since such a sample can be of any of them. */
+void collector_expect_untimed_samples(struct collector *collector);
 /* Takes a sample's time ahead of the sample, for a reader that holds some back. */
 void collector_note_time(struct collector *collector, uint64_t time);
 void collector_add_sample(struct collector *collector, const struct sample_event *sample);

@@ -22,7 +22,8 @@ struct mapping_event {
 	const char *path;
 	const char *build_id, *anchor; /* or NULL */
 	uint64_t inode, generation;
-	const char *pdb_name; /* or NULL; this and the rest are of Windows images */
+	int64_t written_nanos; /* for a file that perf made after recording: by when, since 1970; or else 0 */
+	const char *pdb_name;  /* or NULL; this and the rest are of Windows images */
 	uint32_t timestamp, checksum;
 };
 
@@ -50,6 +51,7 @@ struct sample_event {
 	uint32_t event; /* from collector_add_event */
 	int32_t pid, tid, cpu;
 	bool idle;
+	bool is_untimed; /* it adds up the whole recording, and comes at its end; `time` means nothing */
 	uint64_t time, period;
 	uint64_t repeats;               /* the further samples that it stands for, which `period` includes */
 	const char *context;            /* "dpc", "interrupt" or NULL */

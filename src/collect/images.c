@@ -18,6 +18,8 @@ uint32_t images_add(struct images *images, const struct mapping_event *mapping)
 		.anchor = profile_intern(profile, mapping->anchor),
 		.inode = mapping->inode,
 		.generation = mapping->generation,
+		.recorded_nanos = mapping->written_nanos,
+		.is_generated = mapping->written_nanos != 0,
 		.pid = mapping->in_kernel ? 0 : mapping->pid,
 		.pdb_name = profile_intern(profile, mapping->pdb_name),
 		.image_size = mapping->kind == MODULE_PE ? (uint32_t)mapping->size : 0,
@@ -95,7 +97,8 @@ void images_describe_new(struct images *images)
 		if (!module->build_id)
 			module->build_id = listed_build_id(images, module);
 		module->machine = facts->machine;
-		module->recorded_nanos = facts->end_wall_nanos;
+		if (!module->is_generated)
+			module->recorded_nanos = facts->end_wall_nanos;
 		module->from_recording = true;
 		if (module->kind == MODULE_VDSO || module->kind == MODULE_KERNEL ||
 		    module->kind == MODULE_KERNEL_MODULE)

@@ -32,6 +32,7 @@ void tally_add(struct tally *total, const struct tally *part)
 	total->idle += part->idle;
 	total->filtered += part->filtered;
 	total->trimmed += part->trimmed;
+	total->untimed += part->untimed;
 	total->lost = add_saturating(total->lost, part->lost);
 }
 

@@ -19,7 +19,8 @@ struct tally {
 	VEC(struct event_tally) events;      /* as recorded, before any selection */
 	VEC(struct process_tally) processes; /* of the selected samples, if the selection asks for them */
 	uint64_t read, idle, filtered, trimmed;
-	uint64_t lost; /* by the recorder's own account */
+	uint64_t lost;    /* by the recorder's own account */
+	uint64_t untimed; /* samples of the selected events that have no time */
 	struct caller_counts callers;
 	uint64_t unwound[UNWIND_RESULT_COUNT];
 };

@@ -10,10 +10,52 @@ struct process *tasks_process(struct tasks *tasks, int32_t pid)
 	return vec_last(&tasks->processes);
 }
 
-static void replace_process(struct process *process, struct process successor)
+bool tasks_has_process(const struct tasks *tasks, int32_t pid)
+{
+	return pair_map_get(&tasks->process_by_pid, 0, (uint32_t)pid) != NO_ID;
+}
+
+static size_t count_frames_in_code(const struct process *process, const struct raw_frame *frames, size_t depth)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < depth; i++) {
+		const struct mapping *mapping = address_space_find(process->space, frames[i].address);
+		count += mapping && mapping->executable;
+	}
+	return count;
+}
+
+struct process *tasks_process_for_stack(struct tasks *tasks, int32_t pid, const struct raw_frame *frames, size_t depth)
+{
+	enum { MAX_PREDECESSORS = 64 };
+	struct process *best = tasks_process(tasks, pid), *process = best;
+	size_t most = count_frames_in_code(best, frames, depth);
+	for (int i = 0; i < MAX_PREDECESSORS && process->predecessor && most < depth; i++) {
+		process = &tasks->predecessors.items[process->predecessor - 1];
+		size_t count = count_frames_in_code(process, frames, depth);
+		if (count > most) {
+			most = count;
+			best = process;
+		}
+	}
+	return best;
+}
+
+static void process_deinit(struct process *process)
 {
 	address_space_release(process->space);
 	address_space_release(process->space_before_exec);
+}
+
+static void replace_process(struct tasks *tasks, struct process *process, struct process successor)
+{
+	if (tasks->keeps_predecessors && process->space) {
+		vec_push(&tasks->predecessors, *process);
+		successor.predecessor = (uint32_t)tasks->predecessors.count;
+	} else {
+		successor.predecessor = process->predecessor;
+		process_deinit(process);
+	}
 	*process = successor;
 }
 
@@ -27,16 +69,17 @@ void tasks_fork(struct tasks *tasks, int32_t pid, int32_t parent_pid, bool copy_
 		child.command = parent->command;
 		child.has_vdso = parent->has_vdso;
 	}
-	replace_process(tasks_process(tasks, pid), child);
+	replace_process(tasks, tasks_process(tasks, pid), child);
 }
 
 void tasks_exec(struct tasks *tasks, int32_t pid)
 {
 	struct process *process = tasks_process(tasks, pid);
 	/* The vdso is the last thing that execve maps, so where there is one it marks the end of loading. */
-	replace_process(process, (struct process){.program = NO_ID,
-						  .space_before_exec = address_space_share(process->space),
-						  .is_loading = process->has_vdso});
+	replace_process(tasks, process,
+			(struct process){.program = NO_ID,
+					 .space_before_exec = address_space_share(process->space),
+					 .is_loading = process->has_vdso});
 }
 
 void tasks_name_thread(struct tasks *tasks, int32_t tid, string_id name)
@@ -53,7 +96,10 @@ string_id tasks_thread_name(const struct tasks *tasks, int32_t tid)
 void tasks_deinit(struct tasks *tasks)
 {
 	vec_each (process, &tasks->processes)
-		replace_process(process, (struct process){0});
+		process_deinit(process);
+	vec_each (process, &tasks->predecessors)
+		process_deinit(process);
+	vec_free(&tasks->predecessors);
 	vec_free(&tasks->processes);
 	pair_map_deinit(&tasks->process_by_pid);
 	pair_map_deinit(&tasks->name_by_tid);

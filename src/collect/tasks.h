@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/address_space.h"
+#include "collect/events.h"
 #include "profile/profile.h"
 
 struct process {
@@ -11,16 +12,21 @@ struct process {
 	bool has_vdso;
 	/* Samples inside execve still have the old program's user frames. */
 	struct address_space *space_before_exec;
-	bool is_loading; /* the kernel has yet to finish mapping the new program */
+	bool is_loading;      /* the kernel has yet to finish mapping the new program */
+	uint32_t predecessor; /* what had its pid before an exec or a fork: 1 + an index in `predecessors`, or 0 */
 };
 
 struct tasks {
-	VEC(struct process) processes;
+	VEC(struct process) processes, predecessors;
+	bool keeps_predecessors;
 	struct pair_map process_by_pid, name_by_tid;
 };
 
 /* Makes up a process that was not announced. Valid until the next call of any function here. */
 struct process *tasks_process(struct tasks *tasks, int32_t pid);
+bool tasks_has_process(const struct tasks *tasks, int32_t pid);
+/* For a stack without a time: of the programs that had this pid, the latest whose code holds most of the frames. */
+struct process *tasks_process_for_stack(struct tasks *tasks, int32_t pid, const struct raw_frame *frames, size_t depth);
 /* Starts a process in place of any earlier one with that pid. */
 void tasks_fork(struct tasks *tasks, int32_t pid, int32_t parent_pid, bool copy_mappings);
 void tasks_exec(struct tasks *tasks, int32_t pid);

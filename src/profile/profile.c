@@ -241,6 +241,7 @@ static void widen_module(const struct profile *profile, struct module *known, co
 		known->symbols = other->symbols;
 		known->symbol_file = other->symbol_file;
 	}
+	known->is_generated |= other->is_generated;
 	known->recorded_nanos = MIN(known->recorded_nanos, other->recorded_nanos);
 	known->image_size = MAX(known->image_size, other->image_size);
 	known->timestamp = MAX(known->timestamp, other->timestamp);

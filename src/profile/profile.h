@@ -65,6 +65,7 @@ struct module {
 	uint64_t inode, generation;
 	int32_t pid;            /* of a process that mapped it, or 0 */
 	int64_t recorded_nanos; /* when the recording ended, since 1970, or 0 */
+	bool is_generated;      /* perf made it for this recording, by recorded_nanos */
 
 	/* The symbolizer's outcome, for the summary and the report. */
 	const char *symbols; /* the best source used, such as "dwarf" or "symtab": a static string, or NULL */

@@ -22,6 +22,7 @@ sources += files(
   'perf/header.c',
   'perf/jit.c',
   'perf/jitdump.c',
+  'perf/off_cpu.c',
   'perf/order.c',
   'perf/perf.c',
   'perf/registers.c',

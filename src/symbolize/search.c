@@ -151,6 +151,8 @@ static bool has_replaced_recorded_file(const struct file_request *request, const
 		is_at_recorded_path |= files_are_same(*path, file->path);
 	if (!is_at_recorded_path || !request->inode || file->status.modified_nanos <= request->recorded_nanos)
 		return false;
+	if (request->is_generated) /* the next `perf inject --jit` for that pid writes over it in place */
+		return true;
 	if (file->status.inode != request->inode)
 		return request->recorded_nanos != 0;
 	uint32_t generation = file_generation(file->path);
@@ -383,7 +385,8 @@ struct file_request file_request_for(const struct profile *profile, const struct
 				     .inode = module->inode,
 				     .generation = module->generation,
 				     .pid = module->pid,
-				     .recorded_nanos = module->recorded_nanos};
+				     .recorded_nanos = module->recorded_nanos,
+				     .is_generated = module->is_generated};
 }
 
 void file_search_find(const struct file_search *search, const struct file_request *request, struct module_files *files)

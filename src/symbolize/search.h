@@ -40,10 +40,11 @@ struct file_request {
 	uint16_t machine;           /* or 0 */
 	uint64_t inode, generation; /* of the recorded file, or 0 */
 	int64_t recorded_nanos;
-	int32_t pid;      /* of a process that mapped it, or 0 */
-	bool local_only;  /* ask no server */
-	bool binary_only; /* do not go on to look for debug data */
-	bool named_only;  /* without a build id, take nothing but a --binary */
+	bool is_generated; /* as in struct module */
+	int32_t pid;       /* of a process that mapped it, or 0 */
+	bool local_only;   /* ask no server */
+	bool binary_only;  /* do not go on to look for debug data */
+	bool named_only;   /* without a build id, take nothing but a --binary */
 };
 
 /* All but the paths and the choices. */

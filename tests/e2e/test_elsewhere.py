@@ -91,6 +91,21 @@ def test_only_a_newer_file_of_another_inode_is_refused():
     assert frames(convert(data, "--binary", app)) == [("leaf", 1)]
 
 
+@pytest.mark.parametrize("same_inode", [True, False])
+def test_a_file_of_perf_inject_may_be_newer_than_the_samples_but_not_than_the_recording(same_inode):
+    jitted = program("jitted-100-1.so")
+    recording = sample_in_leaf(jitted, jitted, inode=(0, 0, jitted.stat().st_ino + (not same_inode), 1))
+    recording.features[29] = recording.pack("IIQQ", 1, 1, 1000 * 10**9, recording.time)  # sampled at second 1000
+    data = recording.write("injected.data")
+    os.utime(data, (3000, 3000))
+    os.utime(jitted, (2000, 2000))
+    assert frames(convert(data)) == [("leaf", 1)]
+    if same_inode:
+        assert frames(convert("-", stdin=data.read_bytes())) == [("leaf", 1)]
+    os.utime(jitted, (4000, 4000))
+    assert "replaced after the recording" in convert(data).module(jitted)["problem"]
+
+
 def need_namespaces():
     if subprocess.run([need("unshare"), "-Urmn", "true"], capture_output=True, check=False).returncode:
         pytest.skip("user namespaces are not allowed")

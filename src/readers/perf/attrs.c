@@ -75,6 +75,7 @@ bool attrs_add(struct attrs *attrs, struct cursor stored, struct cursor ids)
 	if (!attrs->list.count)
 		locate_ids(attrs, attr.sample_type);
 	attrs->some_lack_times |= !attr.sample_id_all || !(attr.sample_type & SAMPLE_TIME);
+	attrs->has_bpf_output |= attr_is_bpf_output(&attr);
 	while (cursor_left(&ids) >= 8)
 		pair_map_put(&attrs->by_id, 0, cursor_u64(&ids), attrs->list.count);
 	vec_push(&attrs->list, attr);
@@ -195,8 +196,20 @@ enum event_kind attr_event_kind(const struct attr *attr)
 		return EVENT_CYCLES;
 	if (attr->type == TYPE_SOFTWARE && attr->config <= SOFTWARE_TASK_CLOCK)
 		return EVENT_CLOCK;
+	if (attr_is_off_cpu(attr))
+		return EVENT_OTHER;
 	if (attr->type == TYPE_SOFTWARE && (attr->config == SOFTWARE_DUMMY || attr->config == SOFTWARE_BPF_OUTPUT))
 		return EVENT_CARRIER;
 	/* Hardware tracers are among these. */
 	return attr->type >= TYPE_FIRST_DYNAMIC ? EVENT_CARRIER : EVENT_OTHER;
+}
+
+bool attr_is_bpf_output(const struct attr *attr)
+{
+	return attr->type == TYPE_SOFTWARE && attr->config == SOFTWARE_BPF_OUTPUT;
+}
+
+bool attr_is_off_cpu(const struct attr *attr)
+{
+	return attr_is_bpf_output(attr) && attr->name && text_starts_with(attr->name, "offcpu-time");
 }

@@ -25,7 +25,7 @@ struct attrs {
 	struct pair_map by_id, legacy_name_by_config;
 	text_vec legacy_names;
 	struct arena names;
-	bool some_lack_times;
+	bool some_lack_times, has_bpf_output;
 	size_t sample_id_offset, trailer_id_offset;
 	bool has_ids;
 };
@@ -51,3 +51,6 @@ const char *attrs_recorded_name(const struct attrs *attrs, const struct attr *at
 /* As recorded, or else made from type and config. For the caller to free. */
 char *attrs_event_name(const struct attrs *attrs, const struct attr *attr);
 enum event_kind attr_event_kind(const struct attr *attr);
+/* BPF programs write their own samples through such an event. */
+bool attr_is_bpf_output(const struct attr *attr);
+bool attr_is_off_cpu(const struct attr *attr);

@@ -1,14 +1,5 @@
 #include "readers/perf/callchain.h"
 
-/* Entries from MARKER_FIRST up are no addresses, but give the mode of those after them. */
-enum marker {
-	MARKER_KERNEL = -128,
-	MARKER_USER = -512,
-	MARKER_USER_DEFERRED = -640,
-	MARKER_GUEST_USER = -2560,
-	MARKER_FIRST = -4095,
-};
-
 static enum frame_space space_of_mode(uint16_t misc)
 {
 	switch (misc & MISC_MODE_MASK) {

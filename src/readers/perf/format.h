@@ -38,6 +38,15 @@ enum record_misc {
 
 enum cpu_mode { MODE_KERNEL = 1, MODE_USER, MODE_HYPERVISOR, MODE_GUEST_KERNEL, MODE_GUEST_USER };
 
+/* A call chain's entries from MARKER_FIRST up are no addresses, but give the mode of those after them. */
+enum marker {
+	MARKER_KERNEL = -128,
+	MARKER_USER = -512,
+	MARKER_USER_DEFERRED = -640,
+	MARKER_GUEST_USER = -2560,
+	MARKER_FIRST = -4095,
+};
+
 enum sample_field {
 	SAMPLE_IP = 1 << 0,
 	SAMPLE_TID = 1 << 1,

@@ -158,6 +158,8 @@ static bool read_records(struct perf_run *run, struct error *err)
 		if (ready->has_header_record)
 			header_record_apply(&run->recording, ready->header_record);
 		run->order.cpu_count = run->recording.cpu_count;
+		if (run->recording.attrs.has_bpf_output)
+			collector_expect_untimed_samples(run->recording.collector);
 		struct background filler;
 		unsigned jobs = ready->records.count < RECORDS_WORTH_A_THREAD ? 1 : run->recording.request->jobs;
 		background_start(&filler, jobs, fill_batch, run);
@@ -208,6 +210,16 @@ static void report_damage(struct perf_run *run, struct read_result *result)
 	result->damaged = r->damage || r->bad_records;
 }
 
+static void report_untimed(const struct recording *r, const struct tally *tally)
+{
+	const struct selection *selection = r->request->selection;
+	if (tally->untimed && (selection->has_time_start || selection->has_time_end))
+		warning_add(r->request->warnings,
+			    "%s: --time leaves out %" PRIu64
+			    " off-CPU sample%s that perf summed over the whole recording",
+			    r->source->name, tally->untimed, plural(tally->untimed));
+}
+
 static bool explain_no_samples(const struct perf_run *run, struct error *err)
 {
 	const struct recording *r = &run->recording;
@@ -242,6 +254,7 @@ static bool perf_read(struct source *input, const struct read_request *request, 
 	declare_events(&run);
 	collector_tally_events(r->collector);
 	report_damage(&run, result);
+	report_untimed(r, &result->tally);
 	if (ok && !result->tally.read)
 		ok = explain_no_samples(&run, err);
 	if (ok) {

@@ -1,6 +1,7 @@
 #include "readers/perf/samples.h"
 
 #include "readers/perf/callchain.h"
+#include "readers/perf/off_cpu.h"
 #include "readers/perf/registers.h"
 
 enum { MAX_WAITING_PER_THREAD = 1 << 16, BRANCH_ENTRY_SIZE = 24 };
@@ -79,8 +80,7 @@ static bool parse_sample(struct sample_reader *reader, const struct attr *attr, 
 	if (fields & SAMPLE_READ)
 		parse_counters(c, attr->read_format, parsed);
 	parsed->stack.chain = cursor_split_array(c, take_field(c, attr, SAMPLE_CALLCHAIN), 8);
-	if (fields & SAMPLE_RAW)
-		cursor_skip(c, cursor_u32(c));
+	struct cursor payload = cursor_split(c, fields & SAMPLE_RAW ? cursor_u32(c) : 0);
 	if (fields & SAMPLE_BRANCH_STACK) {
 		uint64_t count = cursor_u64(c);
 		cursor_skip(c, attr->branch_sample_type & BRANCH_HW_INDEX ? 8 : 0);
@@ -93,6 +93,8 @@ static bool parse_sample(struct sample_reader *reader, const struct attr *attr, 
 	bool parsed_all = fields < SAMPLE_IDENTIFIER << 1 && !(fields & (SAMPLE_IDENTIFIER - SAMPLE_REGS_USER)) &&
 			  !(attr->branch_sample_type & BRANCH_COUNTERS);
 	parsed->has_excess = parsed_all && cursor_left(c) >= RECORD_HEADER_SIZE;
+	if (attr_is_bpf_output(attr) && !off_cpu_correct_sample(reader->recording, payload, event, &parsed->stack))
+		return false;
 	return !c->failed && event->period <= MAX_PERIOD;
 }
 

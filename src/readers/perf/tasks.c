@@ -33,6 +33,18 @@ static void classify_mapping(struct mapping_event *mapping)
 	}
 }
 
+/*
+ * `perf inject --jit` writes a file for each piece of code, and makes up its mapping with a generation of 1. Such a
+ * file is newer than every sample, but not newer than the recording that perf writes with it.
+ */
+static void note_injected_file(const struct recording *r, struct mapping_event *mapping)
+{
+	if (mapping->generation != 1 || !text_starts_with(path_base_name(mapping->path), "jitted-"))
+		return;
+	mapping->generation = 0;
+	mapping->written_nanos = r->source->modified_nanos;
+}
+
 static bool apply_mapping(struct recording *r, struct record record)
 {
 	struct cursor *c = &record.body;
@@ -64,6 +76,7 @@ static bool apply_mapping(struct recording *r, struct record record)
 		return false;
 	if (mode <= MODE_USER) {
 		classify_mapping(&mapping);
+		note_injected_file(r, &mapping);
 		jit_map(r, &mapping);
 	}
 	return true;

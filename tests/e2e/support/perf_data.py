@@ -31,7 +31,7 @@ INHERIT, FREQUENCY, SAMPLE_ID_ALL, DEFER_CALLCHAIN, DEFER_OUTPUT = (1 << bit for
 USE_CLOCKID = 1 << 25
 
 _TYPE_AND_CONFIG = {"cycles": (0, 0), "instructions": (0, 1), "cache-misses": (0, 3), "cpu-clock": (1, 0),
-                    "task-clock": (1, 1), "page-faults": (1, 2), "dummy": (1, 9)}
+                    "task-clock": (1, 1), "page-faults": (1, 2), "dummy": (1, 9), "offcpu-time": (1, 10)}
 _FILLER = 0x5a5a5a5a5a5a5a5a
 
 
@@ -143,7 +143,7 @@ class Recording:
             self.features[2] = self.features.get(2, b"") + self._record(0, body, mode | 0x8000)
 
     def sample(self, ip, callers=(), pid=PID, tid=None, time=None, cpu=0, event=0, period=None, mode=None, chain=None,
-               counters=(0,), branches=(), registers=(), register_abi=2, stack=b""):
+               counters=(0,), branches=(), registers=(), register_abi=2, stack=b"", raw=b"raw payload."):
         """
         `callers` are return addresses in the mode of `ip`; `chain` gives the whole call chain instead, markers too.
         `counters` are running totals, one per event. `branches` are (from, to) or (from, to, flags), newest first.
@@ -159,7 +159,7 @@ class Recording:
             "PERIOD": self.words(attr.period if period is None else period),
             "READ": self._counters(event, counters),
             "CALLCHAIN": self.words(len(chain), *chain),
-            "RAW": self.pack("I", 12) + b"raw payload.",
+            "RAW": self.pack("I", len(raw)) + raw,
             "BRANCH_STACK": self._branches(attr, branches),
             "REGS_USER": dumped,
             "STACK_USER": self.words(len(stack)) + (stack + self.words(len(stack)) if stack else b""),
