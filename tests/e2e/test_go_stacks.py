@@ -1,12 +1,14 @@
 """Caller recovery, wrappers and the rules of --pgo go, on built recordings of a real Go binary."""
+import copy
 import re
 import struct
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
-from support import Event, compile_go, convert, fixup, go
-from support.binaries import recording_of
+from support import Event, compile_c, compile_go, convert, fixup, go, tool
+from support.binaries import recording_of, symbol_addresses
 from support.perf_data import CONTEXT_KERNEL, CONTEXT_USER, KERNEL_TEXT, USUAL_FIELDS, Field
 from support.pprof import Frame, Location
 from support.pprof_writer import Row, encode
@@ -108,6 +110,13 @@ class Program:
             recording.sample(leaf, callers)
         return recording
 
+    def without_tables(self):
+        """A copy in the current folder whose tables have an unknown magic, so that DWARF must serve."""
+        other = copy.copy(self)
+        other.path = Path("future").absolute()
+        other.path.write_bytes(re.sub(rb"\xf1(\xff\xff\xff\0\0[\1\4]\x08)", b"\xf2\\1", self.path.read_bytes()))
+        return other
+
     def skipping(self, leaf, caller):
         """What a frame-pointer walk finds when main calls `caller`, which calls the frameless `leaf`."""
         return self.entry(leaf), self.after("main", caller)
@@ -200,6 +209,71 @@ def test_other_stacks_name_the_target_of_an_indirect_call(app):
     evidence = [(app.after("once", "leaf"), through_hook)] * 20
     result = convert(app.recording((app.entry("leaf"), through_hook), *evidence))
     assert result.profile.stacks() == {names("leaf", "once", "main"): 1, names("once", "main"): 20}
+
+
+def test_without_tables_a_whole_stack_gains_no_self_call(app, for_pgo):
+    recording = app.without_tables().recording((app.after("dynamic", INDIRECT), app.after("main", "dynamic")))
+    result = convert(recording)
+    assert (result.module("future")["symbols"], result.report["callers"]) == ("dwarf", callers())
+    assert (only_sample(result).functions, only_sample(result).labels) == (names("dynamic", "main"), {})
+    assert for_pgo(recording).profile.stacks() == {names("dynamic", "main"): 1}
+
+
+def test_without_tables_a_skipped_caller_is_labelled_and_not_guessed(app):
+    result = convert(app.without_tables().recording(*[app.skipping("leaf", "once")] * 20))
+    sample = only_sample(result)
+    assert (sample.functions, sample.labels) == (names("leaf", "main"), {"stack": "skips-caller"})
+    assert result.report["callers"] == callers(not_recovered=20)
+    assert "frame pointers" not in result.stderr
+
+
+@pytest.mark.parametrize("program", ["app", "arm_app"])
+def test_dwarf_and_tables_agree_on_where_a_walk_skips(request, program):
+    def skipping(app):
+        # Nothing is known of this caller, so neither side recovers anything.
+        stacks = [(entry.address, 0x1000) for code in app.code.values() for entry in code if entry.text != "?"]
+        result = convert("--no-symbolize", app.recording(*stacks, arch="x86_64" if program == "app" else "aarch64"))
+        return {sample.locations[0].address: bool(sample.labels) for sample in result.profile.samples}
+
+    app = request.getfixturevalue(program)
+    expected = skipping(app)
+    assert set(expected.values()) == {False, True}
+    assert skipping(app.without_tables()) == expected
+
+
+@pytest.mark.parametrize("removal", [["-R", ".debug_frame"], ["--strip-all", "--keep-section=.debug_*"]])
+def test_without_tables_or_frame_sizes_no_caller_is_trusted(app, removal):
+    future = app.without_tables()
+    tool("objcopy", *removal, future.path)
+    recording = future.recording(app.skipping("leaf", "once"), app.whole())
+    result = convert(recording)
+    assert result.profile.stacks() == {names("leaf", "main"): 1, names("once", "main"): 1}
+    assert result.report["callers"] == callers(not_recovered=2)
+    convert("--pgo", "go", recording, status=1)
+
+
+# As in Go's DWARF, the rules count from the stack pointer throughout. `unframed` only uses the register for a buffer.
+UNDESCRIBED_FRAME = r"""
+#define FUNCTION(name, setup) ".type " name ", @function; " name ": .cfi_startproc;" \
+    "push %rbp; .cfi_adjust_cfa_offset 8; .cfi_offset %rbp, -16;" setup \
+    "call *%rdi; in_" name ": add $16, %rsp; .cfi_adjust_cfa_offset -16; pop %rbp; .cfi_adjust_cfa_offset -8;" \
+    "ret; .cfi_endproc; .size " name ", . - " name ";"
+#define GROW "sub $16, %rsp; .cfi_adjust_cfa_offset 16;"
+__asm__(".text;" FUNCTION("framed", "mov %rsp, %rbp;" GROW) FUNCTION("unframed", GROW "mov %rsp, %rbp;")
+        ".globl main; .type main, @function; main: call framed; after_call: ret; .size main, . - main");
+"""
+
+
+@pytest.mark.parametrize("function, missing", [("framed", 0), ("unframed", 1)])
+def test_assembly_with_a_frame_that_its_rules_omit_gains_no_self_call(function, missing):
+    binary = compile_c("app", UNDESCRIBED_FRAME, "-no-pie", "-g0")
+    address = symbol_addresses(binary)
+    tool("objcopy", "-N", "in_framed", "-N", "in_unframed", "-N", "after_call", binary)
+    recording = recording_of(binary, [])
+    recording.sample(address[f"in_{function}"], [address["after_call"]])
+    result = convert(recording)
+    assert sum(result.report["callers"].values()) == missing
+    assert only_sample(result).functions.count(function) == 1
 
 
 def test_raw_stacks_are_as_walked(app):

@@ -249,11 +249,18 @@ static uint32_t find_caller(struct recovery *r, const struct spot *leaf, const s
 	return find_site(r, module, leaf, false);
 }
 
+/* Only Go's tables tell its wrappers, its calls that grow the stack, and the functions that switch stacks. */
+static bool lacks_facts(const struct recovery *r, const struct spot *spot)
+{
+	return code_file_lacks_go_tables(r->evidence.calls[spot->module].functions.file);
+}
+
 static uint32_t remembered_caller(struct recovery *r, uint32_t leaf, uint32_t grandparent)
 {
 	const struct spot *spots = r->evidence.spots;
 	uint32_t function = r->evidence.function_of[leaf];
-	if (r->evidence.function_of[grandparent] == NO_ID)
+	if (r->evidence.function_of[grandparent] == NO_ID || lacks_facts(r, &spots[leaf]) ||
+	    lacks_facts(r, &spots[grandparent]))
 		return NO_ID;
 	uint32_t answer = pair_map_get(&r->answers, grandparent, function);
 	if (answer == NO_ID) {
@@ -276,7 +283,8 @@ static bool mend_stack(struct recovery *r, struct sample *sample)
 		sample->depth--;
 		return true;
 	}
-	uint32_t caller = rest_count ? remembered_caller(r, sample->frames[leaf], *rest) : NO_ID;
+	uint32_t caller =
+		rest_count && fault == WALK_SKIPS_CALLER ? remembered_caller(r, sample->frames[leaf], *rest) : NO_ID;
 	if (caller != NO_ID) {
 		bool has_line = r->profile->locations.items[caller].offset != NO_OFFSET;
 		*(has_line ? &r->counts->recovered : &r->counts->function_only) += sample->count;
@@ -326,7 +334,7 @@ static void warn_of_missing_frame_pointers(struct recovery *r, struct warnings *
 		struct calls *calls = &r->evidence.calls[i];
 		const struct module *module = &r->profile->modules.items[i];
 		if (module->is_program && r->lost_callers[i] >= ENOUGH_TO_JUDGE &&
-		    r->lost_callers[i] * 2 > vec_last(leaves)->samples && !calls->functions.file->go &&
+		    r->lost_callers[i] * 2 > vec_last(leaves)->samples && !calls->functions.file->has_go_code &&
 		    lacks_frame_pointers(calls))
 			warning_add(
 				warnings,

@@ -65,6 +65,7 @@ static void load(const struct file_search *search, const struct profile *profile
 	vec_free(&request.paths);
 	if (!file->files.binary)
 		return;
+	file->has_go_code = elf_file_is_go(file->files.binary);
 	layout_find(module, &file->files, &file->segments);
 	if (!file->go || elf_file_section(file->files.binary, ".eh_frame"))
 		file->cfi = cfi_open(file->files.binary, file->files.debug);

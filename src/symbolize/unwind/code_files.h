@@ -9,11 +9,17 @@
 struct code_file {
 	uint32_t number;
 	bool is_vdso;
+	bool has_go_code;          /* also if its tables cannot be read */
 	struct module_files files; /* `binary` is NULL if it was not found */
 	segment_vec segments;
 	struct cfi *cfi;     /* or NULL */
 	struct go_table *go; /* or NULL */
 };
+
+static inline bool code_file_lacks_go_tables(const struct code_file *file)
+{
+	return file->has_go_code && !file->go;
+}
 
 struct code_files {
 	struct file_search search;

@@ -45,7 +45,7 @@ static bool open_modules(struct placing *p, struct code_files *files)
 	vec_each (module, &profile->modules) {
 		size_t index = (size_t)(module - profile->modules.items);
 		const struct code_file *file = is_needed[index] ? code_files_open(files, profile, module) : NULL;
-		if (file && (file->go || file->cfi)) {
+		if (file && (file->has_go_code || file->cfi)) {
 			functions_init(&e->calls[index].functions, file);
 			found = true;
 		}
@@ -69,11 +69,13 @@ static void find_functions(void *context, size_t first, size_t end, unsigned wor
 		functions = &e->calls[spot->module].functions;
 		if (!is_same && !functions_find(functions, spot->address, &function)) {
 			function.is_go = false;
+			if (p->leaf_samples[location] && code_file_lacks_go_tables(functions->file))
+				e->faults[location] = WALK_IS_UNKNOWN;
 			continue;
 		}
 		spot->entry = function.entry;
 		if (p->leaf_samples[location])
-			e->faults[location] = (uint8_t)walk_fault_at(functions->file, spot->address);
+			e->faults[location] = (uint8_t)walk_fault_at(functions->file, function.entry, spot->address);
 	}
 }
 
