@@ -6,6 +6,7 @@
 #include "symbolize/dwarf/dwarf.h"
 #include "symbolize/elf_symbols.h"
 #include "symbolize/go/elf.h"
+#include "symbolize/go/release.h"
 #include "symbolize/go/source.h"
 #include "symbolize/image.h"
 #include "symbolize/plt.h"
@@ -17,6 +18,9 @@ static void add_go_tables(struct image *image)
 	const struct elf_file *binary = image->files.binary;
 	if (!binary || image->context->options->host_names_only)
 		return;
+	const struct elf_section *build_info = elf_file_section(binary, ".go.buildinfo");
+	if (build_info)
+		image->warning = go_release_warning(go_build_info_find(build_info->data), binary->path);
 	struct error err;
 	struct go_table *table = go_table_open_elf(binary, &err);
 	if (table)

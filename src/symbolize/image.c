@@ -39,4 +39,5 @@ void image_deinit(struct image *image)
 	vec_free(&image->segments);
 	free(image->build_id);
 	free(image->problem);
+	free(image->warning);
 }

@@ -29,6 +29,7 @@ struct image {
 	VEC(struct symbol_source) sources; /* best first */
 	enum module_match match;
 	char *problem;
+	char *warning; /* a doubt about the answer that is no fault of the module; or NULL */
 };
 
 /* One for each kind of module. Failure is told through `problem`. Threads may open different images at once. */

@@ -141,7 +141,7 @@ static void warn_of_unused_files(const struct image_context *context, struct war
 	}
 }
 
-static void look_up_all(struct run *run, struct profile *profile)
+static void look_up_all(struct run *run, struct profile *profile, struct warnings *warnings)
 {
 	run->pools = xcalloc(run->jobs, sizeof *run->pools);
 	gather_queries(run);
@@ -149,6 +149,8 @@ static void look_up_all(struct run *run, struct profile *profile)
 	parallel_for(run->jobs, run->opened_ahead.count + run->parts.count, run_task, run);
 	vec_each (lookup, &run->lookups) {
 		lookup_apply(lookup, profile);
+		if (lookup->image.warning)
+			warning_add(warnings, "%s", lookup->image.warning);
 		lookup_deinit(lookup);
 	}
 	for (unsigned i = 0; i < run->jobs; i++)
@@ -173,7 +175,7 @@ bool symbolize_profile(struct profile *profile, const struct symbolize_options *
 			vec_push(&context->dwarf_folders, *folder);
 		vec_each (folder, &options->input_folders)
 			vec_push(&context->dwarf_folders, *folder);
-		look_up_all(&run, profile);
+		look_up_all(&run, profile, warnings);
 		warn_of_unused_files(context, warnings);
 	}
 	vec_free(&context->dwarf_folders);

@@ -1,4 +1,4 @@
-"""From a real recording to the decisions of Go's compiler. test_go_stacks.py has the rules one by one."""
+"""From a real recording to the decisions of the system's Go compiler. test_go_stacks.py has the rules one by one."""
 import functools
 import re
 import shutil
@@ -89,11 +89,14 @@ def test_neither_decision_is_made_without_a_profile(built):
     assert decisions(built("normal").parent, "-gcflags=-m") == ()
 
 
+@pytest.mark.parametrize("options", [[], ["--pgo", "go"]], ids=["plain", "pgo"])
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("build", BUILDS)
-def test_a_plain_conversion_gets_both_decisions(built, recorded, build, mode):
+def test_a_conversion_gets_both_decisions(built, recorded, build, mode, options):
+    result = convert(*options, recorded(build, mode))
+    assert (result.module(built(build))["symbols"], result.module(built(build))["problem"]) == ("go", None)
     # Unlike -pgo, this compiles only the main package again.
-    profile = preprofile(convert(recorded(build, mode)))
+    profile = preprofile(result)
     assert decisions(built(build).parent, f"-gcflags=-m -pgoprofile={profile}") == DECISIONS
 
 

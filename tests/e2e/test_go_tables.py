@@ -3,10 +3,11 @@ import functools
 import random
 import re
 import struct
+from pathlib import Path
 
 import pytest
 
-from support import Profile, build_id, compile_go, convert, fixup, go, perf_record, tool
+from support import Profile, build_id, compile_go, convert, fixup, go, need, perf_record, tool
 from support.pprof import Location, Mapping
 from support.pprof_writer import Row, encode
 from support.tools import CACHE
@@ -89,7 +90,7 @@ BUILDS = {
 def build(tmp_path_factory):
     @functools.lru_cache(maxsize=None)
     def built(release, kind):
-        program = CACHE / f"go-{release}" / "bin" / "go"
+        program = Path(need("go")) if release == "system" else CACHE / f"go-{release}" / "bin" / "go"
         if not program.exists():
             pytest.skip(f"needs Go {release} in {program.parents[1]}, which scripts/test installs")
         folder = tmp_path_factory.mktemp("go")
@@ -149,7 +150,8 @@ def calls(frames):
 
 @pytest.mark.parametrize("release, kind", [
     ("1.18", "stripped"), ("1.18", "pie"), ("1.21", "stripped"), ("1.21", "cgo-pie"),
-    ("1.26", "plain"), ("1.26", "pie"), ("1.26", "cgo"), ("1.26", "cgo-lld")])
+    ("1.26", "plain"), ("1.26", "pie"), ("1.26", "cgo"), ("1.26", "cgo-lld"),
+    ("system", "plain"), ("system", "pie"), ("system", "cgo-pie")])
 def test_frames_equal_the_runtimes(build, release, kind):
     binary = build(release, kind)
     rows = [line.split("\t") for line in tool(binary, cwd=binary.parent).splitlines()]
@@ -175,7 +177,8 @@ def test_frames_equal_the_runtimes(build, release, kind):
     assert symbolize(mapping, list(own))[1] == own
 
 
-@pytest.mark.parametrize("release, kind", [("1.18", "stripped"), ("1.21", "stripped"), ("1.26", "plain")])
+@pytest.mark.parametrize("release, kind", [("1.18", "stripped"), ("1.21", "stripped"), ("1.26", "plain"),
+                                           ("system", "plain")])
 def test_wrappers_are_left_out_of_stacks(build, release, kind):
     binary = build(release, kind)
     mapping = code_mapping(binary)
@@ -218,15 +221,6 @@ def test_c_frames_come_from_dwarf(build):
     binary = build("1.26", "cgo")
     address = int(re.search(r"(\w+) T twice\n", tool("nm", binary)).group(1), 16)
     assert calls(symbolize(code_mapping(binary), [address])[1][address]) == [("twice", 3)]
-
-
-def test_a_moved_pointer_to_the_inline_trees_gives_no_names(build, tmp_path):
-    binary = build("1.26", "stripped")
-    place = section(binary, ".go.module")[1] + 40 * 8
-    future = patched(binary, tmp_path, {place: struct.pack("<Q", section(binary, ".rodata")[0])})
-    result, found = symbolize(code_mapping(future), spread(future))
-    assert "inline trees have an unknown layout" in result.module(future)["problem"]
-    assert not any(found.values())
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -1,3 +1,7 @@
+/*
+ * The tables open with a header that locates their parts, but not the code. That is told by the runtime's moduledata,
+ * a private struct to which releases add fields. So its fields are recognized by their values, not by their places.
+ */
 #include "symbolize/go/layout.h"
 
 #define MAGIC_GO_1_18 0xfffffff0U
@@ -5,9 +9,6 @@
 
 /* A program may embed other Go programs, and each header costs a search for its module. */
 enum { MAX_HEADERS = 64 };
-
-/* Places in the runtime's moduledata, in words. */
-enum { MODULE_MIN_PC = 20, MODULE_FUNCTION_DATA_1_18 = 38, MODULE_FUNCTION_DATA_1_20 = 40 };
 
 struct program {
 	const struct go_region *regions;
@@ -62,24 +63,58 @@ static bool entries_rise(const struct go_table *table)
 	return true;
 }
 
-/* The bounds also disagree if a linker has moved parts of the code apart, which offsets from `text` cannot tell. */
-static bool read_module(struct go_table *table, struct program program, struct cursor module)
+/*
+ * minpc, maxpc and text are three words in a row, and the first two are as far from the third as the first function's
+ * start and the last one's end. They are not if a linker has moved parts of the code apart, which offsets from `text`
+ * cannot tell.
+ */
+static bool find_text(struct go_table *table, struct cursor module)
 {
-	uint64_t word = table->pointer_size;
-	uint64_t place = table->has_start_lines ? MODULE_FUNCTION_DATA_1_20 : MODULE_FUNCTION_DATA_1_18;
-	struct cursor pointer = cursor_at(module, module.pos + place * word);
-	table->function_data = bytes_from(program, cursor_word(&pointer, table->pointer_size));
-	cursor_skip(&module, MODULE_MIN_PC * word);
-	uint64_t min_pc = cursor_word(&module, table->pointer_size);
-	uint64_t max_pc = cursor_word(&module, table->pointer_size);
-	table->text = cursor_word(&module, table->pointer_size);
-	return !pointer.failed && !table->function_data.failed && table->text <= min_pc && min_pc <= max_pc &&
-	       min_pc == table->text + go_entry_offset(table, 0) &&
-	       max_pc == table->text + go_entry_offset(table, table->function_count);
+	unsigned word = table->pointer_size;
+	uint32_t start = go_entry_offset(table, 0), end = go_entry_offset(table, table->function_count);
+	uint64_t min_pc = cursor_word(&module, word), max_pc = cursor_word(&module, word);
+	bool found = false;
+	while (cursor_left(&module) >= word) {
+		uint64_t text = cursor_word(&module, word);
+		if (text <= min_pc && min_pc < max_pc && min_pc - text == start && max_pc - text == end) {
+			if (found && text != table->text)
+				return false;
+			table->text = text;
+			found = true;
+		}
+		min_pc = max_pc;
+		max_pc = text;
+	}
+	return found;
+}
+
+static void list_pointers(struct program program, struct cursor module, unsigned word, struct go_pointers *pointers)
+{
+	pointers->count = 0;
+	while (cursor_left(&module) >= word) {
+		struct cursor target = bytes_from(program, cursor_word(&module, word));
+		bool is_new = !target.failed;
+		for (size_t i = 0; i < pointers->count; i++)
+			is_new &= pointers->targets[i].data != target.data;
+		if (is_new)
+			pointers->targets[pointers->count++] = target;
+	}
+}
+
+static bool read_module(struct go_table *table, struct go_pointers *pointers, struct program program,
+			struct cursor rest)
+{
+	struct cursor module =
+		cursor_split(&rest, MIN(cursor_left(&rest), (size_t)GO_MODULE_WORDS * table->pointer_size));
+	if (!find_text(table, module))
+		return false;
+	list_pointers(program, module, table->pointer_size, pointers);
+	return true;
 }
 
 /* moduledata has no symbol in a stripped file, but it opens with pointers to the header and to the names. */
-static bool find_module(struct go_table *table, struct program program, uint64_t header, uint64_t names)
+static bool find_module(struct go_table *table, struct go_pointers *pointers, struct program program, uint64_t header,
+			uint64_t names)
 {
 	unsigned word = table->pointer_size;
 	for (size_t i = 0; i < program.count; i++) {
@@ -90,14 +125,15 @@ static bool find_module(struct go_table *table, struct program program, uint64_t
 				continue;
 			struct cursor next = words;
 			if (cursor_word(&next, word) == names &&
-			    read_module(table, program, cursor_at(words, words.pos - word)))
+			    read_module(table, pointers, program, cursor_at(words, words.pos - word)))
 				return true;
 		}
 	}
 	return false;
 }
 
-static bool read_at(struct go_table *table, struct program program, uint64_t address, struct error *err)
+static bool read_at(struct go_table *table, struct go_pointers *pointers, struct program program, uint64_t address,
+		    struct error *err)
 {
 	struct cursor bytes = bytes_from(program, address);
 	struct cursor start = bytes;
@@ -107,17 +143,17 @@ static bool read_at(struct go_table *table, struct program program, uint64_t add
 	uint64_t names_offset;
 	if (!read_header(table, bytes, &names_offset) || !entries_rise(table))
 		return error_set(err, ERR_CORRUPT, "Go's tables are damaged");
-	if (!find_module(table, program, address, address + names_offset))
+	if (!find_module(table, pointers, program, address, address + names_offset))
 		return error_set(err, ERR_UNSUPPORTED, "Go's module data has an unknown layout");
 	return true;
 }
 
-bool go_layout_find(struct go_table *table, const struct go_region *regions, size_t count, uint64_t table_address,
-		    struct error *err)
+bool go_layout_find(struct go_table *table, struct go_pointers *pointers, const struct go_region *regions, size_t count,
+		    uint64_t table_address, struct error *err)
 {
 	struct program program = {regions, count};
 	if (table_address)
-		return read_at(table, program, table_address, err);
+		return read_at(table, pointers, program, table_address, err);
 	error_set(err, ERR_NOT_FOUND, "no Go tables of a known layout were found");
 	unsigned headers = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -129,7 +165,7 @@ bool go_layout_find(struct go_table *table, const struct go_region *regions, siz
 			    !read_header(table, cursor_range(words, words.pos - 4, cursor_left(&words) + 4),
 					 &names_offset))
 				continue;
-			if (read_at(table, program, address, err))
+			if (read_at(table, pointers, program, address, err))
 				return true;
 			headers++;
 		}

@@ -13,9 +13,18 @@ struct go_table {
 	uint8_t wrapper_id;   /* 0 in a module without the runtime, where only wrappers have an id at all */
 };
 
-/* Fills in all but `wrapper_id`. Arguments and errors are those of go_table_open. */
-bool go_layout_find(struct go_table *table, const struct go_region *regions, size_t count, uint64_t table_address,
-		    struct error *err);
+/* How much of the runtime's moduledata is searched. All that matters is in the first 44 words in Go 1.27. */
+enum { GO_MODULE_WORDS = 128 };
+
+/* The distinct places that moduledata's words point to, each to the end of its region. */
+struct go_pointers {
+	struct cursor targets[GO_MODULE_WORDS];
+	size_t count;
+};
+
+/* Fills in all but `function_data` and `wrapper_id`. Other arguments and errors are those of go_table_open. */
+bool go_layout_find(struct go_table *table, struct go_pointers *pointers, const struct go_region *regions, size_t count,
+		    uint64_t table_address, struct error *err);
 
 /* From `text`. Index `function_count` gives the end of the last function. */
 static inline uint32_t go_entry_offset(const struct go_table *table, uint32_t index)

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "symbolize/dwarf/dwarf.h"
+#include "symbolize/go/release.h"
 #include "symbolize/go/source.h"
 #include "symbolize/pe/pe_symbols.h"
 
@@ -51,13 +52,12 @@ static void add_rebased(struct image *image, const struct pe_file *file, struct 
 }
 
 /* Go's linker puts its build information into writable data, also when it strips or has no build id. */
-static bool is_go(const struct pe_file *file)
+static struct cursor go_build_info(const struct pe_file *file)
 {
-	static const char mark[] = "\xff Go buildinf:";
 	vec_each (section, &file->sections)
 		if (text_equal(section->name, ".data"))
-			return memmem(section->data.data, section->data.size, mark, sizeof mark - 1) != NULL;
-	return false;
+			return go_build_info_find(section->data);
+	return cursor_over(NULL, 0);
 }
 
 static void add_go_tables(struct image *image, const struct pe_file *file)
@@ -135,7 +135,9 @@ static void add_tables(struct image *image, const struct pe_file *file)
 
 void image_add_pe_sources(struct image *image, const struct pe_file *file)
 {
-	bool has_go = is_go(file);
+	struct cursor build_info = go_build_info(file);
+	bool has_go = build_info.size;
+	image->warning = go_release_warning(build_info, file->path);
 	if (!image->context->options->host_names_only) {
 		if (has_go)
 			add_go_tables(image, file);

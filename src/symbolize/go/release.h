@@ -1,0 +1,9 @@
+/* The release of Go that built a program, from the build information that its linker leaves. */
+#pragma once
+
+#include "base/cursor.h"
+
+/* The build information within `data`, to its end; empty if there is none. */
+struct cursor go_build_info_find(struct cursor data);
+/* A warning to be freed if the release is newer than any known, else NULL. */
+char *go_release_warning(struct cursor build_info, const char *path);
