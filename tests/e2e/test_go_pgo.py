@@ -128,7 +128,10 @@ def test_stripped_and_unstripped_builds_give_the_same_edges(built, mode):
     program = Path(shutil.copy(built("normal"), "app")).absolute()
     data = perf_record("perf.data", program, *MODES[mode])
     program.unlink()
-    normal, stripped = (edges(convert("-b", built(build), data)) for build in ("normal", "stripped"))
+    # Recent perf records no build id for Go's binaries, and then the file's name must be the recorded one.
+    Path("other").mkdir()
+    normal, stripped = (edges(convert("-b", shutil.copy(built(build), "other/app"), data))
+                        for build in ("normal", "stripped"))
     assert normal["main.work", "main.mix", offset_in_work("sink = mix")] > 0
     assert stripped == normal
 
