@@ -117,6 +117,17 @@ def test_hot_functions_have_their_one_true_caller(recorded, build, mode):
         ("main.work", "main.(*square).area", offset_in_work("sink += s.area"))}
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_without_tables_calls_are_lost_but_none_is_false(built, recorded, mode):
+    future = Path(built("normal").name)
+    future.write_bytes(built("normal").read_bytes().replace(b"\xf1\xff\xff\xff\0\0\1\x08", b"\xf2" + bytes(7)))
+    result = convert("--pgo", "go", "-b", future, recorded("normal", mode))
+    assert result.module(built("normal"))["symbols"] == "dwarf"
+    found = {(caller, callee) for caller, callee, _ in edges(result) if callee.startswith("main.")}
+    frameless = {("main.work", "main.mix"), ("main.work", "main.(*square).area")} if mode == "dwarf" else set()
+    assert found - {("runtime.main", "main.main")} == {("main.main", "main.work"), *frameless}
+
+
 def test_a_raw_walk_has_the_false_edge(recorded):
     found = edges(convert("--raw-stacks", recorded("normal", "fp")))
     assert {caller for caller, callee, _ in found if callee == "main.(*square).area"} == {"main.main"}
