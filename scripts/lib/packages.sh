@@ -18,11 +18,12 @@ perf_packages=('linux-perf|linux-tools-generic')
 test_packages=(
 	'clang-14|clang' 'llvm-14|llvm' 'gcc-12|gcc'
 	"${perf_packages[@]}" python3-pytest python3-pytest-xdist
-	binutils clang 'clang-19|clang' dwz elfutils g++ libc6-dbg lld 'lld-19|lld' 'llvm-19|llvm' mold xz-utils zstd
+	binutils 'binutils-gold|binutils' clang 'clang-19|clang' dwz elfutils g++ libc6-dbg lld 'lld-19|lld' 'llvm-19|llvm'
+	mold xz-utils zstd
 	'google-perftools|libgoogle-perftools-dev' libgoogle-perftools-dev nodejs time
 	file gcc-mingw-w64-x86-64-win32 gcab 'p7zip-full|7zip'
 	libc6-dev-i386 gcc-multilib
-	man-db zsh
+	man-db shellcheck zsh
 	bzip2 debuginfod parallel
 	chromium chromium-driver python3-selenium
 )

@@ -270,7 +270,8 @@ def test_kernel_half_joins_the_user_half():
     if "ffffffff" not in tool("perf", "script", "-i", data, "-G", "-F", "ip"):
         pytest.skip("perf may not sample the kernel here")
     result = convert(data)
-    assert_mostly(result, r"\S*read leaf middle outer main")
+    # From glibc 2.41, a call that can be cancelled goes through helpers.
+    assert_mostly(result, r"(\S*syscall_cancel )*\S*read leaf middle outer main")
     halves = result.profile.tally(lambda sample: "".join("uk"[in_kernel(frame)] for frame in sample.locations))
     assert sum(count for kinds, count in halves.items() if re.fullmatch("kk+u+", kinds)) >= 0.8 * sum(halves.values())
 
