@@ -12,6 +12,8 @@ from support.perf_data import BRANCH_ANY, BRANCH_CALL_STACK, USUAL_FIELDS, Field
 from support.windows import C_SOURCE, CPP_SOURCE, MARK, clang_dll, line, mark, pdb_id
 
 CLANG_FLAGS = ("-fdebug-info-for-profiling",)
+# Each system has other releases, and scripts/test installs the oldest and newest that we claim for it.
+CLANG_SUFFIXES = sorted(path.name[len("clang"):] for path in Path("/usr/bin").glob("clang-[0-9]*")) or [""]
 
 MARKED = MARK + """
 #define OUTLINE __attribute__((noinline))
@@ -252,7 +254,7 @@ def test_a_pdb_gives_the_linkage_name():
     assert set(heads) == {"?outer@Box@geo@@QEAAXH@Z"}
 
 
-@pytest.mark.parametrize("suffix", ["-14", "-19", ""], ids=["14", "19", "system"])
+@pytest.mark.parametrize("suffix", CLANG_SUFFIXES, ids=lambda suffix: suffix[1:] or "default")
 def test_clang_applies_the_profile(suffix):
     clang, flags, profile = f"clang{suffix}", (*CLANG_FLAGS, "-mno-omit-leaf-frame-pointer"), "profile"
     binary = compile_c("planted", PLANTED, *flags, compiler=clang)
