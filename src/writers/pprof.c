@@ -31,6 +31,7 @@ struct piece {
 struct encoder {
 	const struct profile *profile;
 	struct numbering strings, modules, functions, locations;
+	uint64_t *packed_ids; /* for each location in use, from pack_id */
 	VEC(struct piece) pieces;
 	size_t first_of_wave;
 };
@@ -127,15 +128,29 @@ static void pack_field(byte_vec *out, unsigned field, const ProtobufCMessage *me
 	protobuf_c_message_pack(message, open_field(out, field, protobuf_c_message_get_packed_size(message)));
 }
 
-/* Without a branch, as the lengths of ids cannot be predicted. Writes up to 8 bytes. */
-static uint8_t *put_id(uint8_t *next, uint64_t id)
+/* Eight bytes: the varint, and in the last one its length. */
+static uint64_t pack_id(uint32_t id)
 {
-	uint64_t groups = (id & 0x7f) | (id << 1 & 0x7f00) | (id << 2 & 0x7f0000) | (id << 3 & 0x7f000000) |
-			  (id << 4 & 0x7f00000000);
-	unsigned last = (63 - (unsigned)__builtin_clzll(groups | 1)) / 8;
-	uint64_t bytes = htole64(groups | (0x8080808080 & (((uint64_t)1 << 8 * last) - 1)));
-	memcpy(next, &bytes, sizeof bytes);
-	return next + last + 1;
+	uint8_t bytes[sizeof(uint64_t)] = {0};
+	bytes[sizeof bytes - 1] = (uint8_t)(put_varint(bytes, id) - bytes);
+	uint64_t packed;
+	memcpy(&packed, bytes, sizeof packed);
+	return packed;
+}
+
+/* A location is in many stacks, so its id is packed only once. */
+static void pack_ids(struct encoder *e)
+{
+	e->packed_ids = xcalloc(e->profile->locations.count, sizeof *e->packed_ids);
+	vec_each (index, &e->locations.used)
+		e->packed_ids[*index] = pack_id(e->locations.numbers[*index]);
+}
+
+/* Without a branch, as the lengths of ids cannot be predicted. Writes 8 bytes. */
+static uint8_t *put_id(uint8_t *next, uint64_t packed)
+{
+	memcpy(next, &packed, sizeof packed);
+	return next + (le64toh(packed) >> 56);
 }
 
 static void pack_numbers(byte_vec *out, unsigned field, const uint8_t *start, const uint8_t *end)
@@ -153,7 +168,7 @@ static void pack_sample(const struct encoder *e, size_t index, byte_vec *numbers
 	profile_prefetch_frames(profile, sample);
 	vec_reserve(numbers, (sample->depth + profile->columns.count) * LONGEST_VARINT);
 	uint8_t *next = numbers->items;
-	const uint32_t *ids = e->locations.numbers;
+	const uint64_t *ids = e->packed_ids;
 	for (const uint32_t *frame = sample->frames, *end = frame + sample->depth; frame < end; frame++)
 		next = put_id(next, ids[*frame]);
 	pack_numbers(out, LOCATION_IDS, numbers->items, next);
@@ -225,12 +240,29 @@ static void pack_mappings(struct encoder *e, byte_vec *out)
 	}
 }
 
+/*
+ * Locations are packed in order of first use, so each step from one to its lines would miss the cache. Always inlined,
+ * since GCC drops a call to a function that only prefetches.
+ */
+__attribute__((always_inline)) static inline void prefetch_lines(const struct encoder *e, const uint32_t *current)
+{
+	enum { DATA_AHEAD = 4, RUN_AHEAD = 8, LOCATION_AHEAD = 16 };
+	if (vec_last(&e->locations.used) - current < LOCATION_AHEAD)
+		return;
+	const struct location *locations = e->profile->locations.items;
+	const struct interned *runs = e->profile->line_runs.entries.items;
+	__builtin_prefetch(&locations[current[LOCATION_AHEAD]]);
+	__builtin_prefetch(&runs[locations[current[RUN_AHEAD]].lines]);
+	__builtin_prefetch(runs[locations[current[DATA_AHEAD]].lines].data);
+}
+
 static void pack_locations(struct encoder *e, byte_vec *out)
 {
 	const struct profile *profile = e->profile;
 	VEC(pprof_line) lines = {0};
 	VEC(pprof_line *) line_pointers = {0};
 	vec_each (index, &e->locations.used) {
+		prefetch_lines(e, index);
 		const struct location *location = &profile->locations.items[*index];
 		const struct module *module = profile_module_of(profile, *index);
 		pprof_location message = PPROF_INIT(LOCATION);
@@ -403,6 +435,7 @@ static bool pprof_write(const struct profile *profile, const struct write_reques
 	numbering_init(&e.functions, profile->functions.count);
 	numbering_init(&e.locations, profile->locations.count);
 	plan_pieces(&e);
+	pack_ids(&e);
 	bool ok = write_pieces(&e, request->jobs, output, err);
 	vec_each (piece, &e.pieces)
 		vec_free(&piece->compressed.bytes);
@@ -411,6 +444,7 @@ static bool pprof_write(const struct profile *profile, const struct write_reques
 	numbering_deinit(&e.functions);
 	numbering_deinit(&e.locations);
 	vec_free(&e.pieces);
+	free(e.packed_ids);
 	return ok;
 }
 
