@@ -192,7 +192,9 @@ for (let i = 0; i < 20000; i++) globalThis.sink = hotOuter(20000);
 @pytest.mark.parametrize("flag,inject", [("--perf-basic-prof", False), ("--perf-prof", False), ("--perf-prof", True)])
 def test_node(flag, inject):
     Path("hot.js").write_text(SCRIPT)
-    command = [need("node"), flag, "--no-turbo-inlining", "--interpreted-frames-native-stack", "hot.js"]
+    known = tool("node", "--v8-options")
+    no_inlining = [f"--no-{tier}-inlining" for tier in ("turbo", "maglev") if f"--{tier}-inlining " in known]
+    command = [need("node"), flag, *no_inlining, "--interpreted-frames-native-stack", "hot.js"]
     try:
         data = perf_record("perf.data", command, "-g", *(["-k", "1"] if flag == "--perf-prof" else []), frequency=1000)
         if inject:

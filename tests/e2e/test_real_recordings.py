@@ -86,7 +86,7 @@ def test_go_build_inlines_the_hot_call():
 
 
 def test_rebuilt_binary_is_refused_even_without_build_ids():
-    data = perf_record("perf.data", compile_c("spinner", C_PROGRAM, "-O0", "-pthread"), "-g", "-z")
+    data = perf_record("perf.data", compile_c("spinner", C_PROGRAM, "-O0", "-pthread"), "-g", "-z", "--no-buildid-mmap")
     assert convert(data).module("spinner")["match"] == "unverified"
     compile_c("rebuilt", C_PROGRAM.replace("spin", "never_ran"), "-O0", "-pthread").replace("spinner")
     result = convert(data)
