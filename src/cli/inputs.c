@@ -239,15 +239,22 @@ static void warn_of_cut_stacks(struct run *run, size_t dump_size)
 {
 	enum { LARGEST_DUMP = 65528, NEARLY_LARGEST = 60000, USUAL_DUMP = 8192, GROWTH = 4 };
 	uint64_t cut = run->tally.unwound[UNWIND_DUMP_ENDED];
+	if (!cut)
+		return;
+	if (!dump_size) {
+		warning_add(&run->warnings,
+			    "%" PRIu64 " stack%s cut short, as the kernel could copy none of the stack at that moment",
+			    cut, cut == 1 ? " was" : "s were");
+		return;
+	}
 	size_t better = MIN(MAX(dump_size * GROWTH, USUAL_DUMP), LARGEST_DUMP);
 	AUTO_FREE char *advice =
 		dump_size < NEARLY_LARGEST
 			? text_format("record with `--call-graph dwarf,%zu`", better)
 			: xstrdup("dumps cannot be larger, so build with frame pointers and record with -g");
-	if (cut)
-		warning_add(&run->warnings,
-			    "%" PRIu64 " stack%s cut where the dump of %zu bytes ended; for the outer frames, %s", cut,
-			    cut == 1 ? " was" : "s were", dump_size, advice);
+	warning_add(&run->warnings,
+		    "%" PRIu64 " stack%s cut where the dump of %zu bytes ended; for the outer frames, %s", cut,
+		    cut == 1 ? " was" : "s were", dump_size, advice);
 }
 
 bool run_read_inputs(struct run *run, struct error *err)
