@@ -38,7 +38,7 @@ void recorded_events_deinit(recorded_event_vec *events)
 struct column_pair {
 	const struct recorded_event *event;
 	uint64_t samples, period;
-	char *plain_name;
+	char *column_name;
 	string_id name;
 };
 
@@ -63,7 +63,7 @@ static void gather_pairs(const recorded_event_vec *events, bool keep_carriers, c
 	for (struct column_pair *sum = sums; sum < sums + events->count; sum++) {
 		if (sum->event && sum->event->selected &&
 		    (sum->samples || (keep_empty && (keep_carriers || sum->event->kind != EVENT_CARRIER)))) {
-			sum->plain_name = event_name_plain(sum->event->name);
+			sum->column_name = event_name_for_column(sum->event->name);
 			vec_push(pairs, *sum);
 		}
 	}
@@ -90,10 +90,10 @@ static void name_pairs(struct profile *profile, column_pair_vec *pairs)
 		bool clashes = false;
 		unsigned twins_before = 0;
 		vec_each (other, pairs) {
-			clashes |= other != pair && text_equal(other->plain_name, pair->plain_name);
+			clashes |= other != pair && text_equal(other->column_name, pair->column_name);
 			twins_before += other < pair && text_equal(other->event->common_name, pair->event->common_name);
 		}
-		const char *name = clashes ? pair->event->common_name : pair->plain_name;
+		const char *name = clashes ? pair->event->common_name : pair->column_name;
 		AUTO_FREE char *numbered = twins_before ? text_format("%s#%u", name, twins_before + 1) : NULL;
 		pair->name = profile_intern(profile, numbered ? numbered : name);
 	}
@@ -194,7 +194,7 @@ bool event_columns_build(struct profile *profile, const recorded_event_vec *even
 		spread_values(profile, events, &pairs);
 	}
 	vec_each (pair, &pairs)
-		free(pair->plain_name);
+		free(pair->column_name);
 	vec_free(&pairs);
 	return ok;
 }

@@ -111,6 +111,13 @@ char *event_name_plain(const char *name)
 	return event_name_without_modifiers(standard);
 }
 
+char *event_name_for_column(const char *name)
+{
+	AUTO_FREE char *any_core = event_name_without_core_type(name);
+	AUTO_FREE char *bare = event_name_without_modifiers(any_core);
+	return text_ends_with(bare, "/cycles/") ? event_name_plain(bare) : xstrdup(bare);
+}
+
 /* Terms may follow, as in "cycles/cmask=1/". */
 static bool is_one_of(const char *name, const char *const *known)
 {

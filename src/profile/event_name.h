@@ -15,6 +15,11 @@ char *event_name_without_modifiers(const char *name);
 char *event_name_standard(const char *name);
 /* All three at once: "cpu_core/cycles/P", "cpu/cpu-cycles/" and "cycles:Pu" are "cycles". */
 char *event_name_plain(const char *name);
+/*
+ * The name of its column, which scripts rely on: as recorded, less core type and modifiers. Only perf's default event
+ * is respelled, so that it is "cycles" from every release of perf.
+ */
+char *event_name_for_column(const char *name);
 
 /* Whether it counts nanoseconds on a CPU; whether it counts those or cycles. */
 bool event_name_is_clock(const char *name);

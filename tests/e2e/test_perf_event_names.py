@@ -40,7 +40,14 @@ def test_cycles_outside_the_cores_are_another_event(name):
 
 def test_a_term_that_changes_the_count_keeps_its_own_column():
     result = convert(recording_of("cpu/cycles/", "cpu/cycles,cmask=1,inv/"))
-    assert (result.profile.total("cycles/count"), result.profile.total("cycles,cmask=1,inv/count")) == (1, 10)
+    assert (result.profile.total("cycles/count"), result.profile.total("cpu/cycles,cmask=1,inv//count")) == (1, 10)
+
+
+@pytest.mark.parametrize("name,column", [
+    ("cpu/cycles/P", "cycles"), ("cpum_cf/cycles/P", "cycles"), ("cpu-cycles:u", "cpu-cycles"),
+    ("cpu/instructions/P", "cpu/instructions/"), ("cycles/period=1000/u", "cycles/period=1000/")])
+def test_only_the_default_event_is_respelled_in_its_column(name, column):
+    assert totals(convert(recording_of(name))) == {"samples/count": 1, f"{column}/count": 1}
 
 
 @pytest.mark.parametrize("names", [("cpu/cycles,period=1/", "cpu/cycles,period=10/"), ("cpu/cycles/u", "cpu/cycles/k"),
@@ -57,7 +64,7 @@ def test_options_take_the_recorded_spelling(name, short):
     recording = recording_of("instructions", name)
     for source in (recording, Path("profile")):
         Path("profile").write_bytes(convert(recording).output)
-        assert totals(convert(source, "--event", short)) == {"samples/count": 1, "cycles/count": 10}
+        assert list(totals(convert(source, "--event", short)).values()) == [1, 10]
         assert totals(convert(source, "--sample-type", f"{short}/count,n/count={short},samples/count")) == {
             f"{short}/count": 10, "n/count": 10, "samples/count": 1}
 
