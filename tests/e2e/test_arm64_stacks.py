@@ -81,7 +81,7 @@ def test_dump(flags):
 def test_an_empty_dump_is_not_blamed_on_its_size():
     machine = Machine("-fomit-frame-pointer")
     recording = machine.recording(Field.REGS_USER | Field.STACK_USER, (1 << 33) - 1)
-    recording.sample(machine.registers[PC], chain=[], registers=machine.registers)
+    recording.sample(0xffff800008001000, registers=machine.registers)
     result = convert(recording)
     assert result.report["unwinding"]["dump_ended"] == 1
     assert "could copy none" in result.stderr and "--call-graph" not in result.stderr
