@@ -12,6 +12,8 @@ add_project_arguments(
     '-Wconversion', '-Wsign-conversion', '-Wshadow', '-Wformat=2', '-Wstrict-prototypes', '-Wmissing-prototypes',
     '-Wundef', '-Wvla', '-Wwrite-strings', '-Wpointer-arith', '-Wimplicit-fallthrough'),
   language: 'c')
+# Clang fuses a multiplication and an addition where the processor can, and weights would then differ between machines.
+add_project_arguments(cc.get_supported_arguments('-ffp-contract=off'), language: 'c')
 
 libraries = [
   dependency('threads'),
@@ -31,27 +33,45 @@ libraries = [
 # The optional features of this build, as --version lists them.
 features = []
 
-# These are loaded when first needed, so only their headers are used here.
+# These are loaded when first needed, so only their headers are used here, unless the build is static.
 libraries += cc.find_library('dl', required: false)
 foreach name : ['libarchive', 'libcurl']
   optional = dependency(name, required: get_option(name), include_type: 'system')
   if optional.found()
     features += name
-    libraries += optional.partial_dependency(compile_args: true, includes: true)
+    libraries += get_option('static') ? optional : optional.partial_dependency(compile_args: true, includes: true)
     add_project_arguments('-DHAVE_' + name.to_upper(), language: 'c')
   endif
 endforeach
 
+if get_option('static')
+  add_project_arguments('-DSTATIC_BUILD', language: 'c')
+  # glibc warns of each function that would load a shared library, so the link fails if one is left.
+  static_link_args = ['-static-pie', '-Wl,--fatal-warnings']
+  foreach name : ['iconv_open', 'nl_langinfo', 'getservbyname', 'getservbyport_r']
+    static_link_args += '-Wl,--wrap=' + name
+  endforeach
+  libraries += declare_dependency(link_args: static_link_args)
+endif
+
 # Only LLVM's small demangling library is linked, and statically, so that nothing more is loaded at start-up.
-llvm_config = find_program('llvm-config', required: get_option('msvc_demangle'))
-if llvm_config.found() and add_languages('cpp', native: false, required: get_option('msvc_demangle'))
-  llvm_headers = '-isystem' + run_command(llvm_config, '--includedir', check: true).stdout().strip()
+llvm_prefix = get_option('llvm_prefix')
+llvm_folders = []
+if llvm_prefix != ''
+  llvm_folders = [llvm_prefix / 'include', llvm_prefix / 'lib']
+else
+  llvm_config = find_program('llvm-config', required: get_option('msvc_demangle'))
+  if llvm_config.found()
+    llvm_folders = run_command(llvm_config, '--includedir', '--libdir', check: true).stdout().strip().split('\n')
+  endif
+endif
+if llvm_folders.length() > 0 and add_languages('cpp', native: false, required: get_option('msvc_demangle'))
   llvm_demangle = meson.get_compiler('cpp').find_library('LLVMDemangle', static: true,
-    dirs: run_command(llvm_config, '--libdir', check: true).stdout().strip(), required: get_option('msvc_demangle'))
+    dirs: llvm_folders[1], required: get_option('msvc_demangle'))
   if llvm_demangle.found()
     features += 'msvc-demangle'
     add_project_arguments('-DHAVE_MSVC_DEMANGLE', language: 'c')
-    add_project_arguments('-std=c++17', '-fno-exceptions', '-fno-rtti', llvm_headers, language: 'cpp')
+    add_project_arguments('-std=c++17', '-fno-exceptions', '-fno-rtti', '-isystem' + llvm_folders[0], language: 'cpp')
     libraries += declare_dependency(dependencies: llvm_demangle,
       link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--wrap=realloc'])
   endif

@@ -33,19 +33,23 @@ enum { BLOCK_SIZE = 1 << 16, MAX_ENTRIES = 1 << 20, MAX_NAME_SIZE = 1024 };
 	X(read_next_header) X(read_data) X(error_string) X(entry_pathname) X(entry_size) X(entry_filetype)
 /* clang-format on */
 #define AS_FIELD(name) __typeof__(archive_##name) *(name);
-#define AS_ENTRY(name) {"archive_" #name, &lib.name},
+#define AS_ENTRY(name) {"archive_" #name, &lib.name, LINKED_FUNCTION(archive_##name)},
 
 static struct {
 	ARCHIVE_FUNCTIONS(AS_FIELD)
 	__typeof__(archive_errno) *error_number; /* errno is a macro */
 } lib;
-static const struct library_function functions[] = {{"archive_errno", &lib.error_number}, ARCHIVE_FUNCTIONS(AS_ENTRY)};
+static const struct library_function functions[] = {
+	{"archive_errno", &lib.error_number, LINKED_FUNCTION(archive_errno)}, ARCHIVE_FUNCTIONS(AS_ENTRY)};
+
 /* libarchive converts names to the thread's locale, and drops those that it cannot. */
 static locale_t utf8_locale;
 
 static void make_locale(void)
 {
+#ifndef STATIC_BUILD /* which must not read another C library's locale files; see static_libc.c */
 	utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+#endif
 }
 
 static struct library library = {"libarchive.so.13", functions, ARRAY_SIZE(functions), make_locale, false};

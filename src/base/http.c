@@ -36,6 +36,7 @@ char *url_printable(const char *url)
 #ifdef HAVE_LIBCURL
 
 #include <curl/curl.h>
+#include <unistd.h>
 
 enum { DEFAULT_TIMEOUT_SECONDS = 30, MAX_TIMEOUT_SECONDS = 86400, STALL_BYTES_PER_SECOND = 100, MAX_REDIRECTS = 10 };
 enum { STATUS_OK = 200, STATUS_NOT_FOUND = 404, STATUS_GONE = 410 };
@@ -43,7 +44,7 @@ enum { STATUS_OK = 200, STATUS_NOT_FOUND = 404, STATUS_GONE = 410 };
 #define CURL_FUNCTIONS(X) \
 	X(global_init) X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) X(easy_cleanup)
 #define AS_FIELD(name) __typeof__(curl_##name) *(name);
-#define AS_ENTRY(name) {"curl_" #name, &curl.name},
+#define AS_ENTRY(name) {"curl_" #name, &curl.name, LINKED_FUNCTION(curl_##name)},
 
 static struct {
 	CURL_FUNCTIONS(AS_FIELD)
@@ -94,6 +95,47 @@ static CURLcode allow_only_http(CURL *handle)
 #endif
 }
 
+#ifdef STATIC_BUILD
+
+/* A distribution's libcurl knows where that distribution keeps its certificate authorities. Ours has to look. */
+static void choose_authorities(CURL *handle)
+{
+	static const char *const usual_files[] = {
+		"/etc/ssl/certs/ca-certificates.crt", /* Debian, Alpine, Arch */
+		"/etc/pki/tls/certs/ca-bundle.crt",   /* Red Hat */
+		"/etc/ssl/ca-bundle.pem",             /* SUSE */
+		"/etc/ssl/cert.pem",
+	};
+	const char *file = process_environment("SSL_CERT_FILE");
+	for (size_t i = 0; !file && i < ARRAY_SIZE(usual_files); i++)
+		if (access(usual_files[i], R_OK) == 0)
+			file = usual_files[i];
+	/* With none, name one anyway, so that HTTPS fails for that reason and not as if the server were at fault. */
+	curl.easy_setopt(handle, CURLOPT_CAINFO, file ? file : usual_files[0]);
+	curl.easy_setopt(handle, CURLOPT_PROXY_CAINFO, file ? file : usual_files[0]);
+}
+
+static const char *describe(CURLcode code)
+{
+	if (code == CURLE_SSL_CACERT_BADFILE)
+		return "no certificate authorities: install ca-certificates, or set SSL_CERT_FILE to a PEM file";
+	return curl.easy_strerror(code);
+}
+
+#else
+
+static void choose_authorities(CURL *handle)
+{
+	(void)handle;
+}
+
+static const char *describe(CURLcode code)
+{
+	return curl.easy_strerror(code);
+}
+
+#endif
+
 static CURLcode perform(const char *url, long timeout, struct transfer *transfer, long *status)
 {
 	CURL *handle = require_memory(curl.easy_init());
@@ -110,6 +152,7 @@ static CURLcode perform(const char *url, long timeout, struct transfer *transfer
 	curl.easy_setopt(handle, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t)MIN(transfer->max_size, INT64_MAX));
 	curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
 	curl.easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
+	choose_authorities(handle);
 	CURLcode code = allow_only_http(handle); /* binds redirects too */
 	if (code == CURLE_OK)
 		code = curl.easy_perform(handle);
@@ -138,7 +181,7 @@ static enum http_result get(const char *url, struct output *output, uint64_t max
 	else if (code == CURLE_OPERATION_TIMEDOUT)
 		error_set(err, ERR_IO, "timed out (TOPPROF_SERVER_TIMEOUT is %ld)", timeout);
 	else if (!transfer.has_write_failed) /* libcurl's longer messages may quote a URL */
-		error_set(err, ERR_IO, "%s", curl.easy_strerror(code));
+		error_set(err, ERR_IO, "%s", describe(code));
 	bool is_silent = code == CURLE_OPERATION_TIMEDOUT || code == CURLE_COULDNT_CONNECT ||
 			 code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_COULDNT_RESOLVE_PROXY;
 	return is_silent ? HTTP_NO_ANSWER : HTTP_FAILED;

@@ -4,7 +4,21 @@
 #include <pthread.h>
 #include <string.h>
 
-static bool load(struct library *library, struct error *err)
+#ifdef STATIC_BUILD
+
+static bool find_functions(const struct library *library, struct error *err)
+{
+	(void)err;
+	for (size_t i = 0; i < library->function_count; i++) {
+		const struct library_function *function = &library->functions[i];
+		memcpy(function->pointer, &function->linked, sizeof function->linked);
+	}
+	return true;
+}
+
+#else
+
+static bool find_functions(const struct library *library, struct error *err)
 {
 	void *handle = dlopen(library->file_name, RTLD_NOW | RTLD_LOCAL);
 	if (!handle)
@@ -19,17 +33,20 @@ static bool load(struct library *library, struct error *err)
 		}
 		memcpy(function->pointer, &address, sizeof address);
 	}
-	if (library->start)
-		library->start();
 	return true;
 }
+
+#endif
 
 bool library_load(struct library *library, struct error *err)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	pthread_mutex_lock(&lock);
-	if (!library->is_loaded)
-		library->is_loaded = load(library, err);
+	if (!library->is_loaded && find_functions(library, err)) {
+		if (library->start)
+			library->start();
+		library->is_loaded = true;
+	}
 	bool is_loaded = library->is_loaded;
 	pthread_mutex_unlock(&lock);
 	return is_loaded;

@@ -1,4 +1,7 @@
-/* Shared libraries that are loaded on first need, so that a run without that need pays nothing for them. */
+/*
+ * Shared libraries that are loaded on first need, so that a run without that need pays nothing for them. A static
+ * program cannot load any, so there they are linked in, and the same tables hold their functions' addresses.
+ */
 #pragma once
 
 #include <stddef.h>
@@ -7,8 +10,15 @@
 
 struct library_function {
 	const char *name;
-	void *pointer; /* the address of a function pointer */
+	void *pointer;        /* the address of a function pointer */
+	void (*linked)(void); /* the function itself, in a static build */
 };
+
+#ifdef STATIC_BUILD
+#define LINKED_FUNCTION(name) ((void (*)(void))(name))
+#else
+#define LINKED_FUNCTION(name) NULL
+#endif
 
 struct library {
 	const char *file_name;

@@ -21,3 +21,6 @@ sources += files(
   'vec.c',
   'warnings.c',
 )
+if get_option('static')
+  sources += files('static_libc.c')
+endif

@@ -53,6 +53,8 @@ char *within_allowance(ms::Demangler &demangler, const char *name, allowance &li
 /*
  * Back-references let the text grow exponentially, already while parsing, and LLVM has neither a limit nor a callback.
  * All that text grows through realloc, so the linker's --wrap sends that here. Other callers pass straight through.
+ * That is how OutputBuffer in llvm/Demangle/Utility.h works, not a promise. The test of an exploding name shows whether
+ * it still holds.
  */
 extern "C" void *real_realloc(void *memory, size_t size) __asm__("__real_realloc");
 extern "C" void *limited_realloc(void *memory, size_t size) __asm__("__wrap_realloc");

@@ -1,0 +1,42 @@
+"""What a static tarball holds."""
+import re
+import tarfile
+
+from support import tool
+from tarballs import ARM64, each_tarball
+
+COMMANDS = ["addr2line-pdb", "etl2pprof", "nm-pdb", "perf2pprof", "pprof-fixup"]
+LIBRARIES = """bzip2 c-ares cjson curl elfutils gcc glibc libarchive libdeflate libiberty libzstd llvm-toolchain mbedtls
+               nettle protobuf-c xz-utils zlib zycore-c zydis""".split()
+
+
+@each_tarball
+def test_commands_are_static_and_have_every_feature(tarball):
+    assert sorted(path.name for path in (tarball.folder / "bin").iterdir()) == COMMANDS
+    for program in [*tarball.folder.glob("bin/*"), tarball.folder / "libexec/topprof/perf_to_profile"]:
+        headers = tool("readelf", "--file-header", "--segments", "--dynamic", program)
+        assert "INTERP" not in headers and "NEEDED" not in headers
+        assert tarball != ARM64 or "AArch64" in headers
+    for command in COMMANDS:
+        assert tarball.run_alone(command, "--version").stdout.startswith(command.encode())
+        assert (tarball.folder / f"share/man/man1/{command}.1").exists()
+    assert b"features: libarchive libcurl msvc-demangle\n" in tarball.run("perf2pprof", "--version").stdout
+
+
+@each_tarball
+def test_each_library_has_its_licence(tarball):
+    folder = tarball.folder / "licences"
+    sources = [line.split("=")[0] for line in (folder / "VERSIONS").read_text().split()]
+    assert set(LIBRARIES) <= {re.sub(r"-\d+$", "", source) for source in sources}
+    notices = "".join((folder / f"{source}.txt").read_text() for source in sources)
+    referred = set(re.findall(r"/usr/share/common-licenses/([\w.-]*\w)", notices))
+    assert {"GPL-3", "LGPL-2.1", "LGPL-3"} <= referred <= {path.name for path in folder.glob("common-licenses/*")}
+
+
+@each_tarball
+def test_the_source_for_relinking_configures(tarball):
+    with tarfile.open(tarball.folder / "licences/topprof-source.tar.gz") as archive:
+        top = archive.getnames()[0].split("/")[0]
+    tool("tar", "-xf", tarball.folder / "licences/topprof-source.tar.gz")
+    assert "static-arm64" in tool(f"./{top}/scripts/package", "--help")
+    tool("meson", "setup", "build", top)
