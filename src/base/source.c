@@ -133,12 +133,20 @@ bool source_read_range(struct source *source, uint64_t offset, uint64_t size, by
 	}
 }
 
+static const char *temporary_folder(void)
+{
+	const char *chosen = process_environment("TMPDIR");
+	if (chosen)
+		return chosen;
+	/* An empty container has no /tmp. */
+	return access("/tmp", F_OK) == 0 ? "/tmp" : ".";
+}
+
 bool source_make_seekable(struct source *source, struct error *err)
 {
 	if (source->seekable)
 		return true;
-	const char *folder = process_environment("TMPDIR");
-	AUTO_FREE char *path = path_join(folder ? folder : "/tmp", "topprof-XXXXXX");
+	AUTO_FREE char *path = path_join(temporary_folder(), "topprof-XXXXXX");
 	int spool = mkostemp(path, O_CLOEXEC);
 	if (spool < 0)
 		return error_from_errno(err, "%s: cannot make a temporary copy at %s (set TMPDIR)", source->name, path);
