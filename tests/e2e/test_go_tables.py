@@ -2,7 +2,6 @@
 import functools
 import random
 import re
-import struct
 from pathlib import Path
 
 import pytest
