@@ -11,8 +11,6 @@ lint_packages=(
 	'clang-format-14|clang-format' 'clang-tidy-14|clang-tidy' flake8 git g++ libcmocka-dev llvm-dev mypy shellcheck
 )
 
-packaging_packages=(dpkg-dev g++ llvm-dev)
-
 perf_packages=('linux-perf|linux-tools-generic')
 
 test_packages=(
