@@ -106,6 +106,13 @@ static void put_functions(byte_vec *out, struct intern_table *names, const struc
 	}
 }
 
+static enum tree_dialect dialect_of(unsigned gcc)
+{
+	if (gcc >= FIRST_GCC_WITH_PACKED_DISCRIMINATORS)
+		return FOR_GCC_16;
+	return gcc >= FIRST_GCC_WITH_DISCRIMINATORS ? FOR_GCC_13 : FOR_GCC_12;
+}
+
 static bool write_tree(const struct sample_tree *tree, enum file_version version, struct output *output,
 		       struct error *err)
 {
@@ -144,12 +151,12 @@ static bool gcc_write(const struct profile *profile, const struct write_request 
 		      struct error *err)
 {
 	unsigned gcc = gcc_version_choose(profile, request);
-	enum tree_dialect dialect = gcc >= FIRST_GCC_WITH_DISCRIMINATORS ? FOR_GCC : FOR_GCC_12;
-	if (dialect == FOR_GCC && !check_discriminators(profile, request->is_program, gcc, err))
+	enum tree_dialect dialect = dialect_of(gcc);
+	if (dialect != FOR_GCC_12 && !check_discriminators(profile, request->is_program, gcc, err))
 		return false;
 	struct sample_tree tree;
 	bool ok = sample_tree_build(&tree, profile, request->is_program, dialect, err);
-	if (ok && dialect == FOR_GCC && gcc < FIRST_GCC_WITH_CALL_DISCRIMINATORS)
+	if (ok && dialect != FOR_GCC_12 && gcc < FIRST_GCC_WITH_CALL_DISCRIMINATORS)
 		gcc_add_call_site_aliases(&tree);
 	ok = ok && write_tree(&tree, gcc >= FIRST_GCC_WITH_SUMMARY ? VERSION_3 : VERSION_2, output, err);
 	sample_tree_deinit(&tree);

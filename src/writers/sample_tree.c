@@ -102,16 +102,31 @@ static void gather_linker_names(struct builder *b)
 	}
 }
 
+/* The part of DWARF's discriminator by which the compiler will look a line up. Sets `factor` if that is packed in too.
+ */
+static uint32_t base_discriminator(enum tree_dialect dialect, uint32_t packed, uint32_t *factor)
+{
+	switch (dialect) {
+	case FOR_LLVM: {
+		uint32_t base = take_component(&packed);
+		*factor = take_component(&packed);
+		return base;
+	}
+	case FOR_GCC_16: /* 8 bits of base, 7 of factor, then the number of the copy */
+		*factor = packed >> 8 & 0x7f;
+		return packed & 0xff;
+	case FOR_GCC_13:
+		return packed & 0xffff;
+	default:
+		return 0;
+	}
+}
+
 static bool position_of(const struct builder *b, const struct line *line, struct position *position, uint32_t *factor)
 {
 	int64_t start = b->profile->functions.items[line->function].start_line;
 	position->offset = (uint32_t)((uint64_t)line->line - (uint64_t)start) & 0xffff;
-	position->discriminator = b->dialect == FOR_GCC ? line->discriminator : 0;
-	if (b->dialect == FOR_LLVM) {
-		uint32_t packed = line->discriminator;
-		position->discriminator = take_component(&packed);
-		*factor = take_component(&packed);
-	}
+	position->discriminator = base_discriminator(b->dialect, line->discriminator, factor);
 	return line->line && start;
 }
 

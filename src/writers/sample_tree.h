@@ -33,7 +33,8 @@ struct instance {
 
 enum tree_dialect {
 	FOR_LLVM,
-	FOR_GCC,
+	FOR_GCC_16, /* its discriminators also tell how the code was copied */
+	FOR_GCC_13,
 	FOR_GCC_12, /* without discriminators: of several counts for one line, it would keep the last */
 };
 

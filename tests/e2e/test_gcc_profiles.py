@@ -124,6 +124,19 @@ int main(void) {
 }
 """
 
+VECTORIZED = """
+unsigned a[4096], b[4096];
+__attribute__((noinline)) void work(int n) {
+    for (int i = 0; i < n; i++)
+        a[i] = a[i] * b[i] + 7001001;
+}
+int main(int count, char **arguments) {
+    for (int i = 0; i < 100000; i++)
+        work(4096 * count);
+    return 0;
+}
+"""
+
 SMALL = """
 volatile int sink;
 int main(void) {
@@ -148,8 +161,8 @@ def major_version(compiler):
     return int(tool(compiler, "-dumpversion").split(".")[0])
 
 
-def record_profile(compiler, source):
-    binary = compile_c("app", source, compiler=compiler)
+def record_profile(compiler, source, *flags):
+    binary = compile_c("app", source, *flags, compiler=compiler)
     run("--format", "gcc", "-o", "app.afdo", perf_record("perf.data", binary, "-g", frequency=20000))
     return Path("app.afdo").absolute()
 
@@ -164,6 +177,13 @@ def block_counts(compiler, source, profile):
         for number in re.findall(r"\+ (700\d00[01]);", block.split("succ:")[0]) if count else []:
             counts[int(number)] = max(int(count.group(1)), counts.get(int(number), 0))
     return counts
+
+
+@every_release
+def test_a_vectorized_and_unrolled_loop_has_a_count(release):
+    compiler = gcc(release)
+    counts = block_counts(compiler, VECTORIZED, record_profile(compiler, VECTORIZED, "-O3", "-funroll-loops"))
+    assert counts.get(7001001, 0) >= 20
 
 
 @every_release
