@@ -4,6 +4,18 @@
 #include "profile/columns.h"
 #include "profile/event_name.h"
 
+/* An event that already has samples keeps them. Recordings declare their events first, so that is rare. */
+static void select_best_matches(recorded_event_vec *earlier, struct recorded_event *event)
+{
+	event->selected = event->match != EVENT_DIFFERS;
+	vec_each (other, earlier) {
+		if (other->match > event->match)
+			event->selected = false;
+		else if (other->match < event->match && !other->samples)
+			other->selected = false;
+	}
+}
+
 uint32_t recorded_events_add(recorded_event_vec *events, const struct selection *selection, const char *name,
 			     enum event_kind kind)
 {
@@ -13,9 +25,10 @@ uint32_t recorded_events_add(recorded_event_vec *events, const struct selection 
 		.common_name = event_name_without_core_type(name),
 		.kind = kind != EVENT_CLOCK && event_name_is_cpu_time(name) && !event_name_is_clock(name) ? EVENT_CYCLES
 													  : kind,
-		.selected = selection_takes_event(selection, name),
+		.match = selection_match_event(selection, name),
 		.leader = index,
 	};
+	select_best_matches(events, &event);
 	if (!text_equal(event.name, event.common_name) && !selection->columns_as_recorded)
 		vec_each (other, events)
 			if (text_equal(other->common_name, event.common_name) && !text_equal(other->name, name) &&

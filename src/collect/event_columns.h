@@ -9,6 +9,7 @@ struct recorded_event {
 	char *name;
 	char *common_name; /* without the core type */
 	enum event_kind kind;
+	enum event_match match;
 	bool selected;
 	uint32_t leader; /* the first of its copies on a hybrid CPU, or itself */
 	uint64_t samples, period;

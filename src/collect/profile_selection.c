@@ -77,19 +77,12 @@ uint64_t profile_recount(struct profile *profile)
 	return difference;
 }
 
-static bool takes_column(const struct profile *profile, const struct selection *selection, uint32_t column)
+static enum event_match match_column(const struct profile *profile, const struct selection *selection, uint32_t column)
 {
 	AUTO_FREE char *event = column_event_name(profile, column);
-	return selection_takes_event(selection, event) ||
-	       (text_equal(event, "cpu") && event_name_is_clock(selection->event));
-}
-
-static bool takes_any_column(const struct profile *profile, const struct selection *selection)
-{
-	for (uint32_t i = 0; i < profile->columns.count; i++)
-		if (takes_column(profile, selection, i))
-			return true;
-	return false;
+	if (text_equal(event, "cpu") && event_name_is_clock(selection->event))
+		return EVENT_AS_NAMED;
+	return selection_match_event(selection, event);
 }
 
 static bool select_event(struct profile *profile, const struct selection *selection, struct tally *tally,
@@ -98,14 +91,13 @@ static bool select_event(struct profile *profile, const struct selection *select
 	VEC(struct value_type) columns = {0};
 	u32_vec origins = {0};
 	bool keeps_primary = false;
-	/* A column has its event's standard name, where the user may give the recorded one. */
-	AUTO_FREE char *standard = event_name_standard(selection->event);
-	struct selection wanted = *selection;
-	if (!takes_any_column(profile, selection))
-		wanted.event = standard;
+	enum event_match needed = EVENT_SPELLED_OTHERWISE;
+	for (uint32_t i = 0; i < profile->columns.count; i++)
+		if (match_column(profile, selection, i) == EVENT_AS_NAMED)
+			needed = EVENT_AS_NAMED;
 	for (uint32_t i = 0; i < profile->columns.count; i++) {
 		AUTO_FREE char *event = column_event_name(profile, i);
-		if (takes_column(profile, &wanted, i)) {
+		if (match_column(profile, selection, i) == needed) {
 			vec_push(&columns, profile->columns.items[i]);
 			vec_push(&origins, i);
 			keeps_primary |= text_equal(event, profile_text(profile, profile->period_type.type));

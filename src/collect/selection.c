@@ -43,12 +43,14 @@ static bool is_spelling(const char *wanted, const char *name)
 	return text_equal(wanted, name) || text_equal(wanted, bare);
 }
 
-bool selection_takes_event(const struct selection *selection, const char *name)
+enum event_match selection_match_event(const struct selection *selection, const char *name)
 {
 	if (!selection->event)
-		return true;
+		return EVENT_AS_NAMED;
 	AUTO_FREE char *any_core = event_name_without_core_type(name);
+	if (is_spelling(selection->event, name) || is_spelling(selection->event, any_core))
+		return EVENT_AS_NAMED;
+	AUTO_FREE char *wanted = event_name_standard(selection->event);
 	AUTO_FREE char *standard = event_name_standard(any_core);
-	return is_spelling(selection->event, name) || is_spelling(selection->event, any_core) ||
-	       is_spelling(selection->event, standard);
+	return is_spelling(wanted, standard) ? EVENT_SPELLED_OTHERWISE : EVENT_DIFFERS;
 }

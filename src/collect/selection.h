@@ -23,5 +23,12 @@ void selection_deinit(struct selection *selection);
 bool selection_takes_id(const u64_vec *ids, int64_t id);
 /* `name` may have been cut to 15 bytes, as Linux does. A name from Windows matches in any case, and without ".exe". */
 bool selection_takes_process(const struct selection *selection, const char *name, bool is_windows);
-/* By its name as recorded, or without its core type, or without its modifiers too. */
-bool selection_takes_event(const struct selection *selection, const char *name);
+
+/* Of several events, only those that match best are taken. */
+enum event_match {
+	EVENT_DIFFERS,
+	EVENT_SPELLED_OTHERWISE, /* as "cpu/cycles/P" is for "cycles" */
+	EVENT_AS_NAMED,          /* perhaps with a core type and modifiers that the user left out */
+};
+
+enum event_match selection_match_event(const struct selection *selection, const char *name);

@@ -69,6 +69,15 @@ def test_options_take_the_recorded_spelling(name, short):
             f"{short}/count": 10, "n/count": 10, "samples/count": 1}
 
 
+@pytest.mark.parametrize("other, plain", [("cycles/period=1000/", "cycles"), ("cpu-cycles", "cycles"),
+                                          ("cpu/instructions/", "instructions")])
+def test_the_event_of_that_very_name_is_taken_alone(other, plain):
+    for names in ((other, plain), (plain, other)):
+        recording, period = recording_of(*names), 10**names.index(plain)
+        assert totals(convert(recording, "--event", plain)) == {"samples/count": 1, f"{plain}/count": period}
+        assert list(totals(fixup(convert(recording).output, "--event", plain)).values()) == [1, period]
+
+
 def test_a_type_named_like_a_term_starts_its_own_item():
     result = fixup(simple({"a": 3}), "--sample-type", "a/nanoseconds=cpu,time/nanoseconds=cpu")
     assert totals(result) == {"a/nanoseconds": 30, "time/nanoseconds": 30}
