@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # common.sh sets cache
 # What the tests need beyond Debian's packages. It is kept in the cache, where the tests look for it.
 
 fetch_speedscope() {
