@@ -7,11 +7,13 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from . import compilers, convert, dwarf_lookup, etl, go_agreement, go_callers, merge, pdb_lookup, scaling, small, unwind
+from . import (baseline, compilers, convert, dwarf_lookup, etl, go_agreement, go_callers, merge, pdb_lookup, scaling,
+               small, unwind)
 from .measure import Setting
 
 SECTIONS: dict[str, Callable[[Setting], None]] = {
     "convert": convert.compare,
+    "baseline": baseline.compare,
     "small": small.compare,
     "unwind": unwind.compare,
     "etl": etl.compare,
@@ -32,6 +34,8 @@ def main() -> None:
                         help="where the recordings are kept, and made if missing (default: %(default)s)")
     parser.add_argument("--workloads", type=Path, metavar="DIR", default=Path(__file__).with_name("workloads"),
                         help="the folder with record-workloads and floor.c (default: %(default)s)")
+    parser.add_argument("--baseline", metavar="COMMIT", default="ae9aeea",
+                        help="what the section of that name compares with (default: %(default)s)")
     options = parser.parse_args()
     for name in options.sections:
         if name not in SECTIONS:
@@ -43,7 +47,7 @@ def main() -> None:
           "inputs in memory; one run each unless a table says otherwise")
     with tempfile.TemporaryDirectory(prefix="topprof-bench-") as scratch:
         setting = Setting(Path(os.environ["TOPPROF_BUILD"]), options.inputs.resolve(), options.workloads.resolve(),
-                          Path(scratch))
+                          Path(scratch), options.baseline)
         for name in options.sections or SECTIONS:
             SECTIONS[name](setting)
 

@@ -17,6 +17,7 @@ class Setting:
     inputs: Path
     workloads: Path
     scratch: Path
+    baseline: str  # a commit
 
     def recording(self, name: str) -> Path:
         """Records the workloads if this one is missing, and reads it once so that no tool pays for the disk."""
