@@ -1,6 +1,6 @@
 #include "base/archive.h"
 
-#include "base/library.h"
+#include "base/os/library.h"
 
 enum archive_kind archive_probe(struct cursor head)
 {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/process.h"
+#include "base/os/process.h"
 
 void *require_memory(void *allocated)
 {

@@ -1,26 +1,27 @@
 sources += files(
   'archive.c',
   'arena.c',
+  'build_id.c',
+  'decompress.c',
   'error.c',
-  'expand.c',
-  'file.c',
   'gzip.c',
   'hash.c',
-  'host.c',
-  'http.c',
   'intern.c',
   'json.c',
-  'library.c',
   'machine.c',
   'memory.c',
-  'output.c',
-  'parallel.c',
-  'process.c',
+  'os/file.c',
+  'os/host.c',
+  'os/http.c',
+  'os/library.c',
+  'os/output.c',
+  'os/parallel.c',
+  'os/process.c',
   'source.c',
   'text.c',
   'vec.c',
   'warnings.c',
 )
 if get_option('static')
-  sources += files('static_libc.c')
+  sources += files('os/static_libc.c')
 endif

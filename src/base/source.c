@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/expand.h"
+#include "base/decompress.h"
 #include "base/gzip.h"
-#include "base/output.h"
-#include "base/process.h"
+#include "base/os/output.h"
+#include "base/os/process.h"
 
 enum { COPY_SIZE = 1 << 20, MAX_GZIP_LAYERS = 2 };
 

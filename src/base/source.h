@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 /* Bytes that can be read only once, in order. */
 struct stream {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "symbolize/pe/pe_lookup.h"
+#include "symbolize/pe_lookup.h"
 
 /* Answers --help ('h') and --version ('V'), and any other flag as wrong usage. */
 enum exit_status binutils_answer_flag(const struct command *command, int flag);

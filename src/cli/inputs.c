@@ -1,17 +1,17 @@
 /* Reads each input into a profile of its own, and merges that into the run's. */
 #include <inttypes.h>
 
-#include "base/parallel.h"
-#include "base/process.h"
+#include "base/os/parallel.h"
+#include "base/os/process.h"
 #include "cli/input_list.h"
 #include "cli/run.h"
 #include "collect/profile_selection.h"
 #include "profile/event_name.h"
 #include "profile/merge.h"
 #include "readers/reader.h"
-#include "symbolize/unwind/unwinder.h"
 #include "transform/columns.h"
 #include "transform/pgo_go.h"
+#include "unwind/unwinder.h"
 
 static struct source *open_input(const char *path, struct error *err)
 {

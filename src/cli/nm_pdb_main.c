@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/process.h"
+#include "base/os/process.h"
 #include "cli/binutils.h"
 #include "cli/descriptions.h"
 

@@ -3,8 +3,8 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "base/file.h"
-#include "base/parallel.h"
+#include "base/os/file.h"
+#include "base/os/parallel.h"
 #include "cli/descriptions.h"
 
 /* getopt's code for table entry i is FIRST_CODE + i, and for an operand, 1. */

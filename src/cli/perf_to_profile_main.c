@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/process.h"
+#include "base/os/file.h"
+#include "base/os/process.h"
 #include "cli/run.h"
 
 static const char usage[] = "usage: perf_to_profile -i PERF_DATA -o PROFILE [-f] [-j]";

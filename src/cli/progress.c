@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "base/process.h"
+#include "base/os/process.h"
 
 static const double seconds_between_drawings = 0.1;
 static const char erase_line[] = "\r\033[K";

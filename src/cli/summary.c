@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "cli/run.h"
 
 enum { LISTED_PROBLEMS = 5, LISTED_UNVERIFIED = 3, LISTED_FUNCTIONS = 10 };

@@ -1,6 +1,6 @@
 #include "collect/anonymous.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 enum { HUGE_PAGE_SIZE = 2 << 20 };
 

@@ -1,6 +1,6 @@
 #include "collect/collector.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "collect/event_columns.h"
 #include "collect/images.h"
 #include "collect/locator.h"

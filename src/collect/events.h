@@ -1,7 +1,7 @@
 /* What a reader tells the collector, in time order. Times are nanoseconds on the recording's own clock. */
 #pragma once
 
-#include "profile/finisher.h"
+#include "profile/unwinder.h"
 
 /* Stands for a pid, tid or cpu that was not recorded. */
 #define UNKNOWN_TASK (-1)

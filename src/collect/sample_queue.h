@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 #include "collect/events.h"
 #include "profile/samples.h"
 

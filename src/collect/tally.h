@@ -1,7 +1,7 @@
 /* Accounts for every sample that was read. */
 #pragma once
 
-#include "profile/finisher.h"
+#include "profile/unwinder.h"
 
 struct event_tally {
 	char *name;

@@ -1,6 +1,6 @@
 #include "collect/unwind_queue.h"
 
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 #include "collect/address_space.h"
 
 enum { SAMPLES_PER_TASK = 16 };

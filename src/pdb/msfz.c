@@ -1,6 +1,6 @@
 #include <libdeflate.h>
 
-#include "base/expand.h"
+#include "base/decompress.h"
 #include "pdb/msf.h"
 
 enum { CODEC_NONE, CODEC_ZSTD, CODEC_DEFLATE };

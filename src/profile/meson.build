@@ -1,10 +1,9 @@
 sources += files(
+  'branch_counts.c',
   'canonical.c',
   'columns.c',
   'counting.c',
   'event_name.c',
-  'finisher.c',
-  'flow.c',
   'labels.c',
   'merge.c',
   'module_comment.c',
@@ -13,6 +12,7 @@ sources += files(
   'program.c',
   'samples.c',
   'units.c',
+  'unwinder.c',
 )
 
 pprof_schema = custom_target('pprof schema',

@@ -1,6 +1,6 @@
 #include "profile/module_kind.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 static bool is_plain_memory(const char *path)
 {

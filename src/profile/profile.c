@@ -1,6 +1,6 @@
 #include "profile/profile.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 struct profile *profile_create(void)
 {

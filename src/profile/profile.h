@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "profile/flow.h"
+#include "profile/branch_counts.h"
 
 /* An index into profile.strings; 0 is "". */
 typedef uint32_t string_id;

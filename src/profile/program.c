@@ -1,6 +1,6 @@
 #include "profile/program.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "profile/samples.h"
 
 enum claim { NO_CLAIM, CLAIM_OF_FILE, CLAIM_OF_PROGRAM };

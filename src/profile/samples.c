@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 
 static uint64_t sample_hash(const struct sample *sample)
 {

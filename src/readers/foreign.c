@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/expand.h"
+#include "base/decompress.h"
 #include "collect/profile_selection.h"
 #include "profile/columns.h"
 #include "profile/counting.h"

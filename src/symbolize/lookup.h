@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "symbolize/image.h"
+#include "binaries/symbols.h"
 #include "symbolize/names.h"
 
 struct query {

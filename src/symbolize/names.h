@@ -1,8 +1,8 @@
 /* Takes frames from their sources to the profile. Workers copy and demangle; one thread then stores the results. */
 #pragma once
 
+#include "objects/frames.h"
 #include "profile/profile.h"
-#include "symbolize/frames.h"
 
 /* One worker's strings. A zeroed pool is empty. */
 struct name_pool {

@@ -1,9 +1,9 @@
 /* Plans one lookup for each binary, runs them on all cores, and stores their answers in a fixed order. */
 #include "symbolize/symbolize.h"
 
-#include "base/parallel.h"
-#include "symbolize/build_id.h"
-#include "symbolize/kallsyms.h"
+#include "base/build_id.h"
+#include "base/os/parallel.h"
+#include "objects/kallsyms.h"
 #include "symbolize/lookup.h"
 
 /* How many images are opened ahead of their turn. Beyond these, about one a thread is open. */

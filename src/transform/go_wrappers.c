@@ -1,6 +1,6 @@
 #include "transform/go_wrappers.h"
 
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 #include "base/text.h"
 #include "profile/labels.h"
 #include "profile/samples.h"

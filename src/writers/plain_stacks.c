@@ -1,6 +1,6 @@
 #include "writers/plain_stacks.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "profile/columns.h"
 #include "profile/counting.h"
 

@@ -7,7 +7,7 @@
 #include <endian.h>
 
 #include "base/gzip.h"
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 #include "base/text.h"
 #include "profile/module_comment.h"
 #include "profile/pprof_schema.h"

@@ -1,7 +1,7 @@
 /* The output formats. Each is a table of functions with a line in registry.c. */
 #pragma once
 
-#include "base/output.h"
+#include "base/os/output.h"
 #include "base/warnings.h"
 #include "profile/profile.h"
 

@@ -4,15 +4,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/output.h"
-#include "base/process.h"
+#include "base/os/output.h"
+#include "base/os/process.h"
+#include "objects/go/table.h"
 #include "readers/etl/xpress.h"
 #include "readers/perf/jitdump.h"
 #include "readers/reader.h"
-#include "symbolize/go/table.h"
-#include "symbolize/pe/pe_lookup.h"
-#include "symbolize/unwind/steps.h"
-#include "symbolize/unwind/unwinder.h"
+#include "symbolize/pe_lookup.h"
+#include "unwind/steps.h"
+#include "unwind/unwinder.h"
 #include "writers/writer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size); /* NOLINT(readability-identifier-naming) */

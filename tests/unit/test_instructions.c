@@ -1,7 +1,7 @@
 #include <elf.h>
 
 #include "base/hash.h"
-#include "symbolize/unwind/instructions.h"
+#include "objects/code/instructions.h"
 #include "unit.h"
 
 static void assert_recalled_as_decoded(struct instruction_memo *memo, struct cursor code, uint64_t address)

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
-#include "base/file.h"
 #include "base/hash.h"
+#include "base/os/file.h"
 #include "pdb/msf.h"
 #include "pdb/pdb.h"
 #include "unit.h"

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/expand.h"
+#include "base/decompress.h"
 #include "readers/etl/trace.h"
 
 #define MAX_ATTACHED_BYTES ((uint64_t)2 << 30)

@@ -1,6 +1,6 @@
 #include "readers/etl/merge.h"
 
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 
 enum { WAVE_BYTES = 2 << 20, MAX_HELD_BYTES = 1 << 30 };
 

@@ -1,6 +1,6 @@
 #include "readers/etl/survey.h"
 
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 
 enum { BUFFERS_PER_WAVE = 1024, SEEN_THREADS = 64 };
 

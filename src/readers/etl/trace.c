@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/expand.h"
+#include "base/decompress.h"
 #include "readers/etl/xpress.h"
 
 enum { BUFFER_HEADER_SIZE = 72, MAX_BUFFER_SIZE = 64 << 20, BUFFER_TYPE_HEADER = 4, MODE_CIRCULAR = 2 };

@@ -1,7 +1,7 @@
 /* A jit-PID.dump file: a runtime's log of the code that it compiled and moved. */
 #pragma once
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "collect/collector.h"
 #include "readers/perf/code_names.h"
 

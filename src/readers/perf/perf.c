@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "base/parallel.h"
+#include "base/os/parallel.h"
 #include "readers/perf/order.h"
 #include "readers/perf/samples.h"
 

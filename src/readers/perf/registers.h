@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/finisher.h"
+#include "profile/unwinder.h"
 
 /*
  * Reads a sample's dump of the user registers in `mask`, and renumbers them. `host_machine` may be 0. Leaves

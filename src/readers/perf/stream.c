@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/expand.h"
+#include "base/decompress.h"
 
 enum { CHUNK_SIZE = 256 << 10 };
 /*

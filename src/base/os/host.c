@@ -1,0 +1,24 @@
+#include "base/os/host.h"
+
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/utsname.h>
+
+#include "base/memory.h"
+
+char *host_kernel_release(void)
+{
+	struct utsname names;
+	return xstrdup(uname(&names) == 0 ? names.release : "");
+}
+
+void *host_copy_vdso(size_t *size)
+{
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
+	if (!header || !header->e_shnum)
+		return NULL;
+	/* The kernel maps the whole file, which ends with its section table. */
+	*size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	return memcpy(xmalloc(*size), header, *size);
+}

@@ -1,0 +1,81 @@
+#include "binaries/layout.h"
+
+#include <elf.h>
+
+enum { MAX_CODE_SEGMENTS = 256 };
+
+static bool is_code(const struct elf_segment *segment)
+{
+	return segment->type == PT_LOAD && (segment->flags & PF_X);
+}
+
+static const struct elf_segment *only_code_segment(const struct elf_file *file)
+{
+	const struct elf_segment *found = NULL;
+	vec_each (segment, &file->segments) {
+		if (is_code(segment) && found)
+			return NULL;
+		if (is_code(segment))
+			found = segment;
+	}
+	return found;
+}
+
+/*
+ * A debug file has the code's address and size but not its offset. If the mapped range is as long as the code's pages,
+ * it was those pages. The page size is unknown, so all that fit must agree.
+ */
+static bool infer_offset(const struct module *module, const struct elf_file *debug, const struct elf_segment *code,
+			 uint64_t *offset)
+{
+	if (debug->type == ET_EXEC) { /* it ran at its link address */
+		*offset = code->address - module->bias;
+		return true;
+	}
+	*offset = 0;
+	if (code->address == 0) /* the segment that starts the file */
+		return true;
+	bool found = false;
+	bool has_small_pages = debug->machine == EM_X86_64 || debug->machine == EM_386;
+	for (uint64_t page = 4096; page <= (has_small_pages ? 4096 : 65536); page *= 4) {
+		uint64_t lead = code->address % page;
+		uint64_t length = (lead + code->memory_size + page - 1) / page * page;
+		if (module->first_offset % page || module->end_offset - module->first_offset != length)
+			continue;
+		if (found && *offset != module->first_offset + lead)
+			return false;
+		*offset = module->first_offset + lead;
+		found = true;
+	}
+	return found;
+}
+
+void layout_find(const struct module *module, const struct module_files *files, segment_vec *segments)
+{
+	if (files->binary) {
+		/* Some profiles have a mapping of all memory, whose offsets are then the addresses. */
+		bool is_plain = files->binary->type == ET_EXEC && !module->bias && !module->first_offset;
+		vec_each (code, &files->binary->segments)
+			if (is_code(code) && segments->count < MAX_CODE_SEGMENTS)
+				vec_push(segments, (struct segment){is_plain ? code->address : code->offset,
+								    code->file_size, code->address});
+	} else if (module->segment_count) {
+		vec_append(segments, module->segments, module->segment_count);
+	} else if (files->debug) {
+		const struct elf_segment *code = only_code_segment(files->debug);
+		uint64_t offset;
+		if (code && infer_offset(module, files->debug, code, &offset))
+			vec_push(segments, (struct segment){offset, code->memory_size, code->address});
+	}
+}
+
+bool layout_address(const segment_vec *segments, uint64_t offset, uint64_t *address)
+{
+	vec_each (segment, segments) {
+		if (offset >= segment->offset && offset - segment->offset < segment->size) {
+			*address = offset - segment->offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}

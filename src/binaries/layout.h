@@ -1,0 +1,12 @@
+/* The step from a module's offsets to its binary's link addresses. */
+#pragma once
+
+#include "binaries/elf_search.h"
+#include "profile/profile.h"
+
+typedef VEC(struct segment) segment_vec;
+
+/* Appends the module's code segments. Appends none if they cannot be known for sure. */
+void layout_find(const struct module *module, const struct module_files *files, segment_vec *segments);
+/* False for an offset in no segment. */
+bool layout_address(const segment_vec *segments, uint64_t offset, uint64_t *address);

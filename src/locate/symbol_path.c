@@ -1,0 +1,65 @@
+#include "locate/symbol_path.h"
+
+#include <strings.h>
+
+#include "base/os/file.h"
+#include "locate/windows_path.h"
+
+static void add_place(place_list *places, enum place_kind kind, const char *text, size_t element)
+{
+	if (strstr(text, "://"))
+		kind = PLACE_SERVER;
+	char *location = kind == PLACE_SERVER || !*text ? xstrdup(text) : folder_from_windows(text);
+	if (location)
+		vec_push(places, (struct place){kind, location, element});
+}
+
+static void add_plain(place_list *places, const char *text)
+{
+	bool is_single =
+		strstr(text, "://") || path_is_from_windows(text) || file_status_of(text).kind == FILE_DIRECTORY;
+	string_list folders = {0};
+	string_list_split(&folders, text, is_single ? "" : ":");
+	vec_each (folder, &folders)
+		add_place(places, PLACE_FOLDER, *folder, places->count);
+	string_list_deinit(&folders);
+}
+
+static void add_element(place_list *places, char *text)
+{
+	if (!strchr(text, '*')) {
+		add_plain(places, text);
+		return;
+	}
+	const char *keyword = strsep(&text, "*");
+	enum place_kind kind = PLACE_STORE;
+	if (strcasecmp(keyword, "cache") == 0)
+		kind = PLACE_CACHE;
+	else if (strcasecmp(keyword, "symsrv") == 0)
+		strsep(&text, "*"); /* the DLL that Windows would load */
+	else if (strcasecmp(keyword, "srv") != 0 && *keyword)
+		add_plain(places, keyword);
+	size_t element = places->count;
+	while (text)
+		add_place(places, kind, strsep(&text, "*"), element);
+}
+
+void place_list_parse(place_list *places, const char *symbol_path)
+{
+	string_list elements = {0};
+	string_list_split(&elements, symbol_path, ";");
+	vec_each (element, &elements) {
+		char *rest = *element;
+		char *trimmed = text_take_line(&rest);
+		if (trimmed)
+			add_element(places, trimmed);
+	}
+	string_list_deinit(&elements);
+}
+
+void place_list_deinit(place_list *places)
+{
+	vec_each (place, places)
+		free(place->location);
+	vec_free(places);
+}

@@ -1,0 +1,269 @@
+#include "objects/dwarf/dwarf.h"
+
+#include <pthread.h>
+
+#include "base/hash.h"
+#include "objects/dwarf/scopes.h"
+#include "objects/dwarf/split.h"
+#include "objects/dwarf/unit_index.h"
+#include "objects/elf/relocate.h"
+
+/* Only one problem is told: the first in this order, and then by unit, so that it does not depend on threads. */
+enum problem_kind { PROBLEM_SUPPLEMENT, PROBLEM_SPLIT_UNIT, PROBLEM_DAMAGE, PROBLEM_DEPTH };
+
+struct dwarf_source {
+	const char *path;
+	struct debug_sections sections, supplement_sections;
+	struct elf_file *supplement; /* or NULL */
+	range_vec code;
+	uint64_t shift; /* from an address that is asked for to the DWARF's, modulo 2^64 */
+	struct unit_index index;
+	struct split_finder split_finder;
+
+	pthread_mutex_t lock; /* guards the rest */
+	VEC(struct debug_reader *) idle_readers;
+	char *problem;
+	uint64_t problem_rank;
+};
+
+/* Takes over `text`. */
+static void note_problem(struct dwarf_source *source, enum problem_kind kind, uint32_t unit, char *text)
+{
+	uint64_t rank = (uint64_t)kind << 32 | unit;
+	pthread_mutex_lock(&source->lock);
+	if (!source->problem || rank < source->problem_rank) {
+		free(source->problem);
+		source->problem = text;
+		source->problem_rank = rank;
+	} else {
+		free(text);
+	}
+	pthread_mutex_unlock(&source->lock);
+}
+
+static void note_damage(struct dwarf_source *source)
+{
+	note_problem(source, PROBLEM_DAMAGE, 0,
+		     text_format("some of the DWARF in %s is damaged; pass a sound copy with --binary", source->path));
+}
+
+static struct debug_reader *take_reader(struct dwarf_source *source)
+{
+	pthread_mutex_lock(&source->lock);
+	struct debug_reader *reader =
+		source->idle_readers.count ? source->idle_readers.items[--source->idle_readers.count] : NULL;
+	pthread_mutex_unlock(&source->lock);
+	return reader ? reader
+		      : debug_reader_open(&source->sections, source->supplement ? &source->supplement_sections : NULL);
+}
+
+static void return_reader(struct dwarf_source *source, struct debug_reader *reader)
+{
+	pthread_mutex_lock(&source->lock);
+	vec_push(&source->idle_readers, reader);
+	pthread_mutex_unlock(&source->lock);
+}
+
+bool dwarf_source_present(const struct elf_file *file)
+{
+	return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
+}
+
+/* The id that a file states for its supplement, or a supplement for itself, for the caller to free; or NULL. */
+static char *read_supplement_link(const struct elf_file *file, const char **path)
+{
+	const struct elf_section *gnu = elf_file_section(file, ".gnu_debugaltlink");
+	const struct elf_section *link = gnu ? gnu : elf_file_section(file, ".debug_sup");
+	if (!link)
+		return NULL;
+	struct cursor bytes = link->data;
+	cursor_skip(&bytes, gnu ? 0 : 3); /* version, is_supplementary */
+	*path = cursor_string(&bytes);
+	struct cursor id = cursor_split(&bytes, gnu ? cursor_left(&bytes) : cursor_uleb(&bytes));
+	return text_hex(id.data, id.size);
+}
+
+static bool supplement_has_id(const struct elf_file *supplement, const char *id)
+{
+	const char *path = "";
+	AUTO_FREE char *stated = read_supplement_link(supplement, &path);
+	return *id && text_equal(id, stated && !*path ? stated : supplement->build_id);
+}
+
+static void open_supplement(struct dwarf_source *source, const struct elf_file *file, const struct dwarf_search *search,
+			    unsigned jobs)
+{
+	const char *path = "";
+	AUTO_FREE char *id = read_supplement_link(file, &path);
+	if (!id)
+		return;
+	struct elf_file *found =
+		search->open_supplement ? search->open_supplement(search->context, file, path, id) : NULL;
+	struct error ignored;
+	if (found && supplement_has_id(found, id) &&
+	    debug_reader_load(&source->supplement_sections, found, "", jobs, &ignored)) {
+		source->supplement = found;
+		return;
+	}
+	if (found)
+		elf_file_close(found);
+	note_problem(source, PROBLEM_SUPPLEMENT, 0,
+		     text_format("no usable copy of the dwz file %s (id %s) was found, so inlined calls are missing; "
+				 "name its folder with --symbol-path",
+				 path, id));
+}
+
+static void find_code(struct dwarf_source *source, const struct elf_file *file)
+{
+	vec_each (section, &file->sections) {
+		uint64_t start = file->type == ET_REL ? RELOCATED_TEXT : section->address;
+		if ((section->flags & SHF_EXECINSTR) && section->size &&
+		    (file->type != ET_REL || text_equal(section->name, ".text")))
+			vec_push(&source->code, (struct address_range){start, start + section->size});
+	}
+	vec_sort_by_key(&source->code);
+}
+
+static void prepare_split_units(struct dwarf_source *source, const struct dwarf_search *search, unsigned jobs)
+{
+	bool needed = false;
+	vec_each (unit, &source->index.units)
+		needed |= unit->split_name != NULL;
+	if (!needed)
+		return;
+	text_vec binaries = {0};
+	vec_push(&binaries, source->path);
+	if (search->binary_path)
+		vec_push(&binaries, search->binary_path);
+	split_finder_init(&source->split_finder, &binaries, &search->folders, jobs);
+	vec_free(&binaries);
+}
+
+static bool load(struct dwarf_source *source, const struct elf_file *file, const struct dwarf_search *search,
+		 unsigned jobs, struct error *err)
+{
+	if (file->type == ET_REL)
+		source->shift = RELOCATED_TEXT - search->text_address;
+	if (!debug_reader_load(&source->sections, file, "", jobs, err))
+		return false;
+	open_supplement(source, file, search, jobs);
+	find_code(source, file);
+	struct debug_reader *reader = take_reader(source);
+	if (!reader)
+		return error_set(err, ERR_CORRUPT, "%s: unreadable DWARF: %s", file->path, dwarf_errmsg(-1));
+	if (!unit_index_build(&source->index, reader, &source->code))
+		note_damage(source);
+	return_reader(source, reader);
+	prepare_split_units(source, search, jobs);
+	return true;
+}
+
+struct dwarf_source *dwarf_source_open(const struct elf_file *file, const struct dwarf_search *search, unsigned jobs,
+				       struct error *err)
+{
+	struct dwarf_source *source = xcalloc(1, sizeof *source);
+	source->path = file->path;
+	pthread_mutex_init(&source->lock, NULL);
+	if (load(source, file, search, jobs, err))
+		return source;
+	dwarf_source_close(source);
+	return NULL;
+}
+
+static bool answer_unit(struct unit_query *query, struct frame_batch *batch)
+{
+	size_t first = batch->frames.count;
+	bool is_sound = scopes_answer(query, batch);
+	uint8_t gcc_version = unit_gcc_version(query->reader, &query->entry);
+	for (size_t i = first; i < batch->frames.count; i++)
+		batch->frames.items[i].gcc_version = gcc_version;
+	return is_sound;
+}
+
+/* `query` comes with its reader, line table and hits. */
+static void resolve_unit(struct dwarf_source *source, uint32_t id, struct unit_query query, struct frame_batch *batch)
+{
+	query.unit = source->index.units.items[id];
+	if (!line_table_read(query.lines, &source->sections, &query.unit))
+		note_damage(source);
+	struct split_unit split = {0};
+	if (query.unit.split_name && split_unit_open(&split, &source->split_finder, &query.unit)) {
+		query.reader = split.reader;
+		query.entry = split.entry;
+		unit_enter_split(&query.unit, &split.sections);
+	} else if (query.unit.split_name) {
+		note_problem(
+			source, PROBLEM_SPLIT_UNIT, id,
+			text_format("no matching copy of the split DWARF file %s was found, so inlined calls and start "
+				    "lines are missing; name the folder of the .dwo or .dwp files with --symbol-path",
+				    query.unit.split_name));
+	}
+	if ((!split.reader && !dwarf_offdie(query.reader->dwarf, query.unit.entry_offset, &query.entry)) ||
+	    !answer_unit(&query, batch))
+		note_damage(source);
+	if (query.is_too_deep)
+		note_problem(source, PROBLEM_DEPTH, 0, text_format(TOO_DEEP_FORMAT, source->path, MAX_INLINE_DEPTH));
+	split_unit_close(&split);
+}
+
+/* A unit's code may lie in many places. Gives the unit above the index of each open address, sorted. */
+static u64_vec group_by_unit(const struct dwarf_source *source, const struct frame_batch *batch)
+{
+	u64_vec keys = {0};
+	for (size_t i = 0; i < batch->count; i++) {
+		uint32_t unit = batch->spans[i].count
+					? NO_ID
+					: unit_index_find(&source->index, batch->addresses[i] + source->shift);
+		if (unit != NO_ID)
+			vec_push(&keys, (uint64_t)unit << 32 | i);
+	}
+	vec_sort_by_key(&keys);
+	return keys;
+}
+
+void dwarf_source_resolve(struct dwarf_source *source, struct frame_batch *batch)
+{
+	struct debug_reader *reader = require_memory(take_reader(source)); /* the same sections opened before */
+	u64_vec keys = group_by_unit(source, batch);
+	struct line_table lines = {0};
+	VEC(struct unit_hit) hits = {0};
+	for (size_t next = 0; next < keys.count;) {
+		uint32_t unit = (uint32_t)(keys.items[next] >> 32);
+		for (hits.count = 0; next < keys.count && keys.items[next] >> 32 == unit; next++) {
+			uint32_t index = (uint32_t)keys.items[next];
+			vec_push(&hits, (struct unit_hit){.address = batch->addresses[index] + source->shift,
+							  .batch_index = index});
+		}
+		struct unit_query query = {
+			.reader = reader, .lines = &lines, .hits = hits.items, .hit_count = hits.count};
+		resolve_unit(source, unit, query, batch);
+	}
+	vec_free(&hits);
+	line_table_deinit(&lines);
+	vec_free(&keys);
+	return_reader(source, reader);
+}
+
+const char *dwarf_source_problem(const struct dwarf_source *source)
+{
+	return source->problem;
+}
+
+void dwarf_source_close(struct dwarf_source *source)
+{
+	if (!source)
+		return;
+	vec_each (reader, &source->idle_readers)
+		debug_reader_close(*reader);
+	vec_free(&source->idle_readers);
+	split_finder_deinit(&source->split_finder);
+	unit_index_deinit(&source->index);
+	vec_free(&source->code);
+	debug_sections_deinit(&source->sections);
+	debug_sections_deinit(&source->supplement_sections);
+	if (source->supplement)
+		elf_file_close(source->supplement);
+	pthread_mutex_destroy(&source->lock);
+	free(source->problem);
+	free(source);
+}

@@ -1,0 +1,12 @@
+/* The symbol tables of an ELF file. Names point into the file, so keep it open. */
+#pragma once
+
+#include "objects/elf/elf_file.h"
+#include "objects/symbol_table.h"
+
+/* Adds the code symbols of `section`, a .symtab or .dynsym. Of a relocatable file, only those in its .text. */
+void elf_symbols_read(const struct elf_file *file, const struct elf_section *section, struct symbol_table *table);
+/* The name of symbol number `index`, or "". */
+const char *elf_symbol_name(const struct elf_file *file, const struct elf_section *section, uint64_t index);
+/* Finds a defined symbol of any type in .symtab. */
+bool elf_symbol_address(const struct elf_file *file, const char *name, uint64_t *address);

@@ -1,0 +1,70 @@
+#include "unwind/branches.h"
+
+#include "objects/code/instructions.h"
+
+/* No straight run of code is longer; such a range spans an interrupt or lost records. */
+enum { LONGEST_RANGE = 1 << 16 };
+
+struct tracing {
+	struct profile *profile;
+	struct code_files *files;
+	const struct code_file **opened; /* for each module */
+	u64_vec offsets;
+};
+
+static bool decode_at(struct tracing *t, uint32_t module, uint64_t offset, struct instruction *instruction)
+{
+	if (module == NO_ID)
+		return false;
+	if (!t->opened[module])
+		t->opened[module] = code_files_open(t->files, t->profile, &t->profile->modules.items[module]);
+	const struct code_file *file = t->opened[module];
+	uint64_t address;
+	return layout_address(&file->segments, offset, &address) &&
+	       instruction_decode(file->files.binary->machine, code_file_bytes(file, address), address, instruction);
+}
+
+static bool is_call(const struct instruction *instruction)
+{
+	return instruction->kind == INSTRUCTION_CALL || instruction->kind == INSTRUCTION_INDIRECT_CALL;
+}
+
+/* A range counts only if its instructions lead from its start to its end without leaving. */
+static void count_range(struct tracing *t, const struct flow *range)
+{
+	struct location first = t->profile->locations.items[range->from], last = t->profile->locations.items[range->to];
+	if (first.module != last.module || last.offset - first.offset > LONGEST_RANGE)
+		return;
+	t->offsets.count = 0;
+	struct instruction next;
+	uint64_t offset = first.offset;
+	for (; offset < last.offset; offset += next.size) {
+		if (!decode_at(t, first.module, offset, &next) || next.kind == INSTRUCTION_RETURN)
+			return;
+		vec_push(&t->offsets, offset);
+	}
+	if (offset != last.offset || !decode_at(t, first.module, offset, &next))
+		return;
+	vec_push(&t->offsets, offset);
+	vec_each (each, &t->offsets) {
+		uint32_t location =
+			profile_add_location(t->profile, (struct location){.offset = *each, .module = first.module});
+		flow_table_add(&t->profile->flows, (struct flow){location, NO_ID, range->count});
+	}
+}
+
+void branches_trace(struct profile *profile, struct code_files *files, const struct flow_table *branches,
+		    const struct flow_table *ranges)
+{
+	struct tracing t = {profile, files, xcalloc(profile->modules.count, sizeof(void *)), {0}};
+	vec_each (range, &ranges->list)
+		count_range(&t, range);
+	vec_each (branch, &branches->list) {
+		const struct location *from = &profile->locations.items[branch->from];
+		struct instruction instruction;
+		if (decode_at(&t, from->module, from->offset, &instruction) && is_call(&instruction))
+			flow_table_add(&profile->flows, *branch);
+	}
+	free(t.opened);
+	vec_free(&t.offsets);
+}

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "binaries/code.h"
+#include "profile/unwinder.h"
+
+/* Puts back the callers that frame-pointer walks skipped, and labels the stacks where it cannot. */
+void callers_recover(struct profile *profile, struct code_files *files, struct caller_counts *counts,
+		     struct warnings *warnings);

@@ -1,0 +1,117 @@
+#include "unwind/calls.h"
+
+enum { MAX_DESTINATIONS = 32, LONGEST_RESOLVER = 512 };
+
+static bool grows_stack(struct calls *c, const struct instruction *call)
+{
+	uint32_t known =
+		call->kind == INSTRUCTION_CALL ? pair_map_get(&c->grows_stack_by_entry, 0, call->operand) : false;
+	if (known != NO_ID)
+		return known;
+	struct go_function callee;
+	bool grows = c->functions.file->go && go_table_function(c->functions.file->go, call->operand, &callee) &&
+		     text_starts_with(callee.name, "runtime.morestack");
+	pair_map_put(&c->grows_stack_by_entry, 0, call->operand, grows);
+	return grows;
+}
+
+static void note_tail(const struct calls *c, const struct function_range *from, const struct instruction *instruction,
+		      u64_vec *tails)
+{
+	struct function_range to;
+	if ((instruction->operand < from->entry || instruction->operand >= from->end) &&
+	    tails->count < MAX_DESTINATIONS && functions_find(&c->functions, instruction->operand, &to) &&
+	    (instruction->kind == INSTRUCTION_JUMP || to.entry == instruction->operand) &&
+	    !u64_vec_has(tails, to.entry))
+		vec_push(tails, to.entry);
+}
+
+static struct function_body decode_body(struct calls *c, const struct function_range *function)
+{
+	VEC(struct call_site) calls = {0};
+	u64_vec tails = {0};
+	struct cursor code = code_file_bytes(c->functions.file, function->entry);
+	struct instruction next;
+	bool has_frame = false,
+	     may_be_resolver = !function->is_go && function->end - function->entry <= LONGEST_RESOLVER;
+	uint16_t machine = c->functions.file->files.binary->machine;
+	for (uint64_t pc = function->entry;
+	     pc < function->end && instruction_recall(&c->memo, machine, &code, pc, &next); pc += next.size) {
+		cursor_skip(&code, next.size);
+		has_frame |= next.kind == INSTRUCTION_SET_FRAME_POINTER;
+		if (next.kind == INSTRUCTION_CALL || next.kind == INSTRUCTION_INDIRECT_CALL)
+			vec_push(&calls,
+				 (struct call_site){pc + next.size,
+						    next.kind == INSTRUCTION_CALL ? next.operand : UNKNOWN_TARGET,
+						    has_frame && !grows_stack(c, &next)});
+		else if (next.kind == INSTRUCTION_JUMP ||
+			 (next.kind == INSTRUCTION_LOAD_ADDRESS && may_be_resolver && !calls.count))
+			note_tail(c, function, &next, &tails);
+	}
+	struct function_body body = {
+		.calls = arena_copy(&c->storage, calls.items, calls.count * sizeof *calls.items),
+		.call_count = calls.count,
+		.tail_targets = arena_copy(&c->storage, tails.items, tails.count * sizeof *tails.items),
+		.tail_count = tails.count,
+		.sets_frame_pointer = has_frame,
+	};
+	vec_free(&calls);
+	vec_free(&tails);
+	return body;
+}
+
+struct function_body calls_body(struct calls *c, uint64_t entry)
+{
+	uint32_t index = pair_map_get(&c->body_by_entry, 0, entry);
+	if (index != NO_ID)
+		return c->bodies.items[index];
+	struct function_range function;
+	bool is_entry = functions_find(&c->functions, entry, &function) && function.entry == entry && !function.is_stub;
+	pair_map_put(&c->body_by_entry, 0, entry, c->bodies.count);
+	vec_push(&c->bodies, is_entry ? decode_body(c, &function) : (struct function_body){0});
+	return *vec_last(&c->bodies);
+}
+
+const struct call_site *calls_site(struct calls *c, uint64_t entry, uint64_t return_address)
+{
+	struct function_body body = calls_body(c, entry);
+	size_t before = count_up_to(body.calls, body.call_count, sizeof *body.calls, return_address);
+	return before && body.calls[before - 1].return_address == return_address ? &body.calls[before - 1] : NULL;
+}
+
+/* In Go only wrappers and assembly jump on, and decoding every callee would be most of the work. */
+static bool may_jump_on(const struct calls *c, uint64_t entry)
+{
+	const struct go_table *go = c->functions.file->go;
+	struct go_function function;
+	struct source_frame frame;
+	return !go || !go_table_function(go, entry, &function) || function.is_wrapper ||
+	       go_table_frames(go, entry, &frame, 1) != 1 || !frame.file || !text_ends_with(frame.file, ".go");
+}
+
+void calls_destinations(struct calls *c, uint64_t target, u64_vec *entries)
+{
+	entries->count = 0;
+	vec_push(entries, target);
+	for (size_t next = 0; next < entries->count; next++) {
+		uint64_t entry = entries->items[next];
+		uint32_t jumps_on = pair_map_get(&c->jumps_on_by_entry, 0, entry);
+		if (jumps_on == NO_ID)
+			pair_map_put(&c->jumps_on_by_entry, 0, entry, jumps_on = may_jump_on(c, entry));
+		struct function_body body = jumps_on ? calls_body(c, entry) : (struct function_body){0};
+		for (size_t i = 0; i < body.tail_count && entries->count < MAX_DESTINATIONS; i++)
+			if (!u64_vec_has(entries, body.tail_targets[i]))
+				vec_push(entries, body.tail_targets[i]);
+	}
+}
+
+void calls_deinit(struct calls *c)
+{
+	pair_map_deinit(&c->body_by_entry);
+	pair_map_deinit(&c->jumps_on_by_entry);
+	pair_map_deinit(&c->grows_stack_by_entry);
+	instruction_memo_deinit(&c->memo);
+	functions_deinit(&c->functions);
+	vec_free(&c->bodies);
+	arena_deinit(&c->storage);
+}

@@ -1,0 +1,79 @@
+#include "unwind/functions.h"
+
+#include <elf.h>
+
+#include "objects/elf/elf_symbols.h"
+#include "objects/elf/plt.h"
+
+static void read_frame_index(struct functions *f)
+{
+	/* Version 1, and the encodings that every linker uses: a 4-byte pointer and count, then pairs relative to
+	 * itself. */
+	const struct elf_section *section = elf_file_section(f->file->files.binary, ".eh_frame_hdr");
+	if (!section || !cursor_starts_with(section->data, "\x01\x1b\x03\x3b", 4))
+		return;
+	struct cursor c = cursor_at(section->data, 8);
+	for (c = cursor_split_array(&c, cursor_u32(&c), 8); cursor_left(&c); cursor_skip(&c, 4))
+		vec_push(&f->entries, section->address + (uint64_t)(int32_t)cursor_u32(&c));
+}
+
+static void read_symbols(const struct elf_file *file, uint32_t type, struct symbol_table *table)
+{
+	const struct elf_section *section = elf_file_section_of_type(file, type);
+	if (section)
+		elf_symbols_read(file, section, table);
+}
+
+void functions_init(struct functions *f, const struct code_file *file)
+{
+	const struct elf_file *binary = file->files.binary;
+	*f = (struct functions){.file = file};
+	read_frame_index(f);
+	read_symbols(binary, SHT_DYNSYM, &f->symbols);
+	vec_each (symbol, &f->symbols.symbols)
+		if (intern_text(&f->export_names, symbol->name) == f->export_addresses.count)
+			vec_push(&f->export_addresses, symbol->address);
+	if (!file->go || file->cfi)
+		read_symbols(binary, SHT_SYMTAB, &f->symbols);
+	symbol_table_finish(&f->symbols);
+	plt_read(binary, &f->symbols, &f->stubs);
+	symbol_table_finish(&f->stubs);
+}
+
+void functions_deinit(struct functions *f)
+{
+	vec_free(&f->entries);
+	symbol_table_deinit(&f->symbols);
+	symbol_table_deinit(&f->stubs);
+	intern_table_deinit(&f->export_names);
+	vec_free(&f->export_addresses);
+}
+
+bool functions_find(const struct functions *f, uint64_t address, struct function_range *range)
+{
+	enum { LONGEST_LAST_FUNCTION = 1 << 16 };
+	struct go_function go;
+	if (f->file->go && go_table_function(f->file->go, address, &go)) {
+		*range = (struct function_range){go.entry, go.end, .is_go = true};
+		return true;
+	}
+	const struct symbol *stub = symbol_table_find(&f->stubs, address);
+	const struct symbol *symbol = stub ? stub : symbol_table_find(&f->symbols, address);
+	size_t before = vec_count_up_to(&f->entries, address);
+	if (symbol)
+		*range = (struct function_range){symbol->address, symbol->end, .is_stub = stub};
+	else if (before)
+		*range = (struct function_range){f->entries.items[before - 1],
+						 before < f->entries.count
+							 ? f->entries.items[before]
+							 : f->entries.items[before - 1] + LONGEST_LAST_FUNCTION,
+						 false, false};
+	return symbol || before;
+}
+
+uint64_t functions_follow_stub(const struct functions *f, uint64_t target, struct functions *library)
+{
+	const struct symbol *stub = symbol_table_find(&f->stubs, target);
+	uint32_t index = stub ? intern_find(&library->export_names, stub->name, strcspn(stub->name, "@")) : NO_ID;
+	return index < library->export_addresses.count ? library->export_addresses.items[index] : 0;
+}

@@ -1,0 +1,25 @@
+/* Where a binary's functions start and end, also if it is stripped, and where its stubs lead. For one thread. */
+#pragma once
+
+#include "base/intern.h"
+#include "binaries/code.h"
+#include "objects/symbol_table.h"
+
+struct function_range {
+	uint64_t entry, end;
+	bool is_go, is_stub;
+};
+
+struct functions {
+	const struct code_file *file;
+	u64_vec entries; /* from the index of .eh_frame */
+	struct symbol_table symbols, stubs;
+	struct intern_table export_names;
+	u64_vec export_addresses;
+};
+
+void functions_init(struct functions *functions, const struct code_file *file);
+void functions_deinit(struct functions *functions);
+bool functions_find(const struct functions *functions, uint64_t address, struct function_range *range);
+/* The address in `library` of what the stub at `target` calls, or 0. */
+uint64_t functions_follow_stub(const struct functions *functions, uint64_t target, struct functions *library);

@@ -1,0 +1,11 @@
+/* Finishes stacks from the recorded binaries: unwinds stack dumps, and recovers callers that a walk skipped. */
+#pragma once
+
+#include "profile/unwinder.h"
+#include "symbolize/symbolize.h"
+
+/* NULL if a --binary cannot be read. `options` must outlive it. */
+struct stack_finisher *unwinder_create(const struct symbolize_options *options, bool recovers_callers,
+				       struct warnings *warnings, struct error *err);
+/* Takes NULL too. */
+void unwinder_destroy(struct stack_finisher *finisher);

@@ -1,0 +1,16 @@
+/* What a frame-pointer walk makes of a sample. */
+#pragma once
+
+#include "binaries/code.h"
+
+enum walk_fault {
+	WALK_IS_SOUND,
+	WALK_SKIPS_CALLER, /* the frame pointer is not yet, or no longer, the leaf's own */
+	WALK_ADDS_FRAME,   /* the leaf has put up a mock frame, so the first caller is junk */
+	WALK_IS_UNKNOWN,   /* in Go code without its tables: the first caller can be neither trusted nor mended */
+};
+
+/* `entry` is that of the function around `pc`. */
+enum walk_fault walk_fault_at(const struct code_file *file, uint64_t entry, uint64_t pc);
+/* On arm64: whether the walk skips the caller, and the link register holds the return address into it. */
+bool caller_is_in_link_register(const struct code_file *file, uint64_t pc);
