@@ -15,9 +15,9 @@ enum {
 	XZ_STEP = 64 << 10,
 };
 
-bool expansion_check(const char *name, uint64_t stored_size, uint64_t expanded_size, struct error *err)
+bool decompression_check(const char *name, uint64_t stored_size, uint64_t expanded_size, struct error *err)
 {
-	return expanded_size <= FREE_EXPANSION || expanded_size / DEFLATE_MAX_RATIO <= stored_size ||
+	return expanded_size <= UNCHECKED_DECOMPRESSION || expanded_size / DEFLATE_MAX_RATIO <= stored_size ||
 	       error_set(err, ERR_UNSUPPORTED, "%s: it expands to more than the limit of %d times its size", name,
 			 DEFLATE_MAX_RATIO);
 }
@@ -34,7 +34,7 @@ static bool make_room(struct cursor in, unsigned max_ratio, uint64_t size, byte_
 {
 	if (size / max_ratio > cursor_left(&in) || size >= SIZE_MAX - out->count)
 		return error_set(err, ERR_CORRUPT, "%zu compressed bytes cannot hold %" PRIu64, cursor_left(&in), size);
-	if (!expansion_check("compressed data", cursor_left(&in), size, err))
+	if (!decompression_check("compressed data", cursor_left(&in), size, err))
 		return false;
 	size_t capacity = out->count + (size_t)size + 1;
 	if (capacity <= out->capacity)
@@ -47,7 +47,7 @@ static bool make_room(struct cursor in, unsigned max_ratio, uint64_t size, byte_
 	return true;
 }
 
-bool expand_zlib(struct cursor in, uint64_t size, byte_vec *out, struct error *err)
+bool decompress_zlib(struct cursor in, uint64_t size, byte_vec *out, struct error *err)
 {
 	if (!make_room(in, DEFLATE_MAX_RATIO, size, out, err))
 		return false;
@@ -61,7 +61,7 @@ bool expand_zlib(struct cursor in, uint64_t size, byte_vec *out, struct error *e
 	return true;
 }
 
-bool expand_zstd(struct cursor in, uint64_t size, byte_vec *out, struct error *err)
+bool decompress_zstd(struct cursor in, uint64_t size, byte_vec *out, struct error *err)
 {
 	if (!make_room(in, ZSTD_MAX_RATIO, size, out, err))
 		return false;
@@ -72,7 +72,7 @@ bool expand_zstd(struct cursor in, uint64_t size, byte_vec *out, struct error *e
 	return true;
 }
 
-bool expand_xz(struct cursor in, size_t max_size, byte_vec *out, struct error *err)
+bool decompress_xz(struct cursor in, size_t max_size, byte_vec *out, struct error *err)
 {
 	lzma_stream stream = LZMA_STREAM_INIT;
 	lzma_ret status = lzma_stream_decoder(&stream, XZ_MEMORY_LIMIT, 0);
@@ -94,7 +94,7 @@ bool expand_xz(struct cursor in, size_t max_size, byte_vec *out, struct error *e
 	return status == LZMA_STREAM_END || error_set(err, ERR_CORRUPT, "damaged xz data");
 }
 
-bool expand_zstd_frame(struct cursor in, size_t max_size, byte_vec *out, struct error *err)
+bool decompress_zstd_frame(struct cursor in, size_t max_size, byte_vec *out, struct error *err)
 {
 	ZSTD_DStream *stream = require_memory(ZSTD_createDStream());
 	ZSTD_inBuffer input = {in.data + in.pos, cursor_left(&in), 0};

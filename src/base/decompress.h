@@ -6,13 +6,13 @@
 #include "base/vec.h"
 
 /* Up to this size, any ratio is fine. */
-enum { FREE_EXPANSION = 256 << 20 };
+enum { UNCHECKED_DECOMPRESSION = 256 << 20 };
 
 /*
  * Refuses, as ERR_UNSUPPORTED, an input that all its layers of compression together make larger than one layer of
  * deflate could. That passes any plain gzip or zip file, and bounds the work that a small file can cause.
  */
-bool expansion_check(const char *name, uint64_t stored_size, uint64_t expanded_size, struct error *err);
+bool decompression_check(const char *name, uint64_t stored_size, uint64_t expanded_size, struct error *err);
 /* Whether a result of libzstd means bad data. Want of memory ends the process instead. */
 bool zstd_found_damage(size_t result);
 
@@ -20,10 +20,10 @@ bool zstd_found_damage(size_t result);
  * For formats that state the expanded size. These append exactly `size` bytes to `out` or fail, and refuse a size
  * that `in` is too short to expand to before they allocate it.
  */
-bool expand_zlib(struct cursor in, uint64_t size, byte_vec *out, struct error *err);
-bool expand_zstd(struct cursor in, uint64_t size, byte_vec *out, struct error *err);
+bool decompress_zlib(struct cursor in, uint64_t size, byte_vec *out, struct error *err);
+bool decompress_zstd(struct cursor in, uint64_t size, byte_vec *out, struct error *err);
 
 /* Appends one xz stream's content, which may be up to `max_size` bytes. On failure `out` may hold a part of it. */
-bool expand_xz(struct cursor in, size_t max_size, byte_vec *out, struct error *err);
+bool decompress_xz(struct cursor in, size_t max_size, byte_vec *out, struct error *err);
 /* The same for one zstd frame. */
-bool expand_zstd_frame(struct cursor in, size_t max_size, byte_vec *out, struct error *err);
+bool decompress_zstd_frame(struct cursor in, size_t max_size, byte_vec *out, struct error *err);

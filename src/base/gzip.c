@@ -79,7 +79,7 @@ struct stream gzip_stream(struct source *compressed)
 	return (struct stream){gzip_read, gzip_close, reader, compressed};
 }
 
-bool gzip_expand_small(struct source *compressed, byte_vec *out)
+bool gzip_decompress_small(struct source *compressed, byte_vec *out)
 {
 	enum { MAX_COMPRESSED = 4 << 20, MAX_EXPANDED = 32 << 20, SIZE_FIELD = 4 };
 	byte_vec in = {0};

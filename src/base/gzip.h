@@ -6,7 +6,7 @@ bool gzip_probe(struct cursor head);
 /* Expands all the gzip members of `compressed`, which it takes over. */
 struct stream gzip_stream(struct source *compressed);
 /* Expands a small, sound file at once, which is quicker than a stream. False, leaving `out` empty, for any other. */
-bool gzip_expand_small(struct source *compressed, byte_vec *out);
+bool gzip_decompress_small(struct source *compressed, byte_vec *out);
 
 /*
  * Many readers stop after a file's first gzip member. To write a single one on several threads, compress its parts

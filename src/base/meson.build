@@ -17,6 +17,7 @@ sources += files(
   'os/output.c',
   'os/parallel.c',
   'os/process.c',
+  'os/thread.c',
   'source.c',
   'text.c',
   'vec.c',

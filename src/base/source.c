@@ -48,7 +48,7 @@ static bool read_stream_once(struct source *source, void *buffer, size_t size, s
 		return true;
 	if (source->stream.read) {
 		if (source->stream.read(source->stream.context, buffer, size, got, err))
-			return expansion_check(source->name, source_stored_size(source), source->position, err);
+			return decompression_check(source->name, source_stored_size(source), source->position, err);
 		if (err->kind != ERR_CORRUPT)
 			return false;
 		source->damage = xstrdup(err->text);
@@ -184,7 +184,7 @@ static struct source *start_reading(struct source *source, bool only_head, struc
 		struct source *expanded = source_create(source->name);
 		expanded->path = source->path ? xstrdup(source->path) : NULL;
 		expanded->modified_nanos = source->modified_nanos;
-		if (!only_head && gzip_expand_small(source, &expanded->owned_memory)) {
+		if (!only_head && gzip_decompress_small(source, &expanded->owned_memory)) {
 			expanded->memory = expanded->owned_memory.items;
 			expanded->size = expanded->owned_memory.count;
 			expanded->seekable = true;

@@ -4,10 +4,11 @@
 #include <errno.h>
 #include <locale.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <strings.h>
 #include <wchar.h>
+
+#include "base/os/thread.h"
 
 void string_list_deinit(string_list *list)
 {
@@ -218,8 +219,8 @@ bool text_equal_any_case(const char *a, const char *b)
 		return true;
 	if (is_ascii(a) || is_ascii(b))
 		return false;
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	pthread_once(&once, make_utf8_locale);
+	static struct once once = ONCE_INITIALIZER;
+	run_once(&once, make_utf8_locale);
 	locale_t previous = uselocale(utf8_locale);
 	size_t room = MAX(strlen(a), strlen(b)) + 1;
 	AUTO_FREE wchar_t *wide = xcalloc(room, 2 * sizeof *wide);

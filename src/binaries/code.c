@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/os/thread.h"
 #include "binaries/symbols.h"
 #include "objects/dwarf/cfi.h"
 #include "objects/go/elf.h"
@@ -9,7 +10,7 @@
 bool code_files_init(struct code_files *files, const struct symbolize_options *options, struct error *err)
 {
 	*files = (struct code_files){0};
-	pthread_mutex_init(&files->lock, NULL);
+	mutex_init(&files->lock);
 	return file_search_init(&files->search, options, err);
 }
 
@@ -26,7 +27,7 @@ void code_files_deinit(struct code_files *files)
 	vec_free(&files->list);
 	intern_table_deinit(&files->identities);
 	file_search_deinit(&files->search);
-	pthread_mutex_destroy(&files->lock);
+	mutex_deinit(&files->lock);
 }
 
 /* Code built without unwind tables leaves .eh_frame nearly empty, and stripping takes .debug_frame away. */
@@ -41,7 +42,7 @@ static bool may_need_debug_frame(const struct elf_file *binary)
 
 /* The symbolizer looks for the same files, and reports what is wrong with them. */
 static void load(const struct file_search *search, const struct profile *profile, const struct module *module,
-		 struct code_file *file)
+		 struct binary_code *file)
 {
 	if (module->kind != MODULE_FILE && module->kind != MODULE_VDSO)
 		return;
@@ -65,33 +66,34 @@ static void load(const struct file_search *search, const struct profile *profile
 	vec_free(&request.paths);
 	if (!file->files.binary)
 		return;
+	file->elf = file->files.binary;
 	file->has_go_code = elf_file_is_go(file->files.binary);
 	layout_find(module, &file->files, &file->segments);
 	if (!file->go || elf_file_section(file->files.binary, ".eh_frame"))
 		file->cfi = cfi_open(file->files.binary, file->files.debug);
 }
 
-const struct code_file *code_files_open(struct code_files *files, const struct profile *profile,
-					const struct module *module)
+const struct binary_code *code_files_open(struct code_files *files, const struct profile *profile,
+					  const struct module *module)
 {
 	AUTO_FREE char *identity =
 		text_format("%d %s %" PRIu64 " %" PRIu64 " %s", module->kind, profile_text(profile, module->build_id),
 			    module->inode, module->generation, profile_text(profile, module->path));
-	pthread_mutex_lock(&files->lock);
+	mutex_lock(&files->lock);
 	uint32_t number = intern_text(&files->identities, identity);
 	if (number >= files->list.count) {
-		struct code_file *file = xcalloc(1, sizeof *file);
+		struct binary_code *file = xcalloc(1, sizeof *file);
 		file->number = number;
 		file->is_vdso = module->kind == MODULE_VDSO;
 		load(&files->search, profile, module, file);
 		vec_push(&files->list, file);
 	}
-	const struct code_file *file = files->list.items[number];
-	pthread_mutex_unlock(&files->lock);
+	const struct binary_code *file = files->list.items[number];
+	mutex_unlock(&files->lock);
 	return file;
 }
 
-static const struct segment *segment_at(const struct code_file *file, uint64_t address)
+static const struct segment *segment_at(const struct binary_code *file, uint64_t address)
 {
 	vec_each (segment, &file->segments)
 		if (address - segment->address < segment->size)
@@ -99,13 +101,13 @@ static const struct segment *segment_at(const struct code_file *file, uint64_t a
 	return NULL;
 }
 
-uint64_t code_file_offset(const struct code_file *file, uint64_t address)
+uint64_t binary_code_offset(const struct binary_code *file, uint64_t address)
 {
 	const struct segment *segment = segment_at(file, address);
 	return segment ? address - segment->address + segment->offset : NO_OFFSET;
 }
 
-struct cursor code_file_bytes(const struct code_file *file, uint64_t address)
+struct cursor binary_code_bytes(const struct binary_code *file, uint64_t address)
 {
 	const struct segment *segment = segment_at(file, address);
 	if (!segment)

@@ -38,7 +38,7 @@ static void add_symbol_path(string_list *folders, const char *symbol_path)
 
 bool named_file_identify(struct named_file *named, struct error *err)
 {
-	struct elf_file *file = packed_elf_open(named->path, err);
+	struct elf_file *file = compressed_elf_open(named->path, err);
 	named->kind = NAMED_ELF;
 	named->build_id = file ? xstrdup(file->build_id) : windows_file_identify(named->path, &named->kind);
 	elf_file_close(file);
@@ -179,7 +179,7 @@ static bool try_path(struct hunt *hunt, const char *path)
 	if (file_status_of(path).kind != FILE_REGULAR)
 		return false;
 	struct error err;
-	struct elf_file *file = packed_elf_open(path, &err);
+	struct elf_file *file = compressed_elf_open(path, &err);
 	char *rejection = file ? describe_mismatch(hunt, file) : xstrdup(err.text);
 	if (file && !rejection) {
 		keep(hunt, file);

@@ -3,6 +3,7 @@
 
 #include "base/decompress.h"
 #include "base/os/parallel.h"
+#include "base/os/thread.h"
 #include "binaries/go_source.h"
 #include "binaries/symbols.h"
 #include "objects/dwarf/dwarf.h"
@@ -41,7 +42,7 @@ static void add_go_touch_up(struct image *image)
 struct lazy_dwarf {
 	struct image *image;
 	const struct elf_file *file;
-	pthread_mutex_t lock;
+	struct mutex lock;
 	bool was_opened;
 	struct dwarf_source *source; /* NULL if it failed, with `err` */
 	struct error err;
@@ -80,10 +81,10 @@ static void resolve_dwarf(void *state, struct frame_batch *batch)
 	struct lazy_dwarf *dwarf = state;
 	if (is_answered(batch))
 		return;
-	pthread_mutex_lock(&dwarf->lock);
+	mutex_lock(&dwarf->lock);
 	if (!dwarf->was_opened)
 		open_dwarf(dwarf);
-	pthread_mutex_unlock(&dwarf->lock);
+	mutex_unlock(&dwarf->lock);
 	if (dwarf->source)
 		dwarf_source_resolve(dwarf->source, batch);
 }
@@ -98,7 +99,7 @@ static void close_dwarf(void *state)
 {
 	struct lazy_dwarf *dwarf = state;
 	dwarf_source_close(dwarf->source);
-	pthread_mutex_destroy(&dwarf->lock);
+	mutex_deinit(&dwarf->lock);
 	free(dwarf);
 }
 
@@ -108,7 +109,7 @@ struct symbol_source image_dwarf_source(struct image *image, const struct elf_fi
 	struct lazy_dwarf *dwarf = xcalloc(1, sizeof *dwarf);
 	dwarf->image = image;
 	dwarf->file = file;
-	pthread_mutex_init(&dwarf->lock, NULL);
+	mutex_init(&dwarf->lock);
 	return (struct symbol_source){&ops, dwarf, "dwarf", file->path, false};
 }
 
@@ -125,7 +126,7 @@ struct table_source {
 	struct elf_file *embedded; /* MiniDebugInfo */
 	/* Stubs are seldom hit, and reading them means reading every relocation. */
 	const struct elf_file *binary;
-	pthread_mutex_t stubs_lock;
+	struct mutex stubs_lock;
 	bool has_read_stubs;
 };
 
@@ -146,13 +147,13 @@ static void resolve_table(void *state, struct frame_batch *batch)
 {
 	struct table_source *source = state;
 	if (source->binary && hits_stubs(source->binary, batch)) {
-		pthread_mutex_lock(&source->stubs_lock);
+		mutex_lock(&source->stubs_lock);
 		if (!source->has_read_stubs) {
 			plt_read(source->binary, &source->functions, &source->stubs);
 			symbol_table_finish(&source->stubs);
 			source->has_read_stubs = true;
 		}
-		pthread_mutex_unlock(&source->stubs_lock);
+		mutex_unlock(&source->stubs_lock);
 		symbol_table_resolve(&source->stubs, batch);
 	}
 	symbol_table_resolve(&source->functions, batch);
@@ -164,7 +165,7 @@ static void close_table(void *state)
 	symbol_table_deinit(&source->functions);
 	symbol_table_deinit(&source->stubs);
 	elf_file_close(source->embedded);
-	pthread_mutex_destroy(&source->stubs_lock);
+	mutex_deinit(&source->stubs_lock);
 	free(source);
 }
 
@@ -177,7 +178,7 @@ static struct elf_file *open_minidebuginfo(struct image *image)
 	struct error err;
 	byte_vec bytes = {0};
 	struct elf_file *embedded = NULL;
-	if (expand_xz(section->data, MAX_MINIDEBUGINFO_SIZE, &bytes, &err))
+	if (decompress_xz(section->data, MAX_MINIDEBUGINFO_SIZE, &bytes, &err))
 		embedded = elf_file_adopt(".gnu_debugdata", bytes.items, bytes.count, &err);
 	else
 		vec_free(&bytes);
@@ -202,7 +203,7 @@ static void add_symbol_tables(struct image *image)
 	const struct elf_file *binary = image->files.binary;
 	struct table_source *table = xcalloc(1, sizeof *table);
 	table->binary = binary;
-	pthread_mutex_init(&table->stubs_lock, NULL);
+	mutex_init(&table->stubs_lock);
 	struct symbol_source source = {&ops, table, "symtab", (binary ? binary : image->files.debug)->path, false};
 	if (read_table(image->files.debug, SHT_SYMTAB, &table->functions)) {
 		source.path = image->files.debug->path;

@@ -1,9 +1,9 @@
 #include "binaries/pdb_source.h"
 
 #include <elf.h>
-#include <pthread.h>
 
 #include "base/machine.h"
+#include "base/os/thread.h"
 #include "binaries/pe_sources.h"
 #include "symbolize/demangle.h"
 
@@ -11,7 +11,7 @@ struct pdb_source {
 	struct pdb *pdb;
 	const char *path;
 	bool should_demangle;
-	pthread_mutex_t lock; /* guards the rest */
+	struct mutex lock; /* guards the rest */
 	VEC(struct pdb_reader *) idle_readers;
 	char *problem;
 };
@@ -46,10 +46,10 @@ static struct source_frame convert_frame(const struct pdb_source *source, const 
 static void resolve(void *state, struct frame_batch *batch)
 {
 	struct pdb_source *source = state;
-	pthread_mutex_lock(&source->lock);
+	mutex_lock(&source->lock);
 	struct pdb_reader *reader =
 		source->idle_readers.count ? source->idle_readers.items[--source->idle_readers.count] : NULL;
-	pthread_mutex_unlock(&source->lock);
+	mutex_unlock(&source->lock);
 	reader = reader ? reader : pdb_reader_create(source->pdb);
 	struct pdb_frame frames[MAX_INLINE_DEPTH];
 	for (size_t i = 0; i < batch->count && batch->addresses[i] <= UINT32_MAX; i++) {
@@ -61,7 +61,7 @@ static void resolve(void *state, struct frame_batch *batch)
 			vec_push(&batch->frames, convert_frame(source, &frames[f], &batch->strings));
 		frame_batch_answer(batch, i, first);
 	}
-	pthread_mutex_lock(&source->lock);
+	mutex_lock(&source->lock);
 	/* Damage goes first, whichever thread met it. */
 	if (pdb_reader_met_damage(reader)) {
 		free(source->problem);
@@ -70,7 +70,7 @@ static void resolve(void *state, struct frame_batch *batch)
 		source->problem = text_format(TOO_DEEP_FORMAT, source->path, MAX_INLINE_DEPTH);
 	}
 	vec_push(&source->idle_readers, reader);
-	pthread_mutex_unlock(&source->lock);
+	mutex_unlock(&source->lock);
 }
 
 static const char *problem(const void *state)
@@ -84,7 +84,7 @@ static void close_source(void *state)
 	vec_each (reader, &source->idle_readers)
 		pdb_reader_destroy(*reader);
 	vec_free(&source->idle_readers);
-	pthread_mutex_destroy(&source->lock);
+	mutex_deinit(&source->lock);
 	free(source->problem);
 	free(source);
 }
@@ -94,6 +94,6 @@ struct symbol_source pdb_source(struct pdb *pdb, const char *path, bool should_d
 	static const struct symbol_source_ops ops = {resolve, problem, close_source};
 	struct pdb_source *source = xmalloc(sizeof *source);
 	*source = (struct pdb_source){.pdb = pdb, .path = path, .should_demangle = should_demangle};
-	pthread_mutex_init(&source->lock, NULL);
+	mutex_init(&source->lock);
 	return (struct symbol_source){.ops = &ops, .state = source, .name = "pdb", .path = path};
 }

@@ -117,7 +117,7 @@ static bool read_source(struct run *run, struct source *source, struct loaded_in
 	}
 	struct read_request request = {
 		.selection = &run->options->selection,
-		.finisher = run->finisher,
+		.unwinder = run->unwinder,
 		.companions = companions.items,
 		.companion_count = companions.count,
 		.symfs = run->options->symbolize.symfs,
@@ -271,11 +271,11 @@ bool run_read_inputs(struct run *run, struct error *err)
 			    "all values are %" PRIu64 " times as large, so that every weight is a whole number",
 			    list.weight_scale);
 	prepare_symbolizing(run, &list);
-	run->finisher = ok ? unwinder_create(&run->symbolize, !run->options->raw_stacks, &run->warnings, err) : NULL;
-	ok = run->finisher && read_in_waves(run, &list, err);
-	if (run->finisher)
-		warn_of_cut_stacks(run, run->finisher->longest_cut_dump);
-	unwinder_destroy(run->finisher);
+	run->unwinder = ok ? unwinder_create(&run->symbolize, !run->options->raw_stacks, &run->warnings, err) : NULL;
+	ok = run->unwinder && read_in_waves(run, &list, err);
+	if (run->unwinder)
+		warn_of_cut_stacks(run, run->unwinder->longest_cut_dump);
+	unwinder_destroy(run->unwinder);
 	if (ok && !run->profile)
 		ok = error_set(err, ERR_NOT_FOUND, "%s holds no recording or profile",
 			       run->options->inputs.items[0].path);

@@ -22,7 +22,7 @@ struct run {
 	bool has_many_inputs, has_profile_input;
 	struct intern_table input_folders;
 	struct symbolize_options symbolize; /* the options', with what the inputs add */
-	struct stack_finisher *finisher;
+	struct unwinder *unwinder;
 	char *program; /* that a PGO profile is for, or NULL */
 	struct normalizer normalizer;
 	struct tally tally;

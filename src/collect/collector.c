@@ -15,7 +15,7 @@ enum { MAX_UNWINDING = 4096 };
 
 struct collector {
 	const struct selection *selection;
-	struct stack_finisher *finisher;
+	struct unwinder *unwinder;
 	struct recording_facts *facts;
 	struct tally *tally;
 	bool keep_idle, is_windows, has_huge_period;
@@ -27,7 +27,7 @@ struct collector {
 	uint32_t jit_image;
 	struct intern_table tallied_processes; /* in step with the tally's */
 	string_id label_keys[LABEL_KEY_COUNT];
-	struct flow_table branches, ranges;
+	struct branch_counts branches, ranges;
 	u32_vec branch_locations;
 	struct unwind_queue unwinding;
 	struct sample_queue queue;
@@ -38,7 +38,7 @@ struct collector *collector_create(struct collector_setup setup)
 {
 	struct collector *c = xcalloc(1, sizeof *c);
 	c->selection = setup.selection;
-	c->finisher = setup.finisher;
+	c->unwinder = setup.unwinder;
 	c->images.facts = c->facts = setup.facts;
 	c->tally = setup.tally;
 	c->is_windows = setup.is_windows;
@@ -63,8 +63,8 @@ void collector_destroy(struct collector *c)
 	tasks_deinit(&c->tasks);
 	images_deinit(&c->images);
 	locator_deinit(&c->locator);
-	flow_table_deinit(&c->branches);
-	flow_table_deinit(&c->ranges);
+	branch_counts_deinit(&c->branches);
+	branch_counts_deinit(&c->ranges);
 	vec_free(&c->branch_locations);
 	unwind_queue_deinit(&c->unwinding);
 	intern_table_deinit(&c->tallied_processes);
@@ -314,7 +314,7 @@ void collector_flush(struct collector *c)
 {
 	if (!c->unwinding.count)
 		return;
-	unwind_queue_run(&c->unwinding, c->finisher, &c->images);
+	unwind_queue_run(&c->unwinding, c->unwinder, &c->images);
 	for (size_t i = 0; i < c->unwinding.count; i++) {
 		const struct queued_sample *queued = &c->unwinding.slots.items[i];
 		c->tally->unwound[queued->result]++;
@@ -381,9 +381,9 @@ static void count_branches(struct collector *c, const struct sample_event *sampl
 	uint32_t *ends = c->branch_locations.items;
 	locator_locate(&c->locator, space, sample->branches, 2 * sample->branch_count, ends);
 	for (size_t i = 0; i < sample->branch_count; i++) {
-		flow_table_add(&c->branches, (struct flow){ends[2 * i], ends[2 * i + 1], 1});
+		branch_counts_add(&c->branches, (struct branch_count){ends[2 * i], ends[2 * i + 1], 1});
 		if (i)
-			flow_table_add(&c->ranges, (struct flow){ends[2 * i + 1], ends[2 * i - 2], 1});
+			branch_counts_add(&c->ranges, (struct branch_count){ends[2 * i + 1], ends[2 * i - 2], 1});
 	}
 }
 
@@ -394,7 +394,7 @@ void collector_add_sample(struct collector *c, const struct sample_event *sample
 		return;
 	if (sample->branch_count)
 		count_branches(c, sample, ticket.space);
-	if (!sample->user_state || !c->finisher) {
+	if (!sample->user_state || !c->unwinder) {
 		collector_close_sample(c, &ticket, sample->frames, sample->depth);
 		return;
 	}
@@ -436,10 +436,10 @@ struct profile *collector_finish(struct collector *c, struct error *err)
 	images_finish(&c->images);
 	if (has_times)
 		set_times(c, c->facts);
-	if (c->finisher && c->finisher->recover_callers)
-		c->finisher->recover_callers(c->finisher, profile, &c->tally->callers);
-	if (c->finisher && c->branches.list.count)
-		c->finisher->trace_branches(c->finisher, profile, &c->branches, &c->ranges);
+	if (c->unwinder && c->unwinder->recover_callers)
+		c->unwinder->recover_callers(c->unwinder, profile, &c->tally->callers);
+	if (c->unwinder && c->branches.list.count)
+		c->unwinder->trace_branches(c->unwinder, profile, &c->branches, &c->ranges);
 	vec_each (sample, &profile->samples)
 		sample->is_walked = false;
 	c->profile = NULL;

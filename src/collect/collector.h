@@ -12,9 +12,9 @@ struct collector;
 /* All that it points to must outlive the collector. */
 struct collector_setup {
 	const struct selection *selection;
-	struct stack_finisher *finisher; /* or NULL, for stacks as recorded */
-	struct recording_facts *facts;   /* the reader may add to them as it goes */
-	struct tally *tally;             /* zeroed; the collector fills all but `lost` */
+	struct unwinder *unwinder;     /* or NULL, for stacks as recorded */
+	struct recording_facts *facts; /* the reader may add to them as it goes */
+	struct tally *tally;           /* zeroed; the collector fills all but `lost` */
 	unsigned jobs;
 	bool keep_idle; /* the format's habit, which the user may overrule */
 	bool is_windows;

@@ -18,7 +18,7 @@ void unwind_queue_push(struct unwind_queue *queue, const struct sample_event *ev
 
 struct unwinding {
 	struct unwind_queue *queue;
-	struct stack_finisher *finisher;
+	struct unwinder *unwinder;
 	struct images *images;
 };
 
@@ -48,7 +48,7 @@ static void unwind_one(const struct unwinding *u, unsigned worker, struct queued
 		vec_push(addresses, frames->items[i].address);
 	struct code_finder finder = {queued->ticket.space, u->images};
 	struct unwind_request request = {u->images->profile, &queued->state, locate, &finder};
-	queued->result = u->finisher->unwind(u->finisher, worker, &request, addresses);
+	queued->result = u->unwinder->unwind(u->unwinder, worker, &request, addresses);
 	if (queued->result == UNWIND_UNTOUCHED)
 		return;
 	queued->ticket.sample.is_walked = false;
@@ -66,11 +66,11 @@ static void unwind_some(void *context, size_t task, unsigned worker)
 	vec_free(&addresses);
 }
 
-void unwind_queue_run(struct unwind_queue *queue, struct stack_finisher *finisher, struct images *images)
+void unwind_queue_run(struct unwind_queue *queue, struct unwinder *unwinder, struct images *images)
 {
 	images_describe_new(images);
-	struct unwinding unwinding = {queue, finisher, images};
-	parallel_for(finisher->jobs, (queue->count + SAMPLES_PER_TASK - 1) / SAMPLES_PER_TASK, unwind_some, &unwinding);
+	struct unwinding unwinding = {queue, unwinder, images};
+	parallel_for(unwinder->jobs, (queue->count + SAMPLES_PER_TASK - 1) / SAMPLES_PER_TASK, unwind_some, &unwinding);
 }
 
 void unwind_queue_deinit(struct unwind_queue *queue)

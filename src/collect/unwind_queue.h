@@ -20,5 +20,5 @@ struct unwind_queue {
 void unwind_queue_push(struct unwind_queue *queue, const struct sample_event *event,
 		       const struct sample_ticket *ticket);
 /* Gives each queued sample its whole stack and its result. */
-void unwind_queue_run(struct unwind_queue *queue, struct stack_finisher *finisher, struct images *images);
+void unwind_queue_run(struct unwind_queue *queue, struct unwinder *unwinder, struct images *images);
 void unwind_queue_deinit(struct unwind_queue *queue);

@@ -1,11 +1,11 @@
 #include "locate/symbol_stores.h"
 
 #include <ctype.h>
-#include <pthread.h>
 
 #include "base/os/file.h"
 #include "base/os/http.h"
 #include "base/os/process.h"
+#include "base/os/thread.h"
 #include "locate/cache.h"
 #include "locate/symbol_path.h"
 
@@ -25,8 +25,8 @@ struct symbol_path {
 	place_list places;
 	char *default_cache;    /* or NULL */
 	struct server *servers; /* one for each place */
-	pthread_mutex_t lock;   /* for `requests` and each server's `silence` */
-	pthread_cond_t request_done;
+	struct mutex lock;      /* for `requests` and each server's `silence` */
+	struct condition request_done;
 	unsigned requests;
 };
 
@@ -57,8 +57,8 @@ struct symbol_path *symbol_path_create(const text_vec *paths)
 	}
 	path->default_cache = cache_default_folder();
 	path->servers = xcalloc(path->places.count, sizeof *path->servers);
-	pthread_mutex_init(&path->lock, NULL);
-	pthread_cond_init(&path->request_done, NULL);
+	mutex_init(&path->lock);
+	condition_init(&path->request_done);
 	return path;
 }
 
@@ -71,8 +71,8 @@ void symbol_path_destroy(struct symbol_path *symbol_path)
 	free(symbol_path->servers);
 	place_list_deinit(&symbol_path->places);
 	free(symbol_path->default_cache);
-	pthread_mutex_destroy(&symbol_path->lock);
-	pthread_cond_destroy(&symbol_path->request_done);
+	mutex_deinit(&symbol_path->lock);
+	condition_deinit(&symbol_path->request_done);
 	free(symbol_path);
 }
 
@@ -214,22 +214,22 @@ static enum http_result get_in_turn(struct symbol_path *path, struct server *ser
 				    struct output *output, uint64_t max_size, struct error *err)
 {
 	enum http_result result = HTTP_NO_ANSWER;
-	pthread_mutex_lock(&path->lock);
+	mutex_lock(&path->lock);
 	while (path->requests == MAX_REQUESTS_AT_ONCE)
-		pthread_cond_wait(&path->request_done, &path->lock);
+		condition_wait(&path->request_done, &path->lock);
 	if (server->silence) {
 		error_set(err, ERR_IO, "the server was not asked again after: %s", server->silence);
 	} else {
 		path->requests++;
-		pthread_mutex_unlock(&path->lock);
+		mutex_unlock(&path->lock);
 		result = http_get(url, output, max_size, err);
-		pthread_mutex_lock(&path->lock);
+		mutex_lock(&path->lock);
 		path->requests--;
 		if (result == HTTP_NO_ANSWER && !server->silence)
 			server->silence = xstrdup(err->text);
-		pthread_cond_broadcast(&path->request_done);
+		condition_wake_all(&path->request_done);
 	}
-	pthread_mutex_unlock(&path->lock);
+	mutex_unlock(&path->lock);
 	return result;
 }
 

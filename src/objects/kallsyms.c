@@ -1,10 +1,9 @@
 #include "objects/kallsyms.h"
 
-#include <pthread.h>
-
 #include "base/cursor.h"
 #include "base/intern.h"
 #include "base/os/file.h"
+#include "base/os/thread.h"
 
 enum { MAX_KALLSYMS_SIZE = 512 << 20 };
 
@@ -132,14 +131,14 @@ struct symbol_table *kallsyms_functions(const struct kallsyms *kallsyms, const c
 }
 
 struct kallsyms_files {
-	pthread_mutex_t lock;
+	struct mutex lock;
 	VEC(struct kallsyms *) read;
 };
 
 struct kallsyms_files *kallsyms_files_create(void)
 {
 	struct kallsyms_files *files = xcalloc(1, sizeof *files);
-	pthread_mutex_init(&files->lock, NULL);
+	mutex_init(&files->lock);
 	return files;
 }
 
@@ -148,14 +147,14 @@ void kallsyms_files_destroy(struct kallsyms_files *files)
 	vec_each (kallsyms, &files->read)
 		kallsyms_destroy(*kallsyms);
 	vec_free(&files->read);
-	pthread_mutex_destroy(&files->lock);
+	mutex_deinit(&files->lock);
 	free(files);
 }
 
 const struct kallsyms *kallsyms_files_get(struct kallsyms_files *files, const char *path, struct error *err)
 {
 	struct kallsyms *found = NULL;
-	pthread_mutex_lock(&files->lock);
+	mutex_lock(&files->lock);
 	vec_each (kallsyms, &files->read)
 		if (text_equal((*kallsyms)->path, path))
 			found = *kallsyms;
@@ -164,6 +163,6 @@ const struct kallsyms *kallsyms_files_get(struct kallsyms_files *files, const ch
 		if (found)
 			vec_push(&files->read, found);
 	}
-	pthread_mutex_unlock(&files->lock);
+	mutex_unlock(&files->lock);
 	return found;
 }

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/os/thread.h"
+
 enum { MIN_PAGE_SIZE = 512, MAX_PAGE_SIZE = 65536, NO_STREAM = 0xffff };
 
 static uint64_t pages_for(const struct msf *msf, uint64_t size)
@@ -82,7 +84,7 @@ static bool read_directory(struct msf *msf, struct error *err)
 bool msf_open(struct msf *msf, struct cursor file, struct error *err)
 {
 	*msf = (struct msf){.file = file};
-	pthread_mutex_init(&msf->chunk_lock, NULL);
+	mutex_init(&msf->chunk_lock);
 	if (cursor_starts_with(file, MSF_MAGIC, MSF_MAGIC_SIZE))
 		return read_directory(msf, err);
 	if (cursor_starts_with(file, MSFZ_MAGIC, MSF_MAGIC_SIZE))
@@ -97,7 +99,7 @@ void msf_close(struct msf *msf)
 	vec_free(&msf->chunks);
 	vec_free(&msf->entries);
 	msf_stream_deinit(&msf->directory);
-	pthread_mutex_destroy(&msf->chunk_lock);
+	mutex_deinit(&msf->chunk_lock);
 }
 
 bool msf_read(struct msf *msf, uint32_t number, struct msf_stream *stream)

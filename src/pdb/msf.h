@@ -1,10 +1,9 @@
 /* The two containers of numbered streams: MSF, made of pages, and MSFZ, made of compressed chunks. */
 #pragma once
 
-#include <pthread.h>
-
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/os/thread.h"
 #include "base/vec.h"
 
 #define MSF_MAGIC "Microsoft C/C++ MSF 7.00\r\n\032DS\0\0"
@@ -36,7 +35,7 @@ struct msf {
 	struct msf_stream directory;
 	VEC(struct msf_entry) entries;
 	VEC(struct msfz_chunk) chunks;
-	pthread_mutex_t chunk_lock;
+	struct mutex chunk_lock;
 };
 
 /* Call msf_close even after a failure. */

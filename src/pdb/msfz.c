@@ -1,6 +1,7 @@
 #include <libdeflate.h>
 
 #include "base/decompress.h"
+#include "base/os/thread.h"
 #include "pdb/msf.h"
 
 enum { CODEC_NONE, CODEC_ZSTD, CODEC_DEFLATE };
@@ -31,7 +32,7 @@ static struct cursor expand_chunk(struct msfz_chunk *chunk)
 	struct error ignored;
 	if (!chunk->was_tried && !chunk->stored.failed) {
 		if (chunk->codec == CODEC_ZSTD)
-			expand_zstd(chunk->stored, chunk->size, &chunk->expanded, &ignored);
+			decompress_zstd(chunk->stored, chunk->size, &chunk->expanded, &ignored);
 		else if (chunk->codec == CODEC_DEFLATE)
 			expand_deflate(chunk->stored, chunk->size, &chunk->expanded);
 	}
@@ -98,9 +99,9 @@ static bool add_from_chunks(struct msf *msf, size_t index, uint32_t offset, size
 	for (; size; index++, offset = 0) {
 		if (index >= msf->chunks.count)
 			return false;
-		pthread_mutex_lock(&msf->chunk_lock);
+		mutex_lock(&msf->chunk_lock);
 		struct cursor chunk = cursor_at(expand_chunk(&msf->chunks.items[index]), offset);
-		pthread_mutex_unlock(&msf->chunk_lock);
+		mutex_unlock(&msf->chunk_lock);
 		size_t taken = MIN(size, cursor_left(&chunk));
 		if (chunk.failed || !chunk.size)
 			return false;

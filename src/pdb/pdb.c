@@ -1,3 +1,4 @@
+#include "base/os/thread.h"
 #include "pdb/streams.h"
 
 #define PORTABLE_MAGIC "BSJB"
@@ -37,7 +38,7 @@ struct pdb *pdb_open(struct cursor bytes, struct error *err)
 		return NULL;
 	}
 	struct pdb *pdb = xcalloc(1, sizeof *pdb);
-	pthread_mutex_init(&pdb->lock, NULL);
+	mutex_init(&pdb->lock);
 	if (msf_open(&pdb->msf, bytes, err) && pdb_read_info(pdb, err) && pdb_read_dbi(pdb, err) && is_native(pdb, err))
 		return pdb;
 	pdb_close(pdb);
@@ -60,7 +61,7 @@ void pdb_close(struct pdb *pdb)
 	vec_free(&pdb->ids.offsets);
 	vec_free(&pdb->types.offsets);
 	msf_close(&pdb->msf);
-	pthread_mutex_destroy(&pdb->lock);
+	mutex_deinit(&pdb->lock);
 	free(pdb);
 }
 
@@ -85,12 +86,12 @@ static bool load_part(struct pdb *pdb, enum pdb_part part)
 
 bool pdb_load_part(struct pdb *pdb, enum pdb_part part)
 {
-	pthread_mutex_lock(&pdb->lock);
+	mutex_lock(&pdb->lock);
 	if (!pdb->is_loaded[part]) {
 		pdb->is_damaged[part] = !load_part(pdb, part);
 		pdb->is_loaded[part] = true;
 	}
-	pthread_mutex_unlock(&pdb->lock);
+	mutex_unlock(&pdb->lock);
 	return !pdb->is_damaged[part];
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/os/thread.h"
 #include "base/text.h"
 #include "pdb/msf.h"
 #include "pdb/pdb.h"
@@ -90,7 +91,7 @@ struct pdb {
 	VEC(struct pdb_span) contributions; /* `order` is the module */
 
 	/* Each part is loaded under the lock when a reader first needs it, and then never changes. */
-	pthread_mutex_t lock;
+	struct mutex lock;
 	bool is_loaded[PART_COUNT], is_damaged[PART_COUNT];
 	struct msf_stream names;
 	struct pdb_publics publics;

@@ -1,18 +1,18 @@
 #include "profile/branch_counts.h"
 
-uint32_t flow_table_add(struct flow_table *table, struct flow flow)
+uint32_t branch_counts_add(struct branch_counts *table, struct branch_count counted)
 {
-	uint32_t index = pair_map_get(&table->index, flow.from, flow.to);
+	uint32_t index = pair_map_get(&table->index, counted.from, counted.to);
 	if (index < table->list.count) {
-		table->list.items[index].count = add_saturating(table->list.items[index].count, flow.count);
+		table->list.items[index].count = add_saturating(table->list.items[index].count, counted.count);
 		return index;
 	}
-	pair_map_put(&table->index, flow.from, flow.to, table->list.count);
-	vec_push(&table->list, flow);
+	pair_map_put(&table->index, counted.from, counted.to, table->list.count);
+	vec_push(&table->list, counted);
 	return (uint32_t)table->list.count - 1;
 }
 
-void flow_table_deinit(struct flow_table *table)
+void branch_counts_deinit(struct branch_counts *table)
 {
 	vec_free(&table->list);
 	pair_map_deinit(&table->index);

@@ -5,17 +5,17 @@
 #include "base/vec.h"
 
 /* A count for two locations, or with `to` NO_ID, for one. */
-struct flow {
+struct branch_count {
 	uint32_t from, to;
 	uint64_t count;
 };
 
 /* Zeroed when empty. */
-struct flow_table {
-	VEC(struct flow) list;
+struct branch_counts {
+	VEC(struct branch_count) list;
 	struct pair_map index;
 };
 
 /* Returns its place in `list`. */
-uint32_t flow_table_add(struct flow_table *table, struct flow flow);
-void flow_table_deinit(struct flow_table *table);
+uint32_t branch_counts_add(struct branch_counts *table, struct branch_count counted);
+void branch_counts_deinit(struct branch_counts *table);

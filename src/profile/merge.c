@@ -175,10 +175,11 @@ static void copy_profile(struct profile *into, const struct profile *from)
 	copy_line_runs(&c);
 	copy_locations(&c);
 	copy_label_sets(&c);
-	vec_each (flow, &from->flows.list)
-		flow_table_add(&into->flows,
-			       (struct flow){c.locations[flow->from], flow->to == NO_ID ? NO_ID : c.locations[flow->to],
-					     flow->count});
+	vec_each (counted, &from->branch_counts.list)
+		branch_counts_add(&into->branch_counts,
+				  (struct branch_count){c.locations[counted->from],
+							counted->to == NO_ID ? NO_ID : c.locations[counted->to],
+							counted->count});
 	copy_samples(&c);
 	free(c.strings);
 	free(c.modules);

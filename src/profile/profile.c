@@ -31,7 +31,7 @@ void profile_destroy(struct profile *profile)
 		vec_free(&attachment->bytes);
 	}
 	vec_free(&profile->attachments);
-	flow_table_deinit(&profile->flows);
+	branch_counts_deinit(&profile->branch_counts);
 	vec_free(&profile->comments);
 	hash_index_deinit(&profile->module_index);
 	hash_index_deinit(&profile->function_index);

@@ -42,7 +42,7 @@ static inline uint64_t address_without_signature(uint64_t address)
 /* A mapped binary, as far as the recording has described it. */
 struct mapped_code {
 	struct module module;
-	_Atomic(void *) opened; /* the finisher's, to remember what it found */
+	_Atomic(void *) opened; /* the unwinder's, to remember what it found */
 };
 
 struct unwind_request {
@@ -67,18 +67,18 @@ struct caller_counts {
 	uint64_t recovered, function_only, not_recovered;
 };
 
-struct stack_finisher {
+struct unwinder {
 	/*
 	 * `addresses` comes with the user part of the recorded chain, if any, and leaves as the whole user stack, with
 	 * callers at their return address minus one. Threads call this at once, each as a `worker` of its own.
 	 */
-	enum unwind_result (*unwind)(struct stack_finisher *finisher, unsigned worker,
-				     const struct unwind_request *request, u64_vec *addresses);
+	enum unwind_result (*unwind)(struct unwinder *unwinder, unsigned worker, const struct unwind_request *request,
+				     u64_vec *addresses);
 	/* Mends or labels the samples that are marked `is_walked`. NULL if the user wants stacks as recorded. */
-	void (*recover_callers)(struct stack_finisher *finisher, struct profile *profile, struct caller_counts *counts);
+	void (*recover_callers)(struct unwinder *unwinder, struct profile *profile, struct caller_counts *counts);
 	/* Fills the profile's flows from taken branches, and from the ranges between one's target and the next one. */
-	void (*trace_branches)(struct stack_finisher *finisher, struct profile *profile,
-			       const struct flow_table *branches, const struct flow_table *ranges);
+	void (*trace_branches)(struct unwinder *unwinder, struct profile *profile, const struct branch_counts *branches,
+			       const struct branch_counts *ranges);
 	unsigned jobs;
 	atomic_size_t longest_cut_dump; /* of those that ended early, in bytes */
 };

@@ -20,7 +20,7 @@ bool profile_input_read(struct source *input, byte_vec *bytes, struct error *err
 			return error_set(err, ERR_UNSUPPORTED,
 					 "%s: larger than the limit of %" PRIu64 " GiB for a profile", input->name,
 					 MAX_PROFILE_SIZE >> 30);
-		if (bytes->count > FREE_EXPANSION && bytes->count / MAX_RATIO > source_stored_size(input))
+		if (bytes->count > UNCHECKED_DECOMPRESSION && bytes->count / MAX_RATIO > source_stored_size(input))
 			return error_set(err, ERR_UNSUPPORTED,
 					 "%s: it expands to more than the limit of %d times its size for a profile; "
 					 "expand it first",

@@ -10,7 +10,7 @@
 
 struct read_request {
 	const struct selection *selection;
-	struct stack_finisher *finisher;  /* or NULL */
+	struct unwinder *unwinder;        /* or NULL */
 	struct source *const *companions; /* the other files of a split recording */
 	size_t companion_count;
 	const char *symfs; /* or NULL: a folder under which to look for recorded paths */

@@ -1,11 +1,13 @@
 #include "symbolize/lookup.h"
 
+#include "base/os/thread.h"
+
 /* A part repeats some of its neighbours' parsing, so parts are few; more than one a thread evens out their cost. */
 enum { MIN_PART_SIZE = 256, PARTS_PER_JOB = 4 };
 
 void lookup_divide(struct lookup *lookup, unsigned jobs)
 {
-	pthread_mutex_init(&lookup->lock, NULL);
+	mutex_init(&lookup->lock);
 	vec_sort_by_key(&lookup->queries);
 	size_t total = lookup->queries.count;
 	size_t parts = jobs > 1 ? MIN((size_t)jobs * PARTS_PER_JOB, total / MIN_PART_SIZE + 1) : 1;
@@ -20,11 +22,11 @@ void lookup_divide(struct lookup *lookup, unsigned jobs)
 
 void lookup_open(struct lookup *lookup)
 {
-	pthread_mutex_lock(&lookup->lock);
+	mutex_lock(&lookup->lock);
 	if (!lookup->was_opened)
 		lookup->open(&lookup->image);
 	lookup->was_opened = true;
-	pthread_mutex_unlock(&lookup->lock);
+	mutex_unlock(&lookup->lock);
 }
 
 /* The distinct link addresses of the part's queries, rising. */
@@ -128,10 +130,10 @@ void lookup_run_part(struct lookup_part *part, struct name_pool *pool)
 	part->pool = pool;
 	if (lookup->image.sources.count)
 		answer_queries(part);
-	pthread_mutex_lock(&lookup->lock);
+	mutex_lock(&lookup->lock);
 	if (++lookup->parts_done == lookup->parts.count)
 		finish(lookup);
-	pthread_mutex_unlock(&lookup->lock);
+	mutex_unlock(&lookup->lock);
 }
 
 static void note_contents(const struct profile *profile, uint32_t location)
@@ -211,6 +213,6 @@ void lookup_deinit(struct lookup *lookup)
 	vec_free(&lookup->parts);
 	vec_free(&lookup->queries);
 	vec_free(&lookup->modules);
-	pthread_mutex_destroy(&lookup->lock);
+	mutex_deinit(&lookup->lock);
 	free(lookup->symbol_file);
 }

@@ -1,8 +1,7 @@
 /* All the questions for one binary, and their answers. The work is cut into parts that threads do in any order. */
 #pragma once
 
-#include <pthread.h>
-
+#include "base/os/thread.h"
 #include "binaries/symbols.h"
 #include "symbolize/names.h"
 
@@ -28,7 +27,7 @@ struct lookup {
 	VEC(struct query) queries;
 	VEC(struct lookup_part) parts;
 
-	pthread_mutex_t lock;
+	struct mutex lock;
 	bool was_opened;
 	size_t parts_done;
 

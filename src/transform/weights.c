@@ -5,14 +5,14 @@
 #include "profile/counting.h"
 #include "profile/units.h"
 
-enum { SMALLEST_TOTAL = 1000000, FLOW_HEADROOM = 1 << 10 };
+enum { SMALLEST_TOTAL = 1000000, BRANCH_HEADROOM = 1 << 10 };
 
 void transform_multiply(struct profile *profile, uint64_t factor)
 {
 	vec_each (value, &profile->values)
 		profile->overflowed |= __builtin_mul_overflow(*value, factor, value);
-	vec_each (flow, &profile->flows.list)
-		profile->overflowed |= __builtin_mul_overflow(flow->count, factor, &flow->count);
+	vec_each (counted, &profile->branch_counts.list)
+		profile->overflowed |= __builtin_mul_overflow(counted->count, factor, &counted->count);
 }
 
 void normalizer_init(struct normalizer *normalizer, uint64_t sum_of_weights)
@@ -40,10 +40,10 @@ static void scale_column(struct profile *profile, uint32_t column, long double f
 {
 	long double error = 0;
 	if (column == 0) /* counts outnumber samples, so they keep this much of the range free */
-		vec_each (flow, &profile->flows.list)
-			flow->count = (uint64_t)fminl(ceill((long double)flow->count * factor *
-							    (keep_total ? FLOW_HEADROOM : 1.0L / FLOW_HEADROOM)),
-						      0x1p63L);
+		vec_each (counted, &profile->branch_counts.list)
+			counted->count = (uint64_t)fminl(ceill((long double)counted->count * factor *
+							       (keep_total ? BRANCH_HEADROOM : 1.0L / BRANCH_HEADROOM)),
+							 0x1p63L);
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		int64_t *value = &profile_values(profile, i)[column];
 		if (!*value)

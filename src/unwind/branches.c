@@ -8,7 +8,7 @@ enum { LONGEST_RANGE = 1 << 16 };
 struct tracing {
 	struct profile *profile;
 	struct code_files *files;
-	const struct code_file **opened; /* for each module */
+	const struct binary_code **opened; /* for each module */
 	u64_vec offsets;
 };
 
@@ -18,10 +18,10 @@ static bool decode_at(struct tracing *t, uint32_t module, uint64_t offset, struc
 		return false;
 	if (!t->opened[module])
 		t->opened[module] = code_files_open(t->files, t->profile, &t->profile->modules.items[module]);
-	const struct code_file *file = t->opened[module];
+	const struct binary_code *file = t->opened[module];
 	uint64_t address;
 	return layout_address(&file->segments, offset, &address) &&
-	       instruction_decode(file->files.binary->machine, code_file_bytes(file, address), address, instruction);
+	       instruction_decode(file->elf->machine, binary_code_bytes(file, address), address, instruction);
 }
 
 static bool is_call(const struct instruction *instruction)
@@ -30,7 +30,7 @@ static bool is_call(const struct instruction *instruction)
 }
 
 /* A range counts only if its instructions lead from its start to its end without leaving. */
-static void count_range(struct tracing *t, const struct flow *range)
+static void count_range(struct tracing *t, const struct branch_count *range)
 {
 	struct location first = t->profile->locations.items[range->from], last = t->profile->locations.items[range->to];
 	if (first.module != last.module || last.offset - first.offset > LONGEST_RANGE)
@@ -49,12 +49,12 @@ static void count_range(struct tracing *t, const struct flow *range)
 	vec_each (each, &t->offsets) {
 		uint32_t location =
 			profile_add_location(t->profile, (struct location){.offset = *each, .module = first.module});
-		flow_table_add(&t->profile->flows, (struct flow){location, NO_ID, range->count});
+		branch_counts_add(&t->profile->branch_counts, (struct branch_count){location, NO_ID, range->count});
 	}
 }
 
-void branches_trace(struct profile *profile, struct code_files *files, const struct flow_table *branches,
-		    const struct flow_table *ranges)
+void branches_trace(struct profile *profile, struct code_files *files, const struct branch_counts *branches,
+		    const struct branch_counts *ranges)
 {
 	struct tracing t = {profile, files, xcalloc(profile->modules.count, sizeof(void *)), {0}};
 	vec_each (range, &ranges->list)
@@ -63,7 +63,7 @@ void branches_trace(struct profile *profile, struct code_files *files, const str
 		const struct location *from = &profile->locations.items[branch->from];
 		struct instruction instruction;
 		if (decode_at(&t, from->module, from->offset, &instruction) && is_call(&instruction))
-			flow_table_add(&profile->flows, *branch);
+			branch_counts_add(&profile->branch_counts, *branch);
 	}
 	free(t.opened);
 	vec_free(&t.offsets);

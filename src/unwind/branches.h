@@ -2,6 +2,6 @@
 
 #include "binaries/code.h"
 
-/* As stack_finisher.trace_branches. */
-void branches_trace(struct profile *profile, struct code_files *files, const struct flow_table *branches,
-		    const struct flow_table *ranges);
+/* As unwinder.trace_branches. */
+void branches_trace(struct profile *profile, struct code_files *files, const struct branch_counts *branches,
+		    const struct branch_counts *ranges);

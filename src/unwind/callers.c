@@ -120,7 +120,7 @@ static const struct candidate *decisive_candidate(struct recovery *r, uint32_t m
 
 static uint32_t site_location(struct recovery *r, uint32_t module, const struct candidate *site)
 {
-	uint64_t offset = code_file_offset(r->evidence.calls[module].functions.file, site->return_address - 1);
+	uint64_t offset = binary_code_offset(r->evidence.calls[module].functions.file, site->return_address - 1);
 	return profile_add_location(r->profile, (struct location){.module = module, .offset = offset});
 }
 
@@ -252,7 +252,7 @@ static uint32_t find_caller(struct recovery *r, const struct spot *leaf, const s
 /* Only Go's tables tell its wrappers, its calls that grow the stack, and the functions that switch stacks. */
 static bool lacks_facts(const struct recovery *r, const struct spot *spot)
 {
-	return code_file_lacks_go_tables(r->evidence.calls[spot->module].functions.file);
+	return binary_code_lacks_go_tables(r->evidence.calls[spot->module].functions.file);
 }
 
 static uint32_t remembered_caller(struct recovery *r, uint32_t leaf, uint32_t grandparent)

@@ -30,11 +30,11 @@ static struct function_body decode_body(struct calls *c, const struct function_r
 {
 	VEC(struct call_site) calls = {0};
 	u64_vec tails = {0};
-	struct cursor code = code_file_bytes(c->functions.file, function->entry);
+	struct cursor code = binary_code_bytes(c->functions.file, function->entry);
 	struct instruction next;
 	bool has_frame = false,
 	     may_be_resolver = !function->is_go && function->end - function->entry <= LONGEST_RESOLVER;
-	uint16_t machine = c->functions.file->files.binary->machine;
+	uint16_t machine = c->functions.file->elf->machine;
 	for (uint64_t pc = function->entry;
 	     pc < function->end && instruction_recall(&c->memo, machine, &code, pc, &next); pc += next.size) {
 		cursor_skip(&code, next.size);

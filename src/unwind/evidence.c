@@ -44,7 +44,7 @@ static bool open_modules(struct placing *p, struct code_files *files)
 	bool found = false;
 	vec_each (module, &profile->modules) {
 		size_t index = (size_t)(module - profile->modules.items);
-		const struct code_file *file = is_needed[index] ? code_files_open(files, profile, module) : NULL;
+		const struct binary_code *file = is_needed[index] ? code_files_open(files, profile, module) : NULL;
 		if (file && (file->has_go_code || file->cfi)) {
 			functions_init(&e->calls[index].functions, file);
 			found = true;
@@ -69,7 +69,7 @@ static void find_functions(void *context, size_t first, size_t end, unsigned wor
 		functions = &e->calls[spot->module].functions;
 		if (!is_same && !functions_find(functions, spot->address, &function)) {
 			function.is_go = false;
-			if (p->leaf_samples[location] && code_file_lacks_go_tables(functions->file))
+			if (p->leaf_samples[location] && binary_code_lacks_go_tables(functions->file))
 				e->faults[location] = WALK_IS_UNKNOWN;
 			continue;
 		}
@@ -85,7 +85,7 @@ static void place_spots(struct placing *p, unsigned jobs)
 	struct evidence *e = p->evidence;
 	for (uint32_t i = 0; i < p->profile->locations.count; i++) {
 		const struct location *location = &p->profile->locations.items[i];
-		const struct code_file *file =
+		const struct binary_code *file =
 			location->module == NO_ID ? NULL : e->calls[location->module].functions.file;
 		e->spots[i].module = location->module;
 		e->function_of[i] = NO_ID;
@@ -114,7 +114,7 @@ static void place_spots(struct placing *p, unsigned jobs)
 	vec_free(&p->by_address);
 }
 
-static void note_call(struct evidence *e, const struct flow *call)
+static void note_call(struct evidence *e, const struct branch_count *call)
 {
 	struct spot *site = &e->spots[call->from];
 	const struct spot *callee = &e->spots[call->to];
@@ -130,7 +130,7 @@ struct recent_call {
 	uint64_t samples; /* not yet in the table */
 };
 
-static void settle_call(struct flow_table *calls, const struct recent_call *recent)
+static void settle_call(struct branch_counts *calls, const struct recent_call *recent)
 {
 	if (recent->index < calls->list.count)
 		calls->list.items[recent->index].count += recent->samples;
@@ -140,7 +140,7 @@ static void settle_call(struct flow_table *calls, const struct recent_call *rece
 static void note_calls(struct evidence *e, const struct profile *profile)
 {
 	enum { RECENT_BITS = 13 };
-	struct flow_table calls = {0};
+	struct branch_counts calls = {0};
 	AUTO_FREE struct recent_call *recent = xcalloc(1 << RECENT_BITS, sizeof *recent);
 	vec_each (sample, &profile->samples) {
 		profile_prefetch_frames(profile, sample);
@@ -155,9 +155,9 @@ static void note_calls(struct evidence *e, const struct profile *profile)
 				slot->samples += sample->count;
 			} else if (callee != NO_ID) {
 				settle_call(&calls, slot);
-				*slot = (struct recent_call){site, callee,
-							     flow_table_add(&calls, (struct flow){site, callee, 0}),
-							     sample->count};
+				*slot = (struct recent_call){
+					site, callee, branch_counts_add(&calls, (struct branch_count){site, callee, 0}),
+					sample->count};
 			}
 		}
 	}
@@ -165,7 +165,7 @@ static void note_calls(struct evidence *e, const struct profile *profile)
 		settle_call(&calls, &recent[i]);
 	vec_each (call, &calls.list)
 		note_call(e, call);
-	flow_table_deinit(&calls);
+	branch_counts_deinit(&calls);
 }
 
 static void index_calls(struct evidence *e, const struct profile *profile)

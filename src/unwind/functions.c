@@ -9,7 +9,7 @@ static void read_frame_index(struct functions *f)
 {
 	/* Version 1, and the encodings that every linker uses: a 4-byte pointer and count, then pairs relative to
 	 * itself. */
-	const struct elf_section *section = elf_file_section(f->file->files.binary, ".eh_frame_hdr");
+	const struct elf_section *section = elf_file_section(f->file->elf, ".eh_frame_hdr");
 	if (!section || !cursor_starts_with(section->data, "\x01\x1b\x03\x3b", 4))
 		return;
 	struct cursor c = cursor_at(section->data, 8);
@@ -24,9 +24,9 @@ static void read_symbols(const struct elf_file *file, uint32_t type, struct symb
 		elf_symbols_read(file, section, table);
 }
 
-void functions_init(struct functions *f, const struct code_file *file)
+void functions_init(struct functions *f, const struct binary_code *file)
 {
-	const struct elf_file *binary = file->files.binary;
+	const struct elf_file *binary = file->elf;
 	*f = (struct functions){.file = file};
 	read_frame_index(f);
 	read_symbols(binary, SHT_DYNSYM, &f->symbols);

@@ -11,14 +11,14 @@ struct function_range {
 };
 
 struct functions {
-	const struct code_file *file;
+	const struct binary_code *file;
 	u64_vec entries; /* from the index of .eh_frame */
 	struct symbol_table symbols, stubs;
 	struct intern_table export_names;
 	u64_vec export_addresses;
 };
 
-void functions_init(struct functions *functions, const struct code_file *file);
+void functions_init(struct functions *functions, const struct binary_code *file);
 void functions_deinit(struct functions *functions);
 bool functions_find(const struct functions *functions, uint64_t address, struct function_range *range);
 /* The address in `library` of what the stub at `target` calls, or 0. */

@@ -20,15 +20,15 @@ struct rule_cache {
 	struct arena storage;
 };
 
-struct unwinder {
-	struct stack_finisher finisher;
+struct binary_unwinder {
+	struct unwinder unwinder;
 	struct warnings *warnings;
 	struct code_files files;
 	struct rule_cache *caches; /* one for each worker */
 };
 
-static const struct code_file *file_at(struct unwinder *u, const struct unwind_request *request, uint64_t address,
-				       uint64_t *offset)
+static const struct binary_code *file_at(struct binary_unwinder *u, const struct unwind_request *request,
+					 uint64_t address, uint64_t *offset)
 {
 	struct mapped_code *code = request->locate(request->context, address, offset);
 	if (code && !code->opened)
@@ -36,7 +36,7 @@ static const struct code_file *file_at(struct unwinder *u, const struct unwind_r
 	return code ? code->opened : NULL;
 }
 
-static struct step_rule go_rule(const struct code_file *file, const struct go_function *function, uint64_t address)
+static struct step_rule go_rule(const struct binary_code *file, const struct go_function *function, uint64_t address)
 {
 	/* One that writes the stack pointer switches stacks, and the dump holds only one. cgocallback has a frame on
 	 * both. */
@@ -66,7 +66,7 @@ static struct step_rule stub_rule(const struct elf_file *binary, uint64_t addres
 	return (struct step_rule){.kind = BY_FRAME_POINTER};
 }
 
-static struct step_rule find_rule(const struct code_file *file, uint64_t offset, struct arena *storage)
+static struct step_rule find_rule(const struct binary_code *file, uint64_t offset, struct arena *storage)
 {
 	uint64_t address;
 	struct go_function function;
@@ -75,11 +75,10 @@ static struct step_rule find_rule(const struct code_file *file, uint64_t offset,
 		return (struct step_rule){.kind = BY_FRAME_POINTER};
 	if (file->go && go_table_function(file->go, address, &function))
 		return go_rule(file, &function, address);
-	return file->cfi && cfi_find(file->cfi, address, &rule.cfi, storage) ? rule
-									     : stub_rule(file->files.binary, address);
+	return file->cfi && cfi_find(file->cfi, address, &rule.cfi, storage) ? rule : stub_rule(file->elf, address);
 }
 
-static const struct step_rule *rule_at(struct rule_cache *cache, const struct code_file *file, uint64_t offset)
+static const struct step_rule *rule_at(struct rule_cache *cache, const struct binary_code *file, uint64_t offset)
 {
 	uint32_t index = pair_map_get(&cache->by_offset, file->number, offset);
 	if (index != NO_ID)
@@ -107,25 +106,25 @@ static enum step take_step(struct walk *walk, const struct step_rule *rule)
 	return step == STEP_FAILED && may_fall_back ? step_by_frame_pointer(walk) : step;
 }
 
-static enum unwind_result unwind_dump(struct unwinder *u, struct rule_cache *cache,
+static enum unwind_result unwind_dump(struct binary_unwinder *u, struct rule_cache *cache,
 				      const struct unwind_request *request, const struct register_roles *roles,
 				      u64_vec *addresses)
 {
 	struct walk walk = {*request->state, roles, request->state->registers[roles->sp], true};
 	for (addresses->count = 0; addresses->count < MAX_STACK_DEPTH;) {
 		uint64_t pc = walk.state.registers[roles->pc], address = pc - !walk.is_interrupted, offset;
-		const struct code_file *file = file_at(u, request, address, &offset);
+		const struct binary_code *file = file_at(u, request, address, &offset);
 		if (!file && addresses->count)
 			return pc ? UNWIND_STUCK : UNWIND_COMPLETE;
 		const struct step_rule *rule = file ? rule_at(cache, file, offset) : &(const struct step_rule){0};
 		/* A handler returns to the very start of the code that ends it. */
 		vec_push(addresses, rule->cfi.is_signal_frame ? pc : address);
-		bool is_unseen_vdso = file && file->is_vdso && !file->files.binary && walk.state.machine == EM_386;
+		bool is_unseen_vdso = file && file->is_vdso && !file->elf && walk.state.machine == EM_386;
 		enum step step =
 			is_unseen_vdso && step_in_i386_vdso(&walk) == STEP_TAKEN ? STEP_TAKEN : take_step(&walk, rule);
 		if (step == STEP_DUMP_ENDED)
 			for (size_t longest = 0; longest < walk.state.stack.size &&
-						 !atomic_compare_exchange_weak(&u->finisher.longest_cut_dump, &longest,
+						 !atomic_compare_exchange_weak(&u->unwinder.longest_cut_dump, &longest,
 									       walk.state.stack.size);)
 				continue;
 		if (step != STEP_TAKEN)
@@ -136,11 +135,11 @@ static enum unwind_result unwind_dump(struct unwinder *u, struct rule_cache *cac
 	return UNWIND_STUCK;
 }
 
-static enum unwind_result add_linked_caller(struct unwinder *u, const struct unwind_request *request, uint64_t link,
-					    u64_vec *addresses)
+static enum unwind_result add_linked_caller(struct binary_unwinder *u, const struct unwind_request *request,
+					    uint64_t link, u64_vec *addresses)
 {
 	uint64_t offset, pc;
-	const struct code_file *file = file_at(u, request, addresses->items[0], &offset);
+	const struct binary_code *file = file_at(u, request, addresses->items[0], &offset);
 	if (!file || !layout_address(&file->segments, offset, &pc) || !caller_is_in_link_register(file, pc))
 		return UNWIND_UNTOUCHED;
 	vec_push(addresses, 0);
@@ -149,10 +148,10 @@ static enum unwind_result add_linked_caller(struct unwinder *u, const struct unw
 	return UNWIND_RECOVERED_CALLER;
 }
 
-static enum unwind_result unwind(struct stack_finisher *finisher, unsigned worker, const struct unwind_request *request,
+static enum unwind_result unwind(struct unwinder *unwinder, unsigned worker, const struct unwind_request *request,
 				 u64_vec *addresses)
 {
-	struct unwinder *u = (struct unwinder *)finisher;
+	struct binary_unwinder *u = (struct binary_unwinder *)unwinder;
 	const struct user_state *state = request->state;
 	const struct register_roles *roles = register_roles_of(state->machine);
 	if (!roles)
@@ -160,44 +159,44 @@ static enum unwind_result unwind(struct stack_finisher *finisher, unsigned worke
 	if (user_state_has(state, roles->pc) && user_state_has(state, roles->sp) &&
 	    (state->stack.size || !addresses->count))
 		return unwind_dump(u, &u->caches[worker], request, roles, addresses);
-	if (finisher->recover_callers && user_state_has(state, roles->lr) && state->registers[roles->lr] &&
+	if (unwinder->recover_callers && user_state_has(state, roles->lr) && state->registers[roles->lr] &&
 	    addresses->count)
 		return add_linked_caller(u, request, state->registers[roles->lr], addresses);
 	return UNWIND_UNTOUCHED;
 }
 
-static void recover_callers(struct stack_finisher *finisher, struct profile *profile, struct caller_counts *counts)
+static void recover_callers(struct unwinder *unwinder, struct profile *profile, struct caller_counts *counts)
 {
-	struct unwinder *u = (struct unwinder *)finisher;
+	struct binary_unwinder *u = (struct binary_unwinder *)unwinder;
 	callers_recover(profile, &u->files, counts, u->warnings);
 }
 
-static void trace_branches(struct stack_finisher *finisher, struct profile *profile, const struct flow_table *branches,
-			   const struct flow_table *ranges)
+static void trace_branches(struct unwinder *unwinder, struct profile *profile, const struct branch_counts *branches,
+			   const struct branch_counts *ranges)
 {
-	branches_trace(profile, &((struct unwinder *)finisher)->files, branches, ranges);
+	branches_trace(profile, &((struct binary_unwinder *)unwinder)->files, branches, ranges);
 }
 
-struct stack_finisher *unwinder_create(const struct symbolize_options *options, bool recovers_callers,
-				       struct warnings *warnings, struct error *err)
+struct unwinder *unwinder_create(const struct symbolize_options *options, bool recovers_callers,
+				 struct warnings *warnings, struct error *err)
 {
-	struct unwinder *u = xcalloc(1, sizeof *u);
-	u->finisher = (struct stack_finisher){unwind, recovers_callers ? recover_callers : NULL, trace_branches,
-					      options->jobs, 0};
+	struct binary_unwinder *u = xcalloc(1, sizeof *u);
+	u->unwinder =
+		(struct unwinder){unwind, recovers_callers ? recover_callers : NULL, trace_branches, options->jobs, 0};
 	u->warnings = warnings;
 	u->caches = xcalloc(options->jobs, sizeof *u->caches);
 	if (code_files_init(&u->files, options, err))
-		return &u->finisher;
-	unwinder_destroy(&u->finisher);
+		return &u->unwinder;
+	unwinder_destroy(&u->unwinder);
 	return NULL;
 }
 
-void unwinder_destroy(struct stack_finisher *finisher)
+void unwinder_destroy(struct unwinder *unwinder)
 {
-	struct unwinder *u = (struct unwinder *)finisher;
+	struct binary_unwinder *u = (struct binary_unwinder *)unwinder;
 	if (!u)
 		return;
-	for (unsigned i = 0; i < finisher->jobs; i++) {
+	for (unsigned i = 0; i < unwinder->jobs; i++) {
 		pair_map_deinit(&u->caches[i].by_offset);
 		vec_free(&u->caches[i].rules);
 		arena_deinit(&u->caches[i].storage);

@@ -5,7 +5,7 @@
 #include "symbolize/symbolize.h"
 
 /* NULL if a --binary cannot be read. `options` must outlive it. */
-struct stack_finisher *unwinder_create(const struct symbolize_options *options, bool recovers_callers,
-				       struct warnings *warnings, struct error *err);
+struct unwinder *unwinder_create(const struct symbolize_options *options, bool recovers_callers,
+				 struct warnings *warnings, struct error *err);
 /* Takes NULL too. */
-void unwinder_destroy(struct stack_finisher *finisher);
+void unwinder_destroy(struct unwinder *unwinder);

@@ -11,11 +11,10 @@
 #include "objects/dwarf/cfi.h"
 #include "profile/unwinder.h"
 
-static struct instruction instruction_at(const struct code_file *file, uint64_t address)
+static struct instruction instruction_at(const struct binary_code *file, uint64_t address)
 {
 	struct instruction instruction;
-	bool ok =
-		instruction_decode(file->files.binary->machine, code_file_bytes(file, address), address, &instruction);
+	bool ok = instruction_decode(file->elf->machine, binary_code_bytes(file, address), address, &instruction);
 	return ok ? instruction : (struct instruction){0};
 }
 
@@ -25,7 +24,7 @@ static bool is_duff_device(const struct go_function *function)
 	return text_starts_with(function->name, "runtime.duff");
 }
 
-static bool is_under_mock_frame(const struct code_file *file, struct instruction next)
+static bool is_under_mock_frame(const struct binary_code *file, struct instruction next)
 {
 	struct go_function callee;
 	return next.kind == INSTRUCTION_FOLLOW_FRAME_POINTER ||
@@ -33,9 +32,9 @@ static bool is_under_mock_frame(const struct code_file *file, struct instruction
 		is_duff_device(&callee));
 }
 
-static bool is_between_frames(const struct code_file *file, uint64_t pc, struct instruction next, uint64_t frame_size)
+static bool is_between_frames(const struct binary_code *file, uint64_t pc, struct instruction next, uint64_t frame_size)
 {
-	bool is_arm64 = file->files.binary->machine == EM_AARCH64;
+	bool is_arm64 = file->elf->machine == EM_AARCH64;
 	if (next.kind == INSTRUCTION_STORE_FRAME_POINTER)
 		next = instruction_at(file, pc + next.size);
 	if (next.kind == INSTRUCTION_SET_FRAME_POINTER) /* to the top of the frame, or on arm64 to its bottom */
@@ -46,9 +45,9 @@ static bool is_between_frames(const struct code_file *file, uint64_t pc, struct 
 	return is_arm64 ? instruction_at(file, pc + next.size).kind == INSTRUCTION_RETURN : next.operand == frame_size;
 }
 
-static enum walk_fault go_walk_fault(const struct code_file *file, const struct go_function *function, uint64_t pc)
+static enum walk_fault go_walk_fault(const struct binary_code *file, const struct go_function *function, uint64_t pc)
 {
-	uint16_t machine = file->files.binary->machine;
+	uint16_t machine = file->elf->machine;
 	int32_t frame_size = go_table_frame_size(file->go, function, pc);
 	if ((machine != EM_X86_64 && machine != EM_AARCH64) || frame_size < 0 || is_duff_device(function) ||
 	    function->is_top_frame)
@@ -61,7 +60,7 @@ static enum walk_fault go_walk_fault(const struct code_file *file, const struct 
 }
 
 /* Whether the rule shows no frame pointer in use. */
-static bool rule_lacks_frame(const struct code_file *file, const struct register_roles *roles,
+static bool rule_lacks_frame(const struct binary_code *file, const struct register_roles *roles,
 			     const struct cfi_rule *rule, uint64_t pc)
 {
 	if (rule->is_signal_frame || rule->is_outermost)
@@ -77,9 +76,9 @@ static bool rule_lacks_frame(const struct code_file *file, const struct register
 }
 
 /* As go_table_frame_size, by a rule. 0 also if that does not count from the stack pointer. */
-static uint64_t rule_frame_size(const struct code_file *file, const struct cfi_rule *rule)
+static uint64_t rule_frame_size(const struct binary_code *file, const struct cfi_rule *rule)
 {
-	uint16_t machine = file->files.binary->machine;
+	uint16_t machine = file->elf->machine;
 	int64_t return_address_size = machine == EM_X86_64 ? 8 : 0;
 	if (rule->frame_address.op_count || rule->frame_address.number != register_roles_of(machine)->sp ||
 	    rule->frame_address.offset < return_address_size)
@@ -88,7 +87,7 @@ static uint64_t rule_frame_size(const struct code_file *file, const struct cfi_r
 }
 
 /* The address of the instruction that sets the frame pointer in a function's prologue, or 0. */
-static uint64_t find_frame_setup(const struct code_file *file, uint64_t entry, struct instruction *setup)
+static uint64_t find_frame_setup(const struct binary_code *file, uint64_t entry, struct instruction *setup)
 {
 	enum { LONGEST_PROLOGUE = 3, LONGEST_GO_PROLOGUE = 12 }; /* Go's starts with a check of the stack's size */
 	uint64_t pc = entry;
@@ -106,10 +105,10 @@ static uint64_t find_frame_setup(const struct code_file *file, uint64_t entry, s
  * Taking such a function for frameless would put a caller, often the function itself, into a stack that misses none.
  * It has a frame if its prologue points the register at the saved one while the rules take no notice.
  */
-static bool has_undescribed_frame(const struct code_file *file, uint64_t entry, uint64_t pc, uint64_t frame_size,
+static bool has_undescribed_frame(const struct binary_code *file, uint64_t entry, uint64_t pc, uint64_t frame_size,
 				  struct arena *storage)
 {
-	uint16_t machine = file->files.binary->machine;
+	uint16_t machine = file->elf->machine;
 	if (!frame_size || !(machine == EM_X86_64 || (machine == EM_AARCH64 && file->has_go_code)))
 		return false;
 	struct instruction setup;
@@ -122,7 +121,7 @@ static bool has_undescribed_frame(const struct code_file *file, uint64_t entry, 
 }
 
 /* As is_under_mock_frame, without knowing the callee's name. */
-static bool may_be_under_mock_frame(const struct code_file *file, uint64_t pc)
+static bool may_be_under_mock_frame(const struct binary_code *file, uint64_t pc)
 {
 	struct instruction next = instruction_at(file, pc);
 	if (next.kind == INSTRUCTION_CALL)
@@ -130,12 +129,13 @@ static bool may_be_under_mock_frame(const struct code_file *file, uint64_t pc)
 	return next.kind == INSTRUCTION_FOLLOW_FRAME_POINTER;
 }
 
-static enum walk_fault cfi_walk_fault(const struct code_file *file, uint64_t entry, uint64_t pc, struct arena *storage)
+static enum walk_fault cfi_walk_fault(const struct binary_code *file, uint64_t entry, uint64_t pc,
+				      struct arena *storage)
 {
-	const struct register_roles *roles = register_roles_of(file->files.binary->machine);
+	const struct register_roles *roles = register_roles_of(file->elf->machine);
 	struct cfi_rule rule;
 	if (!roles || !file->cfi || !cfi_find(file->cfi, pc, &rule, storage))
-		return code_file_lacks_go_tables(file) ? WALK_IS_UNKNOWN : WALK_IS_SOUND;
+		return binary_code_lacks_go_tables(file) ? WALK_IS_UNKNOWN : WALK_IS_SOUND;
 	if (!rule_lacks_frame(file, roles, &rule, pc))
 		return WALK_IS_SOUND;
 	if (!has_undescribed_frame(file, entry, pc, rule_frame_size(file, &rule), storage))
@@ -143,7 +143,7 @@ static enum walk_fault cfi_walk_fault(const struct code_file *file, uint64_t ent
 	return file->has_go_code && may_be_under_mock_frame(file, pc) ? WALK_IS_UNKNOWN : WALK_IS_SOUND;
 }
 
-enum walk_fault walk_fault_at(const struct code_file *file, uint64_t entry, uint64_t pc)
+enum walk_fault walk_fault_at(const struct binary_code *file, uint64_t entry, uint64_t pc)
 {
 	struct go_function function;
 	if (file->go && go_table_function(file->go, pc, &function))
@@ -154,7 +154,7 @@ enum walk_fault walk_fault_at(const struct code_file *file, uint64_t entry, uint
 	return fault;
 }
 
-bool caller_is_in_link_register(const struct code_file *file, uint64_t pc)
+bool caller_is_in_link_register(const struct binary_code *file, uint64_t pc)
 {
 	struct go_function function;
 	if (file->go && go_table_function(file->go, pc, &function)) /* an epilogue may have yet to reload it */
@@ -162,7 +162,7 @@ bool caller_is_in_link_register(const struct code_file *file, uint64_t pc)
 		       (!go_table_frame_size(file->go, &function, pc) ||
 			instruction_at(file, pc).kind != INSTRUCTION_RELEASE_STACK);
 	/* Code without frame pointers saves it too, and may have made calls since. */
-	const struct register_roles *roles = register_roles_of(file->files.binary->machine);
+	const struct register_roles *roles = register_roles_of(file->elf->machine);
 	struct arena storage = {0};
 	struct cfi_rule rule;
 	bool is_live = roles && file->cfi && cfi_find(file->cfi, pc, &rule, &storage) &&

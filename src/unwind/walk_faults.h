@@ -11,6 +11,6 @@ enum walk_fault {
 };
 
 /* `entry` is that of the function around `pc`. */
-enum walk_fault walk_fault_at(const struct code_file *file, uint64_t entry, uint64_t pc);
+enum walk_fault walk_fault_at(const struct binary_code *file, uint64_t entry, uint64_t pc);
 /* On arm64: whether the walk skips the caller, and the link register holds the return address into it. */
-bool caller_is_in_link_register(const struct code_file *file, uint64_t pc);
+bool caller_is_in_link_register(const struct binary_code *file, uint64_t pc);

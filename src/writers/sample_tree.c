@@ -206,7 +206,7 @@ static struct call_target *target_of(struct builder *b, const struct placement *
 }
 
 /* Returns the callee, or NULL. */
-static struct instance *count_call(struct builder *b, const struct flow *call)
+static struct instance *count_call(struct builder *b, const struct branch_count *call)
 {
 	struct instance *callee = place(b, call->to)->outermost;
 	const struct placement *site = place(b, call->from);
@@ -220,19 +220,19 @@ static struct instance *count_call(struct builder *b, const struct flow *call)
 static bool count_branch_records(struct builder *b)
 {
 	bool has_any = false;
-	vec_each (flow, &b->profile->flows.list)
-		has_any |= flow->to == NO_ID && place(b, flow->from)->innermost;
-	vec_each (flow, &b->profile->flows.list) {
-		struct instance *callee = has_any && flow->to != NO_ID ? count_call(b, flow) : NULL;
+	vec_each (counted, &b->profile->branch_counts.list)
+		has_any |= counted->to == NO_ID && place(b, counted->from)->innermost;
+	vec_each (counted, &b->profile->branch_counts.list) {
+		struct instance *callee = has_any && counted->to != NO_ID ? count_call(b, counted) : NULL;
 		if (callee)
-			callee->head = add_saturating(callee->head, flow->count);
-		else if (has_any && flow->to == NO_ID)
-			count_instruction(b, flow->from, flow->count);
+			callee->head = add_saturating(callee->head, counted->count);
+		else if (has_any && counted->to == NO_ID)
+			count_instruction(b, counted->from, counted->count);
 	}
 	return has_any;
 }
 
-static void gather_stacks(const struct profile *profile, const bool *is_program, struct flow_table *flows)
+static void gather_stacks(const struct profile *profile, const bool *is_program, struct branch_counts *counts)
 {
 	for (size_t s = 0; s < profile->samples.count; s++) {
 		const struct sample *sample = &profile->samples.items[s];
@@ -242,10 +242,11 @@ static void gather_stacks(const struct profile *profile, const bool *is_program,
 			const struct module *module = profile_module_of(profile, sample->frames[i]);
 			bool is_wanted = module && is_program[module - profile->modules.items];
 			if (is_wanted && i == 0)
-				flow_table_add(flows, (struct flow){sample->frames[0], NO_ID, (uint64_t)count});
+				branch_counts_add(counts,
+						  (struct branch_count){sample->frames[0], NO_ID, (uint64_t)count});
 			if (is_wanted && i + 1 < sample->depth && !skips_caller)
-				flow_table_add(flows, (struct flow){sample->frames[i + 1], sample->frames[i],
-								    (uint64_t)count});
+				branch_counts_add(counts, (struct branch_count){sample->frames[i + 1],
+										sample->frames[i], (uint64_t)count});
 			skips_caller &= module && module->in_kernel;
 		}
 	}
@@ -281,28 +282,28 @@ static uint64_t estimate_head(const struct instance *instance, uint64_t *first_p
 
 static void count_stacks(struct builder *b)
 {
-	struct flow_table flows = {0};
-	gather_stacks(b->profile, b->is_program, &flows);
-	vec_each (flow, &flows.list) {
-		if (flow->to == NO_ID)
-			count_instruction(b, flow->from, flow->count);
+	struct branch_counts counts = {0};
+	gather_stacks(b->profile, b->is_program, &counts);
+	vec_each (counted, &counts.list) {
+		if (counted->to == NO_ID)
+			count_instruction(b, counted->from, counted->count);
 		else
-			count_call(b, flow);
+			count_call(b, counted);
 	}
 	uint64_t ignored;
 	vec_each (function, &b->tree->root.inlined)
 		(*function)->head = MAX(estimate_head(*function, &ignored), 1);
 	/* A call is seldom sampled itself, but ran about as often as what it called was entered. */
-	vec_each (flow, &flows.list) {
-		const struct instance *callee = flow->to == NO_ID ? NULL : place(b, flow->to)->outermost;
-		const struct placement *site = place(b, flow->from);
+	vec_each (counted, &counts.list) {
+		const struct instance *callee = counted->to == NO_ID ? NULL : place(b, counted->to)->outermost;
+		const struct placement *site = place(b, counted->from);
 		if (!callee || !site->innermost)
 			continue;
 		uint64_t calls = target_of(b, site, callee)->count;
 		struct line_count *line = &site->innermost->lines.items[site->line];
 		line->count = MAX(line->count, MIN(calls, callee->head));
 	}
-	flow_table_deinit(&flows);
+	branch_counts_deinit(&counts);
 }
 
 static int compare_targets(const void *a, const void *b)

@@ -60,13 +60,13 @@ static void fuzz_reader(struct cursor input)
 		vec_push(&options.input_folders, ".");
 		struct warnings warnings = {0};
 		struct read_request request = {.selection = &selection,
-					       .finisher = unwinder_create(&options, true, &warnings, &err),
+					       .unwinder = unwinder_create(&options, true, &warnings, &err),
 					       .jobs = 1,
 					       .warnings = &warnings};
 		struct read_result result = {0};
 		if (reader->read(source, &request, &result, &err))
 			write_in_every_format(result.profile);
-		unwinder_destroy(request.finisher);
+		unwinder_destroy(request.unwinder);
 		profile_destroy(result.profile);
 		tally_deinit(&result.tally);
 		warnings_deinit(&warnings);
@@ -79,7 +79,7 @@ static void fuzz_xpress(struct cursor input)
 {
 	size_t size = cursor_u16(&input);
 	AUTO_FREE uint8_t *out = xmalloc(size);
-	xpress_expand(input, out, size);
+	xpress_decompress(input, out, size);
 }
 
 static void fuzz_windows_file(struct cursor input)

@@ -13,7 +13,7 @@ static uint8_t *expand(const uint8_t *in, size_t in_size, size_t size)
 	if (!out)
 		abort();
 	memset(out, GUARD_BYTE, size + GUARD_SIZE);
-	bool ok = xpress_expand(cursor_over(in, in_size), out, size);
+	bool ok = xpress_decompress(cursor_over(in, in_size), out, size);
 	for (size_t i = 0; i < GUARD_SIZE; i++)
 		assert_int_equal(out[size + i], GUARD_BYTE);
 	if (ok)

@@ -1,8 +1,9 @@
 #include "base/os/library.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <string.h>
+
+#include "base/os/thread.h"
 
 #ifdef STATIC_BUILD
 
@@ -40,14 +41,14 @@ static bool find_functions(const struct library *library, struct error *err)
 
 bool library_load(struct library *library, struct error *err)
 {
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	pthread_mutex_lock(&lock);
+	static struct mutex lock = MUTEX_INITIALIZER;
+	mutex_lock(&lock);
 	if (!library->is_loaded && find_functions(library, err)) {
 		if (library->start)
 			library->start();
 		library->is_loaded = true;
 	}
 	bool is_loaded = library->is_loaded;
-	pthread_mutex_unlock(&lock);
+	mutex_unlock(&lock);
 	return is_loaded;
 }

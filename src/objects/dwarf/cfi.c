@@ -1,13 +1,13 @@
 #include "objects/dwarf/cfi.h"
 
 #include <dwarf.h>
-#include <pthread.h>
 
+#include "base/os/thread.h"
 #include "objects/dwarf/sections.h"
 #include "profile/unwinder.h"
 
 struct cfi {
-	pthread_mutex_t lock; /* libdw fills caches as it looks up */
+	struct mutex lock; /* libdw fills caches as it looks up */
 	Elf *elf, *frame_elf;
 	Dwarf *frame_dwarf;
 	Dwarf_CFI *tables[2];
@@ -38,7 +38,7 @@ struct cfi *cfi_open(const struct elf_file *binary, const struct elf_file *debug
 	if (binary->bytes.big_endian)
 		return NULL;
 	struct cfi *cfi = xcalloc(1, sizeof *cfi);
-	pthread_mutex_init(&cfi->lock, NULL);
+	mutex_init(&cfi->lock);
 	cfi->elf = elf_begin_bytes(binary->bytes);
 	cfi->tables[0] = cfi->elf ? dwarf_getcfi_elf(cfi->elf) : NULL;
 	open_debug_frame(cfi, binary);
@@ -58,7 +58,7 @@ void cfi_close(struct cfi *cfi)
 	elf_end(cfi->frame_elf);
 	elf_end(cfi->elf);
 	elf_image_deinit(&cfi->frame_image);
-	pthread_mutex_destroy(&cfi->lock);
+	mutex_deinit(&cfi->lock);
 	free(cfi);
 }
 
@@ -104,7 +104,7 @@ static bool copy_rule(Dwarf_Frame *frame, struct cfi_rule *rule, struct arena *s
 bool cfi_find(struct cfi *cfi, uint64_t address, struct cfi_rule *rule, struct arena *storage)
 {
 	bool found = false;
-	pthread_mutex_lock(&cfi->lock);
+	mutex_lock(&cfi->lock);
 	for (size_t i = 0; i < ARRAY_SIZE(cfi->tables) && !found; i++) {
 		Dwarf_Frame *frame = NULL;
 		if (cfi->tables[i] && dwarf_cfi_addrframe(cfi->tables[i], address, &frame) == 0) {
@@ -112,7 +112,7 @@ bool cfi_find(struct cfi *cfi, uint64_t address, struct cfi_rule *rule, struct a
 			free(frame);
 		}
 	}
-	pthread_mutex_unlock(&cfi->lock);
+	mutex_unlock(&cfi->lock);
 	return found;
 }
 

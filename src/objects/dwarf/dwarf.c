@@ -1,8 +1,7 @@
 #include "objects/dwarf/dwarf.h"
 
-#include <pthread.h>
-
 #include "base/hash.h"
+#include "base/os/thread.h"
 #include "objects/dwarf/scopes.h"
 #include "objects/dwarf/split.h"
 #include "objects/dwarf/unit_index.h"
@@ -20,7 +19,7 @@ struct dwarf_source {
 	struct unit_index index;
 	struct split_finder split_finder;
 
-	pthread_mutex_t lock; /* guards the rest */
+	struct mutex lock; /* guards the rest */
 	VEC(struct debug_reader *) idle_readers;
 	char *problem;
 	uint64_t problem_rank;
@@ -30,7 +29,7 @@ struct dwarf_source {
 static void note_problem(struct dwarf_source *source, enum problem_kind kind, uint32_t unit, char *text)
 {
 	uint64_t rank = (uint64_t)kind << 32 | unit;
-	pthread_mutex_lock(&source->lock);
+	mutex_lock(&source->lock);
 	if (!source->problem || rank < source->problem_rank) {
 		free(source->problem);
 		source->problem = text;
@@ -38,7 +37,7 @@ static void note_problem(struct dwarf_source *source, enum problem_kind kind, ui
 	} else {
 		free(text);
 	}
-	pthread_mutex_unlock(&source->lock);
+	mutex_unlock(&source->lock);
 }
 
 static void note_damage(struct dwarf_source *source)
@@ -49,19 +48,19 @@ static void note_damage(struct dwarf_source *source)
 
 static struct debug_reader *take_reader(struct dwarf_source *source)
 {
-	pthread_mutex_lock(&source->lock);
+	mutex_lock(&source->lock);
 	struct debug_reader *reader =
 		source->idle_readers.count ? source->idle_readers.items[--source->idle_readers.count] : NULL;
-	pthread_mutex_unlock(&source->lock);
+	mutex_unlock(&source->lock);
 	return reader ? reader
 		      : debug_reader_open(&source->sections, source->supplement ? &source->supplement_sections : NULL);
 }
 
 static void return_reader(struct dwarf_source *source, struct debug_reader *reader)
 {
-	pthread_mutex_lock(&source->lock);
+	mutex_lock(&source->lock);
 	vec_push(&source->idle_readers, reader);
-	pthread_mutex_unlock(&source->lock);
+	mutex_unlock(&source->lock);
 }
 
 bool dwarf_source_present(const struct elf_file *file)
@@ -163,7 +162,7 @@ struct dwarf_source *dwarf_source_open(const struct elf_file *file, const struct
 {
 	struct dwarf_source *source = xcalloc(1, sizeof *source);
 	source->path = file->path;
-	pthread_mutex_init(&source->lock, NULL);
+	mutex_init(&source->lock);
 	if (load(source, file, search, jobs, err))
 		return source;
 	dwarf_source_close(source);
@@ -263,7 +262,7 @@ void dwarf_source_close(struct dwarf_source *source)
 	debug_sections_deinit(&source->supplement_sections);
 	if (source->supplement)
 		elf_file_close(source->supplement);
-	pthread_mutex_destroy(&source->lock);
+	mutex_deinit(&source->lock);
 	free(source->problem);
 	free(source);
 }

@@ -1,6 +1,6 @@
 #include "objects/dwarf/elf_image.h"
 
-#include <pthread.h>
+#include "base/os/thread.h"
 
 /* libdw reads the start of a value before it checks for the section's end, so some bytes must follow each section. */
 enum { SLACK = 64 };
@@ -147,7 +147,7 @@ static void start_libelf(void)
 
 Elf *elf_begin_bytes(struct cursor bytes)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	pthread_once(&once, start_libelf);
+	static struct once once = ONCE_INITIALIZER;
+	run_once(&once, start_libelf);
 	return elf_memory((char *)bytes.data, bytes.size);
 }

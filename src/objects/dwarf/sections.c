@@ -45,9 +45,9 @@ static bool expand_standard(struct cursor in, bool is_64_bit, byte_vec *out, str
 	if (in.failed)
 		return error_set(err, ERR_CORRUPT, "the compression header is cut short");
 	if (method == COMPRESSION_ZLIB)
-		return expand_zlib(in, size, out, err);
+		return decompress_zlib(in, size, out, err);
 	if (method == COMPRESSION_ZSTD)
-		return expand_zstd(in, size, out, err);
+		return decompress_zstd(in, size, out, err);
 	return error_set(err, ERR_UNSUPPORTED, "unknown compression method %u", method);
 }
 
@@ -56,7 +56,7 @@ static bool expand_zdebug(struct cursor in, byte_vec *out, struct error *err)
 	in.big_endian = true;
 	cursor_skip(&in, strlen("ZLIB"));
 	uint64_t size = cursor_u64(&in);
-	return expand_zlib(in, size, out, err);
+	return decompress_zlib(in, size, out, err);
 }
 
 struct expansion {

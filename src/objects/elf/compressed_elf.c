@@ -18,15 +18,15 @@ static bool expand_gzip(struct cursor in, byte_vec *out, struct error *err)
 static bool expand(struct cursor in, byte_vec *out, struct error *err)
 {
 	if (cursor_starts_with(in, "\3757zXZ", 5))
-		return expand_xz(in, MAX_EXPANDED_SIZE, out, err);
+		return decompress_xz(in, MAX_EXPANDED_SIZE, out, err);
 	if (cursor_starts_with(in, "\x28\xb5\x2f\xfd", 4))
-		return expand_zstd_frame(in, MAX_EXPANDED_SIZE, out, err);
+		return decompress_zstd_frame(in, MAX_EXPANDED_SIZE, out, err);
 	if (cursor_starts_with(in, "\x1f\x8b", 2))
 		return expand_gzip(in, out, err);
 	return error_set(err, ERR_UNSUPPORTED, "not an ELF file");
 }
 
-struct elf_file *packed_elf_open(const char *path, struct error *err)
+struct elf_file *compressed_elf_open(const char *path, struct error *err)
 {
 	struct elf_file *file = elf_file_open(path, err);
 	struct mapped_file packed;

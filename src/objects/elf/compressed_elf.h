@@ -4,4 +4,4 @@
 #include "objects/elf/elf_file.h"
 
 /* Like elf_file_open, but also for a file in xz, zstd or gzip format, whatever its name. */
-struct elf_file *packed_elf_open(const char *path, struct error *err);
+struct elf_file *compressed_elf_open(const char *path, struct error *err);

@@ -26,7 +26,7 @@ static bool check_limits(const struct source *zip, const archive_members *member
 	if (count > MAX_TRACES)
 		return error_set(err, ERR_UNSUPPORTED, "%s: it holds more than %d traces; unpack it first", zip->name,
 				 MAX_TRACES);
-	return expansion_check(zip->name, source_stored_size(zip), size, err);
+	return decompression_check(zip->name, source_stored_size(zip), size, err);
 }
 
 bool bundle_open_traces(struct source *zip, const archive_members *members, source_list *traces,
@@ -45,7 +45,7 @@ bool bundle_open_traces(struct source *zip, const archive_members *members, sour
 			vec_push(traces, trace);
 			/* A gzipped member is larger than the archive says. */
 			if (!source_make_seekable(trace, err) ||
-			    !expansion_check(zip->name, source_stored_size(zip), size += trace->size, err))
+			    !decompression_check(zip->name, source_stored_size(zip), size += trace->size, err))
 				return false;
 			continue;
 		}
@@ -85,8 +85,8 @@ void bundle_attach_pdbs(struct source *zip, const archive_members *members, stru
 		struct error err;
 		struct attachment attachment = {0};
 		bool fits = member->size <= room && tried++ < MAX_PDBS &&
-			    expansion_check(zip->name, source_stored_size(zip),
-					    MAX_ATTACHED_BYTES - room + member->size, &err);
+			    decompression_check(zip->name, source_stored_size(zip),
+						MAX_ATTACHED_BYTES - room + member->size, &err);
 		room -= fits ? member->size : 0;
 		struct source *source = fits ? archive_open_member(zip, member, &err) : NULL;
 		if (source && source_read_range(source, 0, member->size, &attachment.bytes, &err) && !source->damage) {

@@ -1,6 +1,7 @@
 #include "readers/etl/survey.h"
 
 #include "base/os/parallel.h"
+#include "base/os/thread.h"
 
 enum { BUFFERS_PER_WAVE = 1024, SEEN_THREADS = 64 };
 
@@ -15,7 +16,7 @@ struct surveying {
 	struct etl_trace *trace;
 	size_t first_rank;
 	struct surveyor *workers;
-	pthread_mutex_t lock; /* guards the survey */
+	struct mutex lock; /* guards the survey */
 };
 
 static bool is_fact(const struct etl_record *record)
@@ -112,11 +113,11 @@ static void survey_buffer(void *context, size_t index, unsigned worker)
 			vec_push(&self->found, record);
 	}
 	buffer->is_damaged = records.failed;
-	pthread_mutex_lock(&s->lock);
+	mutex_lock(&s->lock);
 	s->survey->samples += samples;
 	vec_each (record, &self->found)
 		keep(s->survey, *record);
-	pthread_mutex_unlock(&s->lock);
+	mutex_unlock(&s->lock);
 }
 
 static int compare_facts(const void *a, const void *b)
@@ -140,7 +141,7 @@ static int compare_definitions(const void *a, const void *b)
 bool survey_trace(struct survey *survey, struct etl_trace *trace, const struct read_request *request, struct error *err)
 {
 	AUTO_FREE struct surveyor *workers = xcalloc(request->jobs, sizeof *workers);
-	struct surveying s = {survey, trace, 0, workers, PTHREAD_MUTEX_INITIALIZER};
+	struct surveying s = {survey, trace, 0, workers, MUTEX_INITIALIZER};
 	for (size_t count = trace->buffers.count; s.first_rank < count; s.first_rank += BUFFERS_PER_WAVE) {
 		if (request->progress)
 			request->progress(request->progress_context, s.first_rank, 4 * count);

@@ -115,7 +115,7 @@ static bool list_buffers(struct etl_trace *trace, struct source *source, const s
 			if (buffer.is_compressed && !check_compression(source, header->compression, err))
 				return false;
 			expanded_size += buffer.used_size;
-			if (!expansion_check(source->name, source_stored_size(source), expanded_size, err))
+			if (!decompression_check(source->name, source_stored_size(source), expanded_size, err))
 				return false;
 			vec_push(&trace->buffers, buffer);
 			bad_offset = bad_offset || header->is_circular ? bad_offset : blank_offset;
@@ -178,7 +178,7 @@ bool etl_buffer_load(const struct etl_buffer *buffer, struct etl_buffer_space *s
 	*records = cursor_over(space->stored.items, got);
 	if (buffer->is_compressed) {
 		vec_reserve(&space->expanded, size);
-		bool is_sound = xpress_expand(*records, space->expanded.items, size);
+		bool is_sound = xpress_decompress(*records, space->expanded.items, size);
 		*records = cursor_over(space->expanded.items, size);
 		records->failed = !is_sound;
 	}

@@ -59,7 +59,7 @@ static inline bool copy_literals(struct cursor *in, uint8_t *to, size_t count, s
 	return true;
 }
 
-bool xpress_expand(struct cursor in, uint8_t *out, size_t out_size)
+bool xpress_decompress(struct cursor in, uint8_t *out, size_t out_size)
 {
 	struct cursor rest = cursor_over(in.data + in.pos, cursor_left(&in));
 	uint64_t flags = NO_FLAGS;

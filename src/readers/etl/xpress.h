@@ -7,4 +7,4 @@
  * Fills exactly `out_size` bytes; input left over is ignored. Returns false, with `out` holding nothing of use, if the
  * input ends first or a match reaches outside the output. Any thread may call it.
  */
-bool xpress_expand(struct cursor in, uint8_t *out, size_t out_size);
+bool xpress_decompress(struct cursor in, uint8_t *out, size_t out_size);

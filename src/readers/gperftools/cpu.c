@@ -1,4 +1,5 @@
 /* A CPU profile is machine words: a header, records of {count, depth, addresses}, an end mark, and then text. */
+#include "base/os/thread.h"
 #include "profile/columns.h"
 #include "profile/samples.h"
 #include "readers/foreign.h"

@@ -238,7 +238,7 @@ static bool perf_read(struct source *input, const struct read_request *request, 
 {
 	struct perf_run run = {.recording = {.source = input, .request = request}};
 	struct recording *r = &run.recording;
-	r->collector = collector_create((struct collector_setup){request->selection, request->finisher, &r->facts,
+	r->collector = collector_create((struct collector_setup){request->selection, request->unwinder, &r->facts,
 								 &result->tally, request->jobs, .keep_idle = true});
 	r->facts.end_wall_nanos = input->modified_nanos;
 	run.order.attrs = &r->attrs;
