@@ -50,8 +50,8 @@ static void load(const struct file_search *search, const struct profile *profile
 	request.binary_only = true;
 	request.named_only = module->kind == MODULE_VDSO;
 	vec_push(&request.paths, profile_text(profile, module->path));
-	if (module->other_path)
-		vec_push(&request.paths, profile_text(profile, module->other_path));
+	if (module->host.other_path)
+		vec_push(&request.paths, profile_text(profile, module->host.other_path));
 	file_search_find(search, &request, &file->files);
 	if (!file->files.binary && module->kind == MODULE_VDSO)
 		file->files.binary = own_vdso_for(profile, module);
@@ -78,7 +78,7 @@ const struct binary_code *code_files_open(struct code_files *files, const struct
 {
 	AUTO_FREE char *identity =
 		text_format("%d %s %" PRIu64 " %" PRIu64 " %s", module->kind, profile_text(profile, module->build_id),
-			    module->inode, module->generation, profile_text(profile, module->path));
+			    module->host.inode, module->host.generation, profile_text(profile, module->path));
 	mutex_lock(&files->lock);
 	uint32_t number = intern_text(&files->identities, identity);
 	if (number >= files->list.count) {

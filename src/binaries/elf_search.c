@@ -381,12 +381,12 @@ static void follow_debug_link(struct hunt *hunt)
 struct file_request file_request_for(const struct profile *profile, const struct module *module)
 {
 	return (struct file_request){.build_id = profile_text(profile, module->build_id),
-				     .machine = module->machine,
-				     .inode = module->inode,
-				     .generation = module->generation,
-				     .pid = module->pid,
-				     .recorded_nanos = module->recorded_nanos,
-				     .is_generated = module->is_generated};
+				     .machine = module->code.machine,
+				     .inode = module->host.inode,
+				     .generation = module->host.generation,
+				     .pid = module->host.pid,
+				     .recorded_nanos = module->host.recorded_nanos,
+				     .is_generated = module->host.is_generated};
 }
 
 void file_search_find(const struct file_search *search, const struct file_request *request, struct module_files *files)

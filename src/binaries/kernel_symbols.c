@@ -21,7 +21,7 @@ struct kallsyms_choice {
 
 static bool is_anchored(const struct module *kernel)
 {
-	return kernel->anchor && kernel->bias;
+	return kernel->anchor && kernel->range.bias;
 }
 
 static uint64_t anchor_address(const struct image *image, const struct module *kernel, const struct kallsyms *list)
@@ -32,20 +32,20 @@ static uint64_t anchor_address(const struct image *image, const struct module *k
 /* perf ends the kernel's mapping at one of these symbols, depending on its version. */
 static bool length_agrees(const struct image *image, const struct module *kernel, const struct kallsyms *list)
 {
-	uint64_t end = anchor_address(image, kernel, list) + kernel->end_offset;
+	uint64_t end = anchor_address(image, kernel, list) + kernel->range.end_offset;
 	return is_anchored(kernel) && end && (end == list->etext || end == list->edata);
 }
 
 static bool length_disagrees(const struct image *image, const struct module *kernel, const struct kallsyms *list)
 {
-	return is_anchored(kernel) && kernel->end_offset && kernel->end_offset < MAX_KERNEL_SIZE && list->etext &&
-	       !length_agrees(image, kernel, list);
+	return is_anchored(kernel) && kernel->range.end_offset && kernel->range.end_offset < MAX_KERNEL_SIZE &&
+	       list->etext && !length_agrees(image, kernel, list);
 }
 
 /* Plain addresses mean something only if the kernel lay where the symbols have it. */
 static bool starts_at(const struct module *kernel, uint64_t address)
 {
-	return address && kernel->bias + kernel->first_offset == address;
+	return address && kernel->range.bias + kernel->range.first_offset == address;
 }
 
 /* For the caller to free, or NULL. */
@@ -114,7 +114,7 @@ static void choose_running(const struct image *image, const struct module *kerne
 	    (kernel->kernel_release && !text_equal(image_text(image, kernel->kernel_release), release)))
 		return;
 	if (choose(image, "/proc/kallsyms", MATCH_UNVERIFIED, choice) &&
-	    (anchor_address(image, kernel, choice->list) != kernel->bias ||
+	    (anchor_address(image, kernel, choice->list) != kernel->range.bias ||
 	     !length_agrees(image, kernel, choice->list)))
 		*choice = (struct kallsyms_choice){.refusal = choice->refusal};
 }
@@ -160,7 +160,7 @@ static const struct elf_file *find_files(struct image *image, text_vec paths)
 {
 	struct file_request request = {.build_id = image_text(image, image->module->build_id),
 				       .paths = paths,
-				       .machine = image->module->machine,
+				       .machine = image->module->code.machine,
 				       .local_only = image->context->options->host_names_only,
 				       .named_only = true};
 	file_search_find(&image->context->search, &request, &image->files);
@@ -189,7 +189,7 @@ static bool open_vmlinux(struct image *image)
 	if (!file || !elf_symbol_address(file, kernel->anchor ? image_text(image, kernel->anchor) : "_text", &anchor) ||
 	    (!is_anchored(kernel) && !starts_at(kernel, anchor)))
 		return false;
-	place_at(image, is_anchored(kernel) ? anchor : kernel->bias);
+	place_at(image, is_anchored(kernel) ? anchor : kernel->range.bias);
 	image->match = image->files.match;
 	image_add_elf_sources(image);
 	return true;
@@ -215,7 +215,7 @@ void image_open_kernel(struct image *image)
 		use_kallsyms(image, list, "", anchor_address(image, kernel, list), choice.match);
 	else if (list && !is_anchored(kernel) &&
 		 (image->context->options->kallsyms || starts_at(kernel, list->text) || starts_at(kernel, list->stext)))
-		use_kallsyms(image, list, "", kernel->bias, choice.match);
+		use_kallsyms(image, list, "", kernel->range.bias, choice.match);
 	else if (list && is_anchored(kernel))
 		image_set_problem(image, "%s lacks %s; " KERNEL_ADVICE, list->path, image_text(image, kernel->anchor));
 	else if (list)
@@ -282,7 +282,7 @@ static void open_listed_module(struct image *image, const char *name)
 		choice = choose_kallsyms(image, only_kernel(image->context->profile));
 		uint64_t address = load_address(choice.list, name);
 		/* The kernel's identity does not vouch for a module that was loaded at another time. */
-		if (choice.list && address && (address == module->bias || image->context->options->kallsyms))
+		if (choice.list && address && (address == module->range.bias || image->context->options->kallsyms))
 			use_kallsyms(image, choice.list, name, address, MATCH_UNVERIFIED);
 	}
 	free(choice.refusal);

@@ -29,7 +29,7 @@ static bool infer_offset(const struct module *module, const struct elf_file *deb
 			 uint64_t *offset)
 {
 	if (debug->type == ET_EXEC) { /* it ran at its link address */
-		*offset = code->address - module->bias;
+		*offset = code->address - module->range.bias;
 		return true;
 	}
 	*offset = 0;
@@ -40,11 +40,12 @@ static bool infer_offset(const struct module *module, const struct elf_file *deb
 	for (uint64_t page = 4096; page <= (has_small_pages ? 4096 : 65536); page *= 4) {
 		uint64_t lead = code->address % page;
 		uint64_t length = (lead + code->memory_size + page - 1) / page * page;
-		if (module->first_offset % page || module->end_offset - module->first_offset != length)
+		if (module->range.first_offset % page ||
+		    module->range.end_offset - module->range.first_offset != length)
 			continue;
-		if (found && *offset != module->first_offset + lead)
+		if (found && *offset != module->range.first_offset + lead)
 			return false;
-		*offset = module->first_offset + lead;
+		*offset = module->range.first_offset + lead;
 		found = true;
 	}
 	return found;
@@ -54,13 +55,13 @@ void layout_find(const struct module *module, const struct module_files *files, 
 {
 	if (files->binary) {
 		/* Some profiles have a mapping of all memory, whose offsets are then the addresses. */
-		bool is_plain = files->binary->type == ET_EXEC && !module->bias && !module->first_offset;
+		bool is_plain = files->binary->type == ET_EXEC && !module->range.bias && !module->range.first_offset;
 		vec_each (code, &files->binary->segments)
 			if (is_code(code) && segments->count < MAX_CODE_SEGMENTS)
 				vec_push(segments, (struct segment){is_plain ? code->address : code->offset,
 								    code->file_size, code->address});
-	} else if (module->segment_count) {
-		vec_append(segments, module->segments, module->segment_count);
+	} else if (module->code.segment_count) {
+		vec_append(segments, module->code.segments, module->code.segment_count);
 	} else if (files->debug) {
 		const struct elf_segment *code = only_code_segment(files->debug);
 		uint64_t offset;

@@ -55,7 +55,7 @@ static bool is_likely_our_vdso(const struct profile *profile, const struct modul
 {
 	AUTO_FREE char *release = host_kernel_release();
 	return module->kernel_release && text_equal(profile_text(profile, module->kernel_release), release) &&
-	       module->machine == ours->machine && ours->is_64_bit && module->bias > UINT32_MAX;
+	       module->code.machine == ours->machine && ours->is_64_bit && module->range.bias > UINT32_MAX;
 }
 
 struct elf_file *own_vdso_for(const struct profile *profile, const struct module *module)

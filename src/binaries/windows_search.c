@@ -77,7 +77,7 @@ static bool check_pdb(struct hunt *hunt, const char *path, const struct pdb_fact
 	AUTO_FREE char *found = pdb_identity_text(&facts->identity);
 	if (wanted && !identities_match(wanted, found))
 		return note_trouble(hunt, true, "%s is of build %s, but the module's is %s", path, found, wanted);
-	uint32_t size = hunt->module->image_size;
+	uint32_t size = hunt->module->pe.image_size;
 	if (facts->assumed_image_size && size && facts->assumed_image_size != size)
 		return note_trouble(hunt, false,
 				    "%s has no section headers, and its sections do not add up to the image", path);
@@ -129,7 +129,7 @@ static bool differs(uint32_t recorded, uint32_t found)
 
 static bool has_image_identity(const struct hunt *hunt)
 {
-	return *hunt->build_id || hunt->module->timestamp || hunt->module->checksum;
+	return *hunt->build_id || hunt->module->pe.timestamp || hunt->module->pe.checksum;
 }
 
 static bool check_image(struct hunt *hunt, const struct pe_file *file)
@@ -140,13 +140,13 @@ static bool check_image(struct hunt *hunt, const struct pe_file *file)
 		       note_trouble(hunt, true, "%s is of build %s, but the module's is %s", file->path,
 				    *file->build_id ? file->build_id : "(none)", hunt->build_id);
 	/* A timestamp settles it: signing an image changes its checksum. */
-	if (differs(module->image_size, file->image_size) || differs(module->timestamp, file->timestamp) ||
-	    (!module->timestamp && differs(module->checksum, file->checksum)))
+	if (differs(module->pe.image_size, file->image_size) || differs(module->pe.timestamp, file->timestamp) ||
+	    (!module->pe.timestamp && differs(module->pe.checksum, file->checksum)))
 		return note_trouble(hunt, true,
 				    "%s has size %#" PRIx32 ", timestamp %#" PRIx32 " and checksum %#" PRIx32
 				    ", but %#" PRIx32 ", %#" PRIx32 " and %#" PRIx32 " were recorded",
-				    file->path, file->image_size, file->timestamp, file->checksum, module->image_size,
-				    module->timestamp, module->checksum);
+				    file->path, file->image_size, file->timestamp, file->checksum,
+				    module->pe.image_size, module->pe.timestamp, module->pe.checksum);
 	/* Go's images have no identity, and two programs can have one size. */
 	return has_image_identity(hunt) || !module->from_recording || hunt->is_named ||
 	       note_trouble(
@@ -246,9 +246,10 @@ static bool find_image(struct hunt *hunt)
 	const struct module *module = hunt->module;
 	const char *name = path_base_name(image_text(hunt->image, module->path));
 	/* With a PDB at hand, an image is not worth a download. */
-	AUTO_FREE char *key = module->timestamp && module->image_size && !hunt->files->pdb
-				      ? text_format("%08" PRIX32 "%" PRIx32, module->timestamp, module->image_size)
-				      : xstrdup("");
+	AUTO_FREE char *key =
+		module->pe.timestamp && module->pe.image_size && !hunt->files->pdb
+			? text_format("%08" PRIX32 "%" PRIx32, module->pe.timestamp, module->pe.image_size)
+			: xstrdup("");
 	return try_named(hunt, name, hunt->build_id, NAMED_PE, take_image) || try_local(hunt, name, take_image) ||
 	       try_symbol_path(hunt, name, key, take_image);
 }
@@ -258,7 +259,7 @@ void pe_files_find(const struct image *image, struct pe_files *files)
 	const struct module *module = image->module;
 	const char *build_id = image_text(image, module->build_id);
 	struct hunt hunt = {image, module, is_pdb_identity(build_id) ? build_id : "", files, false};
-	if (*hunt.build_id && find_pdb(&hunt, image_text(image, module->pdb_name), hunt.build_id))
+	if (*hunt.build_id && find_pdb(&hunt, image_text(image, module->pe.pdb_name), hunt.build_id))
 		files->match = MATCH_VERIFIED;
 	/* MinGW's PDBs have only publics, and its images the rest. */
 	bool path_is_pdb = text_ends_with_any_case(image_text(image, module->path), ".pdb");

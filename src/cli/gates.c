@@ -9,7 +9,7 @@ static bool check_strict(const struct run *run, struct error *err)
 		if (input->damaged)
 			return error_set(err, ERR_GATE, "--strict: %s is damaged", input->path);
 	vec_each (row, &run->statistics.modules) {
-		if (row->module && row->module->match == MATCH_MISMATCHED)
+		if (row->module && row->module->outcome.match == MATCH_MISMATCHED)
 			return error_set(err, ERR_GATE, "--strict: the file found for %s is of another build",
 					 row->path);
 		if (module_row_is_unverified(row))

@@ -33,8 +33,8 @@ static void name_nameless_program(struct profile *profile, const text_vec *binar
 	if (!binaries->count)
 		return;
 	if (!profile->modules.count) {
-		uint32_t module =
-			profile_add_module(profile, &(struct module){.is_program = true, .end_offset = UINT64_MAX});
+		uint32_t module = profile_add_module(
+			profile, &(struct module){.is_program = true, .range.end_offset = UINT64_MAX});
 		vec_each (location, &profile->locations)
 			if (!location->lines && location->offset)
 				location->module = module;

@@ -37,13 +37,13 @@ static void list_modules(const struct run *run, text_buffer *table)
 	vec_each (row, &run->statistics.modules) {
 		static const struct module none = {0};
 		const struct module *module = row->module ? row->module : &none;
-		AUTO_FREE char *detail = text_format("%s%s%s", profile_text(profile, module->symbol_file),
-						     module->symbol_file && module->problem ? "; " : "",
-						     profile_text(profile, module->problem));
+		AUTO_FREE char *detail = text_format("%s%s%s", profile_text(profile, module->outcome.symbol_file),
+						     module->outcome.symbol_file && module->outcome.problem ? "; " : "",
+						     profile_text(profile, module->outcome.problem));
 		text_append(table, "%" PRIu64 "\t", row->leaf_samples);
 		add_cell(table, row->path, '\t');
 		add_cell(table, profile_text(profile, module->build_id), '\t');
-		add_cell(table, module->symbols, '\t');
+		add_cell(table, module->outcome.symbols, '\t');
 		add_cell(table, detail, '\n');
 	}
 }

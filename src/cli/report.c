@@ -67,10 +67,10 @@ static void add_symbols(cJSON *report, const struct run *run)
 		json_add_text(item, "path", row->path);
 		add_optional_text(item, "build_id", run->profile, module->build_id);
 		json_add_count(item, "leaf_samples", row->leaf_samples);
-		json_add_text(item, "symbols", module->symbols);
-		add_optional_text(item, "symbol_file", run->profile, module->symbol_file);
-		add_optional_text(item, "problem", run->profile, module->problem);
-		json_add_text(item, "match", module_match_name(module->match));
+		json_add_text(item, "symbols", module->outcome.symbols);
+		add_optional_text(item, "symbol_file", run->profile, module->outcome.symbol_file);
+		add_optional_text(item, "problem", run->profile, module->outcome.problem);
+		json_add_text(item, "match", module_match_name(module->outcome.match));
 	}
 }
 

@@ -29,7 +29,7 @@ static inline double statistics_share(const struct statistics *statistics, uint6
 /* The vdso is left out: no way of recording gives its id for sure, and the kernel's release vouches for it. */
 static inline bool module_row_is_unverified(const struct module_row *row)
 {
-	return row->module && row->module->match == MATCH_UNVERIFIED && row->module->kind != MODULE_VDSO;
+	return row->module && row->module->outcome.match == MATCH_UNVERIFIED && row->module->kind != MODULE_VDSO;
 }
 
 /* NULL for MATCH_NONE. */

@@ -54,14 +54,14 @@ void run_add_symbol_warnings(struct run *run)
 {
 	size_t problems = 0, unlisted = 0;
 	vec_each (row, &run->statistics.modules) {
-		if (!row->module || !row->module->problem)
+		if (!row->module || !row->module->outcome.problem)
 			continue;
 		AUTO_FREE char *weight = row->leaf_samples ? text_format("%" PRIu64 " sample%s", row->leaf_samples,
 									 plural(row->leaf_samples))
 							   : xstrdup("only a caller");
-		if (problems++ < LISTED_PROBLEMS || row->module->match == MATCH_MISMATCHED)
+		if (problems++ < LISTED_PROBLEMS || row->module->outcome.match == MATCH_MISMATCHED)
 			warning_add(&run->warnings, "%s (%s): %s", row->path, weight,
-				    profile_text(run->profile, row->module->problem));
+				    profile_text(run->profile, row->module->outcome.problem));
 		else
 			unlisted++;
 	}
@@ -111,10 +111,10 @@ static void print_modules(const struct run *run)
 	print_line("Modules:");
 	vec_each (row, &run->statistics.modules) {
 		const struct module *module = row->module;
-		string_id problem = module ? module->problem : 0;
+		string_id problem = module ? module->outcome.problem : 0;
 		print_line("  %5.1f%%  %-9s %s%s%s", percent(run, row->leaf_samples),
-			   module && module->symbols ? module->symbols : "-", row->path, problem ? ": " : "",
-			   profile_text(run->profile, problem));
+			   module && module->outcome.symbols ? module->outcome.symbols : "-", row->path,
+			   problem ? ": " : "", profile_text(run->profile, problem));
 	}
 }
 

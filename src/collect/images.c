@@ -2,9 +2,9 @@
 
 static void copy_range(struct module *module, const struct module *other)
 {
-	module->bias = other->bias;
-	module->first_offset = other->first_offset;
-	module->end_offset = other->end_offset;
+	module->range.bias = other->range.bias;
+	module->range.first_offset = other->range.first_offset;
+	module->range.end_offset = other->range.end_offset;
 }
 
 uint32_t images_add(struct images *images, const struct mapping_event *mapping)
@@ -16,19 +16,26 @@ uint32_t images_add(struct images *images, const struct mapping_event *mapping)
 		.path = profile_intern(profile, mapping->path),
 		.build_id = profile_intern(profile, mapping->build_id),
 		.anchor = profile_intern(profile, mapping->anchor),
-		.inode = mapping->inode,
-		.generation = mapping->generation,
-		.recorded_nanos = mapping->written_nanos,
-		.is_generated = mapping->written_nanos != 0,
-		.pid = mapping->in_kernel ? 0 : mapping->pid,
-		.pdb_name = profile_intern(profile, mapping->pdb_name),
-		.image_size = mapping->kind == MODULE_PE ? (uint32_t)mapping->size : 0,
-		.timestamp = mapping->timestamp,
-		.checksum = mapping->checksum,
+		.host.inode = mapping->inode,
+		.host.generation = mapping->generation,
+		.host.recorded_nanos = mapping->written_nanos,
+		.host.is_generated = mapping->written_nanos != 0,
+		.host.pid = mapping->in_kernel ? 0 : mapping->pid,
+		.pe.pdb_name = profile_intern(profile, mapping->pdb_name),
+		.pe.image_size = mapping->kind == MODULE_PE ? (uint32_t)mapping->size : 0,
+		.pe.timestamp = mapping->timestamp,
+		.pe.checksum = mapping->checksum,
 	};
-	const uint64_t identity[] = {module.kind,      module.in_kernel, module.path,       module.build_id,
-				     module.anchor,    module.inode,     module.generation, module.image_size,
-				     module.timestamp, module.checksum};
+	const uint64_t identity[] = {module.kind,
+				     module.in_kernel,
+				     module.path,
+				     module.build_id,
+				     module.anchor,
+				     module.host.inode,
+				     module.host.generation,
+				     module.pe.image_size,
+				     module.pe.timestamp,
+				     module.pe.checksum};
 	uint32_t index = intern(&images->identities, identity, sizeof identity);
 	if (index == images->list.count)
 		vec_push(&images->list, (struct image){.code.module = module});
@@ -36,9 +43,9 @@ uint32_t images_add(struct images *images, const struct mapping_event *mapping)
 	struct image *image = &images->list.items[index];
 	if (mapping->executable && mapping->size) {
 		uint64_t size = MIN(mapping->size, UINT64_MAX - MAX(mapping->start, mapping->offset));
-		module.bias = mapping->kind == MODULE_PE ? 0 : mapping->start - mapping->offset;
-		module.first_offset = mapping->offset;
-		module.end_offset = mapping->offset + size;
+		module.range.bias = mapping->kind == MODULE_PE ? 0 : mapping->start - mapping->offset;
+		module.range.first_offset = mapping->offset;
+		module.range.end_offset = mapping->offset + size;
 		if (image->has_code_range)
 			module_widen_range(&image->code.module, &module);
 		else
@@ -67,16 +74,17 @@ uint32_t images_add_location(struct images *images, struct location location, ui
 	if (location.module != NO_ID) {
 		struct image *owner = &images->list.items[location.module];
 		if (location.lines) {
-			owner->code.module.has_functions = true;
-			owner->code.module.symbols = "jit";
+			owner->code.module.outcome.has_functions = true;
+			owner->code.module.outcome.symbols = "jit";
 		}
 		if (!owner->has_code_range) {
-			owner->code.module.bias = address - offset;
-			owner->code.module.first_offset = offset;
+			owner->code.module.range.bias = address - offset;
+			owner->code.module.range.first_offset = offset;
 		}
 		owner->is_used = owner->has_code_range = true;
-		owner->code.module.first_offset = MIN(owner->code.module.first_offset, offset);
-		owner->code.module.end_offset = MAX(owner->code.module.end_offset, offset + (offset < UINT64_MAX));
+		owner->code.module.range.first_offset = MIN(owner->code.module.range.first_offset, offset);
+		owner->code.module.range.end_offset =
+			MAX(owner->code.module.range.end_offset, offset + (offset < UINT64_MAX));
 	}
 	return (location.lines ? profile_add_location : profile_append_location)(images->profile, location);
 }
@@ -96,9 +104,9 @@ void images_describe_new(struct images *images)
 		struct module *module = &images->list.items[images->described].code.module;
 		if (!module->build_id)
 			module->build_id = listed_build_id(images, module);
-		module->machine = facts->machine;
-		if (!module->is_generated)
-			module->recorded_nanos = facts->end_wall_nanos;
+		module->code.machine = facts->machine;
+		if (!module->host.is_generated)
+			module->host.recorded_nanos = facts->end_wall_nanos;
 		module->from_recording = true;
 		if (module->kind == MODULE_VDSO || module->kind == MODULE_KERNEL ||
 		    module->kind == MODULE_KERNEL_MODULE)

@@ -38,10 +38,10 @@ static int compare_modules(const void *a, const void *b, void *context)
 	RETURN_IF_DIFFERENT(compare_texts(profile, left->build_id, right->build_id));
 	RETURN_IF_DIFFERENT(compare_texts(profile, left->kernel_release, right->kernel_release));
 	RETURN_IF_DIFFERENT(COMPARE(left->in_kernel, right->in_kernel));
-	RETURN_IF_DIFFERENT(COMPARE(left->timestamp, right->timestamp));
-	RETURN_IF_DIFFERENT(COMPARE(left->image_size, right->image_size));
-	RETURN_IF_DIFFERENT(COMPARE(left->inode, right->inode));
-	return COMPARE(left->bias, right->bias);
+	RETURN_IF_DIFFERENT(COMPARE(left->pe.timestamp, right->pe.timestamp));
+	RETURN_IF_DIFFERENT(COMPARE(left->pe.image_size, right->pe.image_size));
+	RETURN_IF_DIFFERENT(COMPARE(left->host.inode, right->host.inode));
+	return COMPARE(left->range.bias, right->range.bias);
 }
 
 static int compare_functions(const void *a, const void *b, void *context)

@@ -80,8 +80,14 @@ static void copy_modules(struct copier *c)
 {
 	for (size_t i = 0; i < c->from->modules.count; i++) {
 		struct module module = c->from->modules.items[i];
-		string_id *texts[] = {&module.path,           &module.other_path, &module.build_id,    &module.anchor,
-				      &module.kernel_release, &module.pdb_name,   &module.symbol_file, &module.problem};
+		string_id *texts[] = {&module.path,
+				      &module.host.other_path,
+				      &module.build_id,
+				      &module.anchor,
+				      &module.kernel_release,
+				      &module.pe.pdb_name,
+				      &module.outcome.symbol_file,
+				      &module.outcome.problem};
 		for (size_t t = 0; t < ARRAY_SIZE(texts); t++)
 			*texts[t] = copy_string(c, *texts[t]);
 		c->modules[i] = profile_add_module(c->into, &module);

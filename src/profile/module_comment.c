@@ -27,23 +27,23 @@ char *module_comment_format(const struct profile *profile, const struct module *
 	cJSON_AddBoolToObject(object, "kernel", module->in_kernel);
 	if (module->is_program)
 		cJSON_AddTrueToObject(object, "program");
-	add_known_text(object, "arch", machine_name(module->machine));
-	if (module->gcc_version)
-		json_add_count(object, "gcc_version", module->gcc_version);
+	add_known_text(object, "arch", machine_name(module->code.machine));
+	if (module->code.gcc_version)
+		json_add_count(object, "gcc_version", module->code.gcc_version);
 	add_known_text(object, "anchor", profile_text(profile, module->anchor));
 	add_known_text(object, "kernel_release", profile_text(profile, module->kernel_release));
-	add_known_text(object, "pdb", profile_text(profile, module->pdb_name));
+	add_known_text(object, "pdb", profile_text(profile, module->pe.pdb_name));
 	if (module->kind == MODULE_PE) {
-		json_add_hex(object, "image_size", module->image_size);
-		json_add_hex(object, "timestamp", module->timestamp);
-		json_add_hex(object, "checksum", module->checksum);
+		json_add_hex(object, "image_size", module->pe.image_size);
+		json_add_hex(object, "timestamp", module->pe.timestamp);
+		json_add_hex(object, "checksum", module->pe.checksum);
 	}
-	cJSON *segments = module->segment_count ? cJSON_AddArrayToObject(object, "segments") : NULL;
-	for (uint32_t i = 0; i < module->segment_count; i++) {
+	cJSON *segments = module->code.segment_count ? cJSON_AddArrayToObject(object, "segments") : NULL;
+	for (uint32_t i = 0; i < module->code.segment_count; i++) {
 		cJSON *segment = json_append_object(segments);
-		json_add_hex(segment, "offset", module->segments[i].offset);
-		json_add_hex(segment, "size", module->segments[i].size);
-		json_add_hex(segment, "address", module->segments[i].address);
+		json_add_hex(segment, "offset", module->code.segments[i].offset);
+		json_add_hex(segment, "size", module->code.segments[i].size);
+		json_add_hex(segment, "address", module->code.segments[i].address);
 	}
 	AUTO_FREE char *json = require_memory(cJSON_PrintUnformatted(object));
 	cJSON_Delete(object);
@@ -71,19 +71,19 @@ static bool parse_module(struct profile *profile, const cJSON *object, struct mo
 		.build_id = profile_intern(profile, json_get_text(object, "build_id")),
 		.in_kernel = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(object, "kernel")),
 		.is_program = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(object, "program")),
-		.machine = machine_from_name(json_get_text(object, "arch")),
-		.gcc_version = parse_gcc_version(object),
+		.code.machine = machine_from_name(json_get_text(object, "arch")),
+		.code.gcc_version = parse_gcc_version(object),
 		.anchor = profile_intern(profile, json_get_text(object, "anchor")),
 		.kernel_release = profile_intern(profile, json_get_text(object, "kernel_release")),
-		.pdb_name = profile_intern(profile, json_get_text(object, "pdb")),
-		.image_size = (uint32_t)json_get_hex(object, "image_size"),
-		.timestamp = (uint32_t)json_get_hex(object, "timestamp"),
-		.checksum = (uint32_t)json_get_hex(object, "checksum"),
+		.pe.pdb_name = profile_intern(profile, json_get_text(object, "pdb")),
+		.pe.image_size = (uint32_t)json_get_hex(object, "image_size"),
+		.pe.timestamp = (uint32_t)json_get_hex(object, "timestamp"),
+		.pe.checksum = (uint32_t)json_get_hex(object, "checksum"),
 	};
 	const cJSON *segments = cJSON_GetObjectItemCaseSensitive(object, "segments");
-	for (const cJSON *item = segments ? segments->child : NULL; item && module->segment_count < MAX_SEGMENTS;
+	for (const cJSON *item = segments ? segments->child : NULL; item && module->code.segment_count < MAX_SEGMENTS;
 	     item = item->next)
-		module->segments[module->segment_count++] = (struct segment){
+		module->code.segments[module->code.segment_count++] = (struct segment){
 			json_get_hex(item, "offset"), json_get_hex(item, "size"), json_get_hex(item, "address")};
 	while (module->kind < ARRAY_SIZE(kind_names) &&
 	       !text_equal(kind_names[module->kind], json_get_text(object, "kind")))
@@ -101,7 +101,7 @@ bool module_comments_add(struct module_comments *comments, struct profile *profi
 	if (!ok)
 		return false;
 	uint32_t earlier = pair_map_get(&comments->by_identity, 0, identity_of(module.path, module.build_id));
-	if (earlier == NO_ID || module.segment_count >= comments->modules.items[earlier].segment_count)
+	if (earlier == NO_ID || module.code.segment_count >= comments->modules.items[earlier].code.segment_count)
 		pair_map_put(&comments->by_identity, 0, identity_of(module.path, module.build_id),
 			     comments->modules.count);
 	vec_push(&comments->modules, module);

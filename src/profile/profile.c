@@ -201,18 +201,18 @@ static bool same_module(const struct profile *profile, const struct module *a, c
 {
 	return a->kind == b->kind && a->in_kernel == b->in_kernel && a->build_id == b->build_id &&
 	       a->anchor == b->anchor && text_equal(identifying_name(profile, a), identifying_name(profile, b)) &&
-	       (a->build_id ||
-		(a->image_size == b->image_size && a->timestamp == b->timestamp && a->checksum == b->checksum &&
-		 a->inode == b->inode && a->generation == b->generation && a->kernel_release == b->kernel_release));
+	       (a->build_id || (a->pe.image_size == b->pe.image_size && a->pe.timestamp == b->pe.timestamp &&
+				a->pe.checksum == b->pe.checksum && a->host.inode == b->host.inode &&
+				a->host.generation == b->host.generation && a->kernel_release == b->kernel_release));
 }
 
 void module_widen_range(struct module *module, const struct module *other)
 {
 	/* Signed, since a mapping may start below its own file offset. */
-	if ((int64_t)other->bias < (int64_t)module->bias)
-		module->bias = other->bias;
-	module->first_offset = MIN(module->first_offset, other->first_offset);
-	module->end_offset = MAX(module->end_offset, other->end_offset);
+	if ((int64_t)other->range.bias < (int64_t)module->range.bias)
+		module->range.bias = other->range.bias;
+	module->range.first_offset = MIN(module->range.first_offset, other->range.first_offset);
+	module->range.end_offset = MAX(module->range.end_offset, other->range.end_offset);
 }
 
 /* Every choice here is the same whichever module came first. */
@@ -220,48 +220,48 @@ static void widen_module(const struct profile *profile, struct module *known, co
 {
 	if (other->path != known->path) {
 		bool earlier = strcmp(profile_text(profile, other->path), profile_text(profile, known->path)) < 0;
-		known->other_path = earlier ? known->path : other->path;
+		known->host.other_path = earlier ? known->path : other->path;
 		known->path = earlier ? other->path : known->path;
-	} else if (!known->other_path) {
-		known->other_path = other->other_path;
+	} else if (!known->host.other_path) {
+		known->host.other_path = other->host.other_path;
 	}
 	known->is_program |= other->is_program;
 	known->from_recording |= other->from_recording;
 	module_widen_range(known, other);
-	known->has_functions &= other->has_functions;
-	known->has_filenames &= other->has_filenames;
-	known->has_line_numbers &= other->has_line_numbers;
-	known->has_inline_frames &= other->has_inline_frames;
-	known->stated_offset_excess = MIN(known->stated_offset_excess, other->stated_offset_excess);
-	if (other->match > known->match) {
-		known->match = other->match;
-		known->problem = other->problem;
+	known->outcome.has_functions &= other->outcome.has_functions;
+	known->outcome.has_filenames &= other->outcome.has_filenames;
+	known->outcome.has_line_numbers &= other->outcome.has_line_numbers;
+	known->outcome.has_inline_frames &= other->outcome.has_inline_frames;
+	known->range.stated_offset_excess = MIN(known->range.stated_offset_excess, other->range.stated_offset_excess);
+	if (other->outcome.match > known->outcome.match) {
+		known->outcome.match = other->outcome.match;
+		known->outcome.problem = other->outcome.problem;
 	}
-	if (!known->symbols) {
-		known->symbols = other->symbols;
-		known->symbol_file = other->symbol_file;
+	if (!known->outcome.symbols) {
+		known->outcome.symbols = other->outcome.symbols;
+		known->outcome.symbol_file = other->outcome.symbol_file;
 	}
-	known->is_generated |= other->is_generated;
-	known->recorded_nanos = MIN(known->recorded_nanos, other->recorded_nanos);
-	known->image_size = MAX(known->image_size, other->image_size);
-	known->timestamp = MAX(known->timestamp, other->timestamp);
-	known->checksum = MAX(known->checksum, other->checksum);
-	if (strcmp(profile_text(profile, other->pdb_name), profile_text(profile, known->pdb_name)) > 0)
-		known->pdb_name = other->pdb_name;
-	known->machine = MAX(known->machine, other->machine);
-	known->gcc_version = MAX(known->gcc_version, other->gcc_version);
+	known->host.is_generated |= other->host.is_generated;
+	known->host.recorded_nanos = MIN(known->host.recorded_nanos, other->host.recorded_nanos);
+	known->pe.image_size = MAX(known->pe.image_size, other->pe.image_size);
+	known->pe.timestamp = MAX(known->pe.timestamp, other->pe.timestamp);
+	known->pe.checksum = MAX(known->pe.checksum, other->pe.checksum);
+	if (strcmp(profile_text(profile, other->pe.pdb_name), profile_text(profile, known->pe.pdb_name)) > 0)
+		known->pe.pdb_name = other->pe.pdb_name;
+	known->code.machine = MAX(known->code.machine, other->code.machine);
+	known->code.gcc_version = MAX(known->code.gcc_version, other->code.gcc_version);
 	if (strcmp(profile_text(profile, other->kernel_release), profile_text(profile, known->kernel_release)) > 0)
 		known->kernel_release = other->kernel_release;
-	if (other->segment_count > known->segment_count) {
-		memcpy(known->segments, other->segments, sizeof known->segments);
-		known->segment_count = other->segment_count;
+	if (other->code.segment_count > known->code.segment_count) {
+		memcpy(known->code.segments, other->code.segments, sizeof known->code.segments);
+		known->code.segment_count = other->code.segment_count;
 	}
 }
 
 uint32_t profile_add_module(struct profile *profile, const struct module *module)
 {
 	const char *name = identifying_name(profile, module);
-	uint64_t hash = hash_bytes(name, strlen(name), module->build_id ? module->build_id : module->inode);
+	uint64_t hash = hash_bytes(name, strlen(name), module->build_id ? module->build_id : module->host.inode);
 	struct hash_probe probe = hash_index_probe(&profile->module_index, hash);
 	for (uint32_t id; (id = hash_probe_next(&probe)) != NO_ID;) {
 		if (same_module(profile, &profile->modules.items[id], module)) {

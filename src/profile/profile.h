@@ -36,42 +36,64 @@ enum module_match {
 	MATCH_MISMATCHED, /* the only files found are of another build, and were not used */
 };
 
-/* One binary, however many processes mapped it and wherever. It becomes one pprof Mapping. */
-struct module {
-	enum module_kind kind;
-	bool in_kernel;
-	bool from_recording; /* as against a profile of another tool, to which no module comment is added */
-	bool is_program;     /* a process's main executable */
-	string_id path;
-	string_id other_path; /* where else the same build was seen, or 0 */
-	string_id build_id;   /* lower-case hex from a recording, which may have cut or zero-padded it to 20 bytes */
-	/* Address = bias + offset, modulo 2^64. Of several loads, the one at the lowest address is kept. */
-	uint64_t bias;
+/* Where a module lay in memory. Of several loads, the one at the lowest address is kept. */
+struct module_range {
+	uint64_t bias;                     /* address = bias + offset, modulo 2^64 */
 	uint64_t first_offset, end_offset; /* the part that was mapped as code */
 	uint64_t stated_offset_excess;     /* what another tool's Mapping had as its file offset, less first_offset */
-	bool has_functions, has_filenames, has_line_numbers, has_inline_frames;
+};
 
-	/* Known from the recording or the binary, or else 0. Stored in the module's comment. */
-	uint16_t machine;         /* ELF's e_machine */
-	uint8_t gcc_version;      /* the major version of the GCC that built it */
-	string_id anchor;         /* the kernel's "_text" or "_stext" */
-	string_id kernel_release; /* `uname -r` of the recording host, for kernel code and the vdso */
+/* What identifies a Windows image and its PDB, beside the build id. 0 where unknown. */
+struct pe_identity {
+	string_id pdb_name; /* as the linker wrote it, perhaps with a folder */
+	uint32_t image_size, timestamp, checksum;
+};
+
+/* What the recording host knew of the file, which helps to find it there. 0 where unknown. Not stored. */
+struct host_hints {
+	string_id other_path;       /* where else the same build was seen */
+	uint64_t inode, generation; /* tell apart files of one path */
+	int32_t pid;                /* of a process that mapped it */
+	int64_t recorded_nanos;     /* when the recording ended, since 1970 */
+	bool is_generated;          /* perf made it for this recording, by recorded_nanos */
+};
+
+/* Known from the recording or the binary, or else 0. Stored in the module's comment. */
+struct code_facts {
+	uint16_t machine;    /* ELF's e_machine */
+	uint8_t gcc_version; /* the major version of the GCC that built it */
 	struct segment segments[MAX_SEGMENTS];
 	uint32_t segment_count;
-	string_id pdb_name;                       /* as the linker wrote it, perhaps with a folder */
-	uint32_t image_size, timestamp, checksum; /* of a Windows image */
+};
 
-	/* Tells apart files of one path in a recording. Not stored. */
-	uint64_t inode, generation;
-	int32_t pid;            /* of a process that mapped it, or 0 */
-	int64_t recorded_nanos; /* when the recording ended, since 1970, or 0 */
-	bool is_generated;      /* perf made it for this recording, by recorded_nanos */
-
-	/* The symbolizer's outcome, for the summary and the report. */
+/* What symbolizing achieved. pprof stores the flags; the rest is for the summary and the report. */
+struct symbol_outcome {
+	bool has_functions, has_filenames, has_line_numbers, has_inline_frames;
 	const char *symbols; /* the best source used, such as "dwarf" or "symtab": a static string, or NULL */
 	string_id symbol_file;
 	string_id problem; /* why names are missing or doubtful, and what to do */
 	enum module_match match;
+};
+
+/*
+ * One binary, however many processes mapped it and wherever. It becomes one pprof Mapping. The fields down to `pe` say
+ * which binary it is.
+ */
+struct module {
+	enum module_kind kind;
+	bool in_kernel;
+	string_id path;
+	string_id build_id; /* lower-case hex from a recording, which may have cut or zero-padded it to 20 bytes */
+	string_id anchor;   /* the kernel's "_text" or "_stext" */
+	string_id kernel_release; /* `uname -r` of the recording host, for kernel code and the vdso */
+	struct pe_identity pe;
+
+	bool from_recording; /* as against a profile of another tool, to which no module comment is added */
+	bool is_program;     /* a process's main executable */
+	struct module_range range;
+	struct host_hints host;
+	struct code_facts code;
+	struct symbol_outcome outcome;
 };
 
 static inline bool module_is_file(const struct module *module)

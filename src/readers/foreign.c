@@ -48,19 +48,19 @@ struct module module_from_stated_mapping(struct profile *profile, const struct s
 	if (mapping_looks_like_windows(path, profile_text(profile, mapping->build_id)))
 		module.kind = MODULE_PE;
 	if (module.kind == MODULE_FILE || module.kind == MODULE_VDSO || module.kind == MODULE_PE) {
-		module.bias = mapping->start - mapping->offset;
+		module.range.bias = mapping->start - mapping->offset;
 	} else if (module.kind == MODULE_KERNEL_MODULE) {
-		module.bias = mapping->start;
+		module.range.bias = mapping->start;
 	} else if (module.kind == MODULE_MEMORY) {
-		module.inode = mapping->start; /* only its place tells it from others of that name */
+		module.host.inode = mapping->start; /* only its place tells it from others of that name */
 	} else if (kernel_anchor_of(path) && mapping->start &&
 		   (!mapping->offset || mapping->offset == mapping->start)) {
 		module.anchor = profile_intern(profile, kernel_anchor_of(path));
-		module.bias = mapping->start;
+		module.range.bias = mapping->start;
 	}
-	module.first_offset = mapping->start - module.bias;
-	module.end_offset = mapping->limit - module.bias;
-	module.stated_offset_excess = mapping->offset - module.first_offset;
+	module.range.first_offset = mapping->start - module.range.bias;
+	module.range.end_offset = mapping->limit - module.range.bias;
+	module.range.stated_offset_excess = mapping->offset - module.range.first_offset;
 	return module;
 }
 

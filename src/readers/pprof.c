@@ -244,18 +244,18 @@ static void read_mapping(struct decoder *d, const void *unpacked, size_t number)
 	};
 	struct module module;
 	if (module_comments_find(&d->module_comments, stated.path, stated.build_id, &module)) {
-		module.bias = stated.start - stated.offset;
-		module.first_offset = stated.offset;
-		module.end_offset = stated.limit - module.bias;
+		module.range.bias = stated.start - stated.offset;
+		module.range.first_offset = stated.offset;
+		module.range.end_offset = stated.limit - module.range.bias;
 	} else {
 		module = module_from_stated_mapping(d->profile, &stated);
 	}
-	module.has_functions = message->has_functions;
-	module.has_filenames = message->has_filenames;
-	module.has_line_numbers = message->has_line_numbers;
-	module.has_inline_frames = message->has_inline_frames;
+	module.outcome.has_functions = message->has_functions;
+	module.outcome.has_filenames = message->has_filenames;
+	module.outcome.has_line_numbers = message->has_line_numbers;
+	module.outcome.has_inline_frames = message->has_inline_frames;
 	define_id(d, PPROF_MAPPING, message->id, number);
-	vec_push(&d->biases, module.bias);
+	vec_push(&d->biases, module.range.bias);
 	vec_push(&d->modules, profile_add_module(d->profile, &module));
 }
 

@@ -142,10 +142,10 @@ static void note_contents(const struct profile *profile, uint32_t location)
 	size_t count;
 	const struct line *lines = profile_lines(profile, &profile->locations.items[location], &count);
 	for (size_t i = 0; i < count; i++) {
-		module->has_functions = true;
-		module->has_filenames |= profile->functions.items[lines[i].function].filename != 0;
-		module->has_line_numbers |= lines[i].line != 0;
-		module->has_inline_frames |= lines[i].line != 0;
+		module->outcome.has_functions = true;
+		module->outcome.has_filenames |= profile->functions.items[lines[i].function].filename != 0;
+		module->outcome.has_line_numbers |= lines[i].line != 0;
+		module->outcome.has_inline_frames |= lines[i].line != 0;
 	}
 }
 
@@ -168,17 +168,18 @@ static uint8_t prevailing_gcc_version(const struct lookup *lookup)
 static void store_outcome(const struct lookup *lookup, struct profile *profile, struct module *module)
 {
 	const struct image *image = &lookup->image;
-	module->symbols = lookup->symbols;
-	module->symbol_file = profile_intern(profile, lookup->symbol_file);
-	module->problem = profile_intern(profile, image->problem);
-	module->match = image->match;
+	module->outcome.symbols = lookup->symbols;
+	module->outcome.symbol_file = profile_intern(profile, lookup->symbol_file);
+	module->outcome.problem = profile_intern(profile, image->problem);
+	module->outcome.match = image->match;
 	if (!module->build_id)
 		module->build_id = profile_intern(profile, image->build_id);
 	if (image->machine)
-		module->machine = image->machine;
+		module->code.machine = image->machine;
 	if ((module->kind == MODULE_FILE || module->kind == MODULE_VDSO) && image->segments.count) {
-		module->segment_count = (uint32_t)MIN(image->segments.count, (size_t)MAX_SEGMENTS);
-		memcpy(module->segments, image->segments.items, module->segment_count * sizeof *module->segments);
+		module->code.segment_count = (uint32_t)MIN(image->segments.count, (size_t)MAX_SEGMENTS);
+		memcpy(module->code.segments, image->segments.items,
+		       module->code.segment_count * sizeof *module->code.segments);
 	}
 }
 
@@ -201,7 +202,7 @@ void lookup_apply(const struct lookup *lookup, struct profile *profile)
 	vec_each (module, &lookup->modules) {
 		store_outcome(lookup, profile, &profile->modules.items[*module]);
 		if (gcc_version)
-			profile->modules.items[*module].gcc_version = gcc_version;
+			profile->modules.items[*module].code.gcc_version = gcc_version;
 	}
 }
 

@@ -45,12 +45,12 @@ static uint32_t join_lookup(struct run *run, struct pair_map *by_build_id, uint3
 	}
 	struct lookup *lookup = &run->lookups.items[index];
 	vec_push(&lookup->modules, module_index);
-	if (module->segment_count > lookup->image.module->segment_count)
+	if (module->code.segment_count > lookup->image.module->code.segment_count)
 		lookup->image.module = module;
 	if (module->path)
 		vec_push(&lookup->image.paths, profile_text(profile, module->path));
-	if (module->other_path)
-		vec_push(&lookup->image.paths, profile_text(profile, module->other_path));
+	if (module->host.other_path)
+		vec_push(&lookup->image.paths, profile_text(profile, module->host.other_path));
 	return index;
 }
 

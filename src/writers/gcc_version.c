@@ -7,9 +7,9 @@ static unsigned version_of_program(const struct profile *profile, const bool *is
 {
 	AUTO_FREE bool *is_chosen = xcalloc(profile->modules.count, sizeof *is_chosen);
 	for (size_t i = 0; i < profile->modules.count; i++)
-		is_chosen[i] = is_program[i] && profile->modules.items[i].gcc_version;
+		is_chosen[i] = is_program[i] && profile->modules.items[i].code.gcc_version;
 	uint32_t busiest = profile_choose_program(profile, NULL, is_chosen);
-	return busiest == NO_ID ? 0 : profile->modules.items[busiest].gcc_version;
+	return busiest == NO_ID ? 0 : profile->modules.items[busiest].code.gcc_version;
 }
 
 /* Each release numbers the blocks of a line in its own way, and a count under another number is not found. */
@@ -17,11 +17,11 @@ static void warn_of_other_builds(const struct profile *profile, const struct wri
 {
 	for (size_t i = 0; i < profile->modules.count; i++) {
 		const struct module *module = &profile->modules.items[i];
-		if (request->is_program[i] && module->gcc_version && module->gcc_version != version)
+		if (request->is_program[i] && module->code.gcc_version && module->code.gcc_version != version)
 			warning_add(request->warnings,
 				    "%s was built by GCC %u, whose discriminators may not be those of GCC %u, so hot "
 				    "blocks may count as 0; record a build by GCC %u",
-				    profile_text(profile, module->path), module->gcc_version, version, version);
+				    profile_text(profile, module->path), module->code.gcc_version, version, version);
 	}
 }
 

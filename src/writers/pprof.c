@@ -204,9 +204,9 @@ static void pack_samples(const struct encoder *e, const struct piece *piece, byt
 /* The lowest load of one part of a file can leave no room for another part below it. */
 static uint64_t bias_of(const struct module *module)
 {
-	bool wraps = module->first_offset <= module->end_offset &&
-		     module->bias + module->first_offset > module->bias + module->end_offset;
-	return wraps ? 0 : module->bias;
+	bool wraps = module->range.first_offset <= module->range.end_offset &&
+		     module->range.bias + module->range.first_offset > module->range.bias + module->range.end_offset;
+	return wraps ? 0 : module->range.bias;
 }
 
 static void pack_mappings(struct encoder *e, byte_vec *out)
@@ -227,15 +227,15 @@ static void pack_mappings(struct encoder *e, byte_vec *out)
 		const struct module *module = &profile->modules.items[*index];
 		pprof_mapping message = PPROF_INIT(MAPPING);
 		message.id = e->modules.numbers[*index];
-		message.memory_start = bias_of(module) + module->first_offset;
-		message.memory_limit = bias_of(module) + module->end_offset;
-		message.file_offset = module->first_offset + module->stated_offset_excess;
+		message.memory_start = bias_of(module) + module->range.first_offset;
+		message.memory_limit = bias_of(module) + module->range.end_offset;
+		message.file_offset = module->range.first_offset + module->range.stated_offset_excess;
 		message.filename = string_index(e, module->path);
 		message.build_id = string_index(e, module->build_id);
-		message.has_functions = module->has_functions;
-		message.has_filenames = module->has_filenames;
-		message.has_line_numbers = module->has_line_numbers;
-		message.has_inline_frames = module->has_inline_frames;
+		message.has_functions = module->outcome.has_functions;
+		message.has_filenames = module->outcome.has_filenames;
+		message.has_line_numbers = module->outcome.has_line_numbers;
+		message.has_inline_frames = module->outcome.has_inline_frames;
 		pack_field(out, PPROF_MAPPING, &message.base);
 	}
 }

@@ -376,9 +376,10 @@ static const char *program_path(const struct profile *profile, const bool *is_pr
 /* A PDB has no discriminators to lose. Go's tables outrank the DWARF of a program's C code, but it is read too. */
 static bool lacks_its_dwarf(const struct module *module)
 {
-	if (module->kind == MODULE_PE && !module->gcc_version)
+	if (module->kind == MODULE_PE && !module->code.gcc_version)
 		return false;
-	return !module->symbols || !(text_equal(module->symbols, "dwarf") || text_equal(module->symbols, "go"));
+	return !module->outcome.symbols ||
+	       !(text_equal(module->outcome.symbols, "dwarf") || text_equal(module->outcome.symbols, "go"));
 }
 
 const struct module *sample_tree_module_without_discriminators(const struct profile *profile, const bool *is_program)

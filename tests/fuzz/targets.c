@@ -114,8 +114,8 @@ static void name_addresses(const struct elf_file *file, const u64_vec *addresses
 	struct profile *profile = profile_create();
 	vec_push(&profile->modules, (struct module){.kind = file->type == ET_REL ? MODULE_KERNEL_MODULE : MODULE_FILE,
 						    .path = profile_intern(profile, file->path),
-						    .segments = {{.size = UINT32_MAX}},
-						    .segment_count = 1});
+						    .code.segments = {{.size = UINT32_MAX}},
+						    .code.segment_count = 1});
 	vec_each (address, addresses)
 		profile_add_location(profile, (struct location){.offset = *address});
 	struct error err;

@@ -74,7 +74,7 @@ void bundle_attach_pdbs(struct source *zip, const archive_members *members, stru
 {
 	struct intern_table wanted = {0};
 	vec_each (module, &profile->modules) {
-		AUTO_FREE char *name = lower_case_name(profile_text(profile, module->pdb_name));
+		AUTO_FREE char *name = lower_case_name(profile_text(profile, module->pe.pdb_name));
 		intern_text(&wanted, name);
 	}
 	uint64_t room = MAX_ATTACHED_BYTES, tried = 0;

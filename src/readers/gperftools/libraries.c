@@ -98,8 +98,9 @@ void libraries_parse(struct libraries *libraries, struct profile *profile, char 
 			!has_program && module_kind_of(path, false) == MODULE_FILE && !path_is_shared_library(path);
 		has_program |= stated.is_first;
 		struct module module = module_from_stated_mapping(profile, &stated);
-		address_space_map(&libraries->space, (struct mapping){stated.start, stated.limit, module.first_offset,
-								      profile_add_module(profile, &module), true, 0});
+		address_space_map(&libraries->space,
+				  (struct mapping){stated.start, stated.limit, module.range.first_offset,
+						   profile_add_module(profile, &module), true, 0});
 	}
 	intern_table_deinit(&variables.names);
 	vec_free(&variables.values);
