@@ -13,6 +13,7 @@ sources += files(
   'samples.c',
   'units.c',
   'unwinder.c',
+  'validate.c',
 )
 
 pprof_schema = custom_target('pprof schema',

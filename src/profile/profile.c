@@ -213,6 +213,7 @@ void module_widen_range(struct module *module, const struct module *other)
 		module->range.bias = other->range.bias;
 	module->range.first_offset = MIN(module->range.first_offset, other->range.first_offset);
 	module->range.end_offset = MAX(module->range.end_offset, other->range.end_offset);
+	module->range.is_stated |= other->range.is_stated;
 }
 
 /* Every choice here is the same whichever module came first. */

@@ -41,6 +41,7 @@ struct module_range {
 	uint64_t bias;                     /* address = bias + offset, modulo 2^64 */
 	uint64_t first_offset, end_offset; /* the part that was mapped as code */
 	uint64_t stated_offset_excess;     /* what another tool's Mapping had as its file offset, less first_offset */
+	bool is_stated; /* by an input profile, and written back as it came, even if it ends before it starts */
 };
 
 /* What identifies a Windows image and its PDB, beside the build id. 0 where unknown. */

@@ -60,6 +60,7 @@ struct module module_from_stated_mapping(struct profile *profile, const struct s
 	}
 	module.range.first_offset = mapping->start - module.range.bias;
 	module.range.end_offset = mapping->limit - module.range.bias;
+	module.range.is_stated = true;
 	module.range.stated_offset_excess = mapping->offset - module.range.first_offset;
 	return module;
 }

@@ -247,6 +247,7 @@ static void read_mapping(struct decoder *d, const void *unpacked, size_t number)
 		module.range.bias = stated.start - stated.offset;
 		module.range.first_offset = stated.offset;
 		module.range.end_offset = stated.limit - module.range.bias;
+		module.range.is_stated = true;
 	} else {
 		module = module_from_stated_mapping(d->profile, &stated);
 	}

@@ -7,6 +7,7 @@
 #include "base/os/output.h"
 #include "base/os/process.h"
 #include "objects/go/table.h"
+#include "profile/validate.h"
 #include "readers/etl/xpress.h"
 #include "readers/perf/jitdump.h"
 #include "readers/reader.h"
@@ -64,8 +65,11 @@ static void fuzz_reader(struct cursor input)
 					       .jobs = 1,
 					       .warnings = &warnings};
 		struct read_result result = {0};
-		if (reader->read(source, &request, &result, &err))
+		if (reader->read(source, &request, &result, &err)) {
+			if (!profile_validate(result.profile, &err))
+				process_abort(err.text);
 			write_in_every_format(result.profile);
+		}
 		unwinder_destroy(request.unwinder);
 		profile_destroy(result.profile);
 		tally_deinit(&result.tally);
