@@ -9,6 +9,7 @@
 #include "profile/event_name.h"
 #include "profile/merge.h"
 #include "readers/reader.h"
+#include "symbolize/demangle.h"
 #include "transform/columns.h"
 #include "transform/pgo_go.h"
 #include "unwind/unwinder.h"
@@ -271,7 +272,11 @@ bool run_read_inputs(struct run *run, struct error *err)
 			    "all values are %" PRIu64 " times as large, so that every weight is a whole number",
 			    list.weight_scale);
 	prepare_symbolizing(run, &list);
-	run->unwinder = ok ? unwinder_create(&run->symbolize, !run->options->raw_stacks, &run->warnings, err) : NULL;
+	run->unwinder = ok ? unwinder_create(&run->symbolize,
+					     (struct unwinder_settings){!run->options->raw_stacks, run->symbolize.jobs,
+									run->symbolize.no_demangle ? NULL : demangle},
+					     &run->warnings, err)
+			   : NULL;
 	ok = run->unwinder && read_in_waves(run, &list, err);
 	if (run->unwinder)
 		warn_of_cut_stacks(run, run->unwinder->longest_cut_dump);

@@ -12,7 +12,6 @@ sources += files(
   'program.c',
   'samples.c',
   'units.c',
-  'unwinder.c',
   'validate.c',
 )
 

@@ -1,15 +1,14 @@
 /*
- * Finishing stacks takes the binaries' contents, which the collector knows nothing of. It asks through this interface,
- * while a recording is read.
+ * The interface through which the collector has stacks unwound while it reads a recording. Unwinding needs the contents
+ * of the binaries, which the collector knows nothing about, so src/unwind implements it.
  */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "base/cursor.h"
+#include "base/machine.h"
 #include "profile/profile.h"
-
-enum { REGISTER_COUNT = 33 };
 
 /* A thread's user-mode state at a sample. Registers go by their DWARF numbers. */
 struct user_state {
@@ -18,15 +17,6 @@ struct user_state {
 	uint64_t registers[REGISTER_COUNT];
 	struct cursor stack; /* a copy, from the stack pointer up; may be empty */
 };
-
-struct register_roles {
-	unsigned pc, sp, fp;
-	unsigned lr; /* REGISTER_COUNT where calls push their return address */
-	unsigned word_size;
-};
-
-/* NULL for a machine whose stacks cannot be followed. */
-const struct register_roles *register_roles_of(uint16_t machine);
 
 static inline bool user_state_has(const struct user_state *state, unsigned number)
 {
@@ -42,7 +32,7 @@ static inline uint64_t address_without_signature(uint64_t address)
 /* A mapped binary, as far as the recording has described it. */
 struct mapped_code {
 	struct module module;
-	_Atomic(void *) opened; /* the unwinder's, to remember what it found */
+	_Atomic(void *) opened; /* the unwinder caches the opened binary here */
 };
 
 struct unwind_request {
@@ -74,9 +64,10 @@ struct unwinder {
 	 */
 	enum unwind_result (*unwind)(struct unwinder *unwinder, unsigned worker, const struct unwind_request *request,
 				     u64_vec *addresses);
-	/* Mends or labels the samples that are marked `is_walked`. NULL if the user wants stacks as recorded. */
+	/* Repairs or labels the samples that are marked `is_walked`. NULL if the user wants stacks as recorded. */
 	void (*recover_callers)(struct unwinder *unwinder, struct profile *profile, struct caller_counts *counts);
-	/* Fills the profile's flows from taken branches, and from the ranges between one's target and the next one. */
+	/* Fills the profile's branch counts from taken branches, and from the ranges between one's target and the next
+	 * one. */
 	void (*trace_branches)(struct unwinder *unwinder, struct profile *profile, const struct branch_counts *branches,
 			       const struct branch_counts *ranges);
 	unsigned jobs;

@@ -1,3 +1,8 @@
+/*
+ * Turns the processor's records of taken branches into execution counts. Between one branch's target and the next
+ * branch the code ran straight through, so every instruction in that range ran once. The records do not say where
+ * instructions start or which branches are calls, so the code is decoded.
+ */
 #include "unwind/branches.h"
 
 #include "objects/code/instructions.h"
@@ -5,14 +10,14 @@
 /* No straight run of code is longer; such a range spans an interrupt or lost records. */
 enum { LONGEST_RANGE = 1 << 16 };
 
-struct tracing {
+struct branch_tracer {
 	struct profile *profile;
 	struct code_files *files;
 	const struct binary_code **opened; /* for each module */
 	u64_vec offsets;
 };
 
-static bool decode_at(struct tracing *t, uint32_t module, uint64_t offset, struct instruction *instruction)
+static bool decode_at(struct branch_tracer *t, uint32_t module, uint64_t offset, struct instruction *instruction)
 {
 	if (module == NO_ID)
 		return false;
@@ -30,7 +35,7 @@ static bool is_call(const struct instruction *instruction)
 }
 
 /* A range counts only if its instructions lead from its start to its end without leaving. */
-static void count_range(struct tracing *t, const struct branch_count *range)
+static void count_range(struct branch_tracer *t, const struct branch_count *range)
 {
 	struct location first = t->profile->locations.items[range->from], last = t->profile->locations.items[range->to];
 	if (first.module != last.module || last.offset - first.offset > LONGEST_RANGE)
@@ -56,7 +61,7 @@ static void count_range(struct tracing *t, const struct branch_count *range)
 void branches_trace(struct profile *profile, struct code_files *files, const struct branch_counts *branches,
 		    const struct branch_counts *ranges)
 {
-	struct tracing t = {profile, files, xcalloc(profile->modules.count, sizeof(void *)), {0}};
+	struct branch_tracer t = {profile, files, xcalloc(profile->modules.count, sizeof(void *)), {0}};
 	vec_each (range, &ranges->list)
 		count_range(&t, range);
 	vec_each (branch, &branches->list) {

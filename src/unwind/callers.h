@@ -2,7 +2,8 @@
 
 #include "binaries/code.h"
 #include "profile/unwinder.h"
+#include "unwind/settings.h"
 
 /* Puts back the callers that frame-pointer walks skipped, and labels the stacks where it cannot. */
-void callers_recover(struct profile *profile, struct code_files *files, struct caller_counts *counts,
-		     struct warnings *warnings);
+void callers_recover(struct profile *profile, struct code_files *files, const struct unwinder_settings *settings,
+		     struct caller_counts *counts, struct warnings *warnings);

@@ -15,8 +15,8 @@ static bool grows_stack(struct calls *c, const struct instruction *call)
 	return grows;
 }
 
-static void note_tail(const struct calls *c, const struct function_range *from, const struct instruction *instruction,
-		      u64_vec *tails)
+static void record_tail_target(const struct calls *c, const struct function_range *from,
+			       const struct instruction *instruction, u64_vec *tails)
 {
 	struct function_range to;
 	if ((instruction->operand < from->entry || instruction->operand >= from->end) &&
@@ -46,7 +46,7 @@ static struct function_body decode_body(struct calls *c, const struct function_r
 						    has_frame && !grows_stack(c, &next)});
 		else if (next.kind == INSTRUCTION_JUMP ||
 			 (next.kind == INSTRUCTION_LOAD_ADDRESS && may_be_resolver && !calls.count))
-			note_tail(c, function, &next, &tails);
+			record_tail_target(c, function, &next, &tails);
 	}
 	struct function_body body = {
 		.calls = arena_copy(&c->storage, calls.items, calls.count * sizeof *calls.items),
@@ -79,8 +79,8 @@ const struct call_site *calls_site(struct calls *c, uint64_t entry, uint64_t ret
 	return before && body.calls[before - 1].return_address == return_address ? &body.calls[before - 1] : NULL;
 }
 
-/* In Go only wrappers and assembly jump on, and decoding every callee would be most of the work. */
-static bool may_jump_on(const struct calls *c, uint64_t entry)
+/* In Go only wrappers and assembly make tail calls, and decoding every callee would be most of the work. */
+static bool may_tail_call(const struct calls *c, uint64_t entry)
 {
 	const struct go_table *go = c->functions.file->go;
 	struct go_function function;
@@ -95,10 +95,10 @@ void calls_destinations(struct calls *c, uint64_t target, u64_vec *entries)
 	vec_push(entries, target);
 	for (size_t next = 0; next < entries->count; next++) {
 		uint64_t entry = entries->items[next];
-		uint32_t jumps_on = pair_map_get(&c->jumps_on_by_entry, 0, entry);
-		if (jumps_on == NO_ID)
-			pair_map_put(&c->jumps_on_by_entry, 0, entry, jumps_on = may_jump_on(c, entry));
-		struct function_body body = jumps_on ? calls_body(c, entry) : (struct function_body){0};
+		uint32_t tail_calls = pair_map_get(&c->tail_calls_by_entry, 0, entry);
+		if (tail_calls == NO_ID)
+			pair_map_put(&c->tail_calls_by_entry, 0, entry, tail_calls = may_tail_call(c, entry));
+		struct function_body body = tail_calls ? calls_body(c, entry) : (struct function_body){0};
 		for (size_t i = 0; i < body.tail_count && entries->count < MAX_DESTINATIONS; i++)
 			if (!u64_vec_has(entries, body.tail_targets[i]))
 				vec_push(entries, body.tail_targets[i]);
@@ -108,7 +108,7 @@ void calls_destinations(struct calls *c, uint64_t target, u64_vec *entries)
 void calls_deinit(struct calls *c)
 {
 	pair_map_deinit(&c->body_by_entry);
-	pair_map_deinit(&c->jumps_on_by_entry);
+	pair_map_deinit(&c->tail_calls_by_entry);
 	pair_map_deinit(&c->grows_stack_by_entry);
 	instruction_memo_deinit(&c->memo);
 	functions_deinit(&c->functions);

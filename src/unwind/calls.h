@@ -16,7 +16,7 @@ struct call_site {
 /* Set up `functions`, and zero the rest. */
 struct calls {
 	struct functions functions;
-	struct pair_map body_by_entry, jumps_on_by_entry, grows_stack_by_entry;
+	struct pair_map body_by_entry, tail_calls_by_entry, grows_stack_by_entry;
 	VEC(struct function_body) bodies;
 	struct instruction_memo memo;
 	struct arena storage;
@@ -35,6 +35,6 @@ struct function_body {
 struct function_body calls_body(struct calls *calls, uint64_t entry);
 /* The function's call that returns there, or NULL. */
 const struct call_site *calls_site(struct calls *calls, uint64_t entry, uint64_t return_address);
-/* Replaces `entries` with the functions that a call to `target` may end up in: it, and those that it jumps on to. */
+/* Replaces `entries` with the functions that a call to `target` may end up in: it, and those that it tail-calls. */
 void calls_destinations(struct calls *calls, uint64_t target, u64_vec *entries);
 void calls_deinit(struct calls *calls);

@@ -1,11 +1,15 @@
-/* What a recording's own stacks say about its code: where time is spent, and what each call site has called. */
+/*
+ * What a recording's own stacks say about its code, for choosing among call sites. Where a leaf did have its frame, the
+ * stack shows which site called it; and samples near a site show that it runs. Gathering resolves each location to its
+ * function, judges the walk at each leaf, and then counts the calls in the sound part of every stack.
+ */
 #pragma once
 
 #include "unwind/calls.h"
 #include "unwind/walk_faults.h"
 
 /* One for each of the profile's locations. */
-struct spot {
+struct resolved_location {
 	uint64_t address, entry; /* link addresses; `entry` is 0 outside the known functions */
 	uint32_t module;
 	uint32_t first_callee; /* index into `callees` plus one, or 0 */
@@ -13,11 +17,11 @@ struct spot {
 
 struct seen_callee {
 	uint64_t entry, samples;
-	uint32_t next;  /* as spot.first_callee */
+	uint32_t next;  /* as resolved_location.first_callee */
 	uint32_t count; /* of this one and those that follow */
 };
 
-/* A site with this many has had others too, which were not noted. */
+/* A site with this many may have others, which are not recorded. */
 enum { MAX_SEEN_CALLEES = 64 };
 
 struct leaf_total {
@@ -28,22 +32,22 @@ struct leaf_total {
 typedef VEC(struct leaf_total) leaf_totals;
 
 struct evidence {
-	struct calls *calls; /* for each module; zeroed unless its code is at hand */
-	struct spot *spots;
+	struct calls *calls; /* for each module; zeroed unless its code is available */
+	struct resolved_location *locations;
 	/* What passes over all stacks need of each location, apart so that it stays in the processor's cache. */
 	bool *in_kernel;
 	uint8_t *faults;       /* an enum walk_fault, for leaves */
 	uint32_t *function_of; /* a location that stands for all in that function, or NO_ID */
 
-	u64_vec first_steps; /* of each walked stack: its leaf's location above that of the next frame */
+	u64_vec leaf_edges; /* of each walked stack: the leaf's location << 32 | the next frame's */
 	VEC(struct seen_callee) callees;
 	struct pair_map site_by_address; /* grouped by module: the locations that have callees */
 	leaf_totals *leaves;             /* for each module */
 	size_t module_count, location_count;
 };
 
-/* False, leaving nothing to free, if no walked stack has its leaf in code that is at hand. */
-bool evidence_gather(struct evidence *evidence, const struct profile *profile, struct code_files *files);
+/* False, leaving nothing to free, if no walked stack has its leaf in code that is available. */
+bool evidence_gather(struct evidence *evidence, const struct profile *profile, struct code_files *files, unsigned jobs);
 void evidence_deinit(struct evidence *evidence);
 
 /* The index of a stack's innermost user frame, or its depth. */

@@ -59,16 +59,17 @@ bool functions_find(const struct functions *f, uint64_t address, struct function
 	}
 	const struct symbol *stub = symbol_table_find(&f->stubs, address);
 	const struct symbol *symbol = stub ? stub : symbol_table_find(&f->symbols, address);
-	size_t before = vec_count_up_to(&f->entries, address);
-	if (symbol)
+	if (symbol) {
 		*range = (struct function_range){symbol->address, symbol->end, .is_stub = stub};
-	else if (before)
-		*range = (struct function_range){f->entries.items[before - 1],
-						 before < f->entries.count
-							 ? f->entries.items[before]
-							 : f->entries.items[before - 1] + LONGEST_LAST_FUNCTION,
-						 false, false};
-	return symbol || before;
+		return true;
+	}
+	size_t before = vec_count_up_to(&f->entries, address);
+	if (!before)
+		return false;
+	uint64_t entry = f->entries.items[before - 1];
+	uint64_t end = before < f->entries.count ? f->entries.items[before] : entry + LONGEST_LAST_FUNCTION;
+	*range = (struct function_range){.entry = entry, .end = end};
+	return true;
 }
 
 uint64_t functions_follow_stub(const struct functions *f, uint64_t target, struct functions *library)

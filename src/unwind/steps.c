@@ -10,23 +10,26 @@ static void set_register(struct user_state *state, unsigned number, uint64_t val
 	state->known |= (uint64_t)1 << number;
 }
 
-static uint64_t as_word(const struct walk *walk, uint64_t value)
+static uint64_t as_word(const struct dump_walk *walk, uint64_t value)
 {
 	return walk->roles->word_size == 8 ? value : (uint32_t)value;
 }
 
-static enum step read_word(const struct walk *walk, uint64_t address, uint64_t *value)
+static enum step_result read_word(const struct dump_walk *walk, uint64_t address, uint64_t *value)
 {
 	enum { FARTHEST_FRAME = 8 << 20 };
 	uint64_t position = as_word(walk, address) - walk->dump_start;
 	struct cursor slot = cursor_at(walk->state.stack, position);
 	*value = cursor_word(&slot, walk->roles->word_size);
-	return !slot.failed ? STEP_TAKEN : position < FARTHEST_FRAME ? STEP_DUMP_ENDED : STEP_FAILED;
+	if (!slot.failed)
+		return STEP_TAKEN;
+	/* An address far above the dump is no part of the stack, so a longer dump would not have helped. */
+	return position < FARTHEST_FRAME ? STEP_DUMP_ENDED : STEP_FAILED;
 }
 
-static bool apply_binary(uint8_t atom, uint64_t *left, uint64_t right)
+static bool apply_binary(uint8_t opcode, uint64_t *left, uint64_t right)
 {
-	switch (atom) {
+	switch (opcode) {
 	case DW_OP_plus:
 		*left += right;
 		return true;
@@ -53,43 +56,52 @@ static bool apply_binary(uint8_t atom, uint64_t *left, uint64_t right)
 	}
 }
 
-/* False if the operation is not one that only pushes, or needs a register that is not known. */
-static bool pushed_value(const struct walk *walk, const Dwarf_Op *op, uint64_t frame_address, uint64_t *value)
+static bool register_plus(const struct dump_walk *walk, uint64_t number, uint64_t offset, uint64_t *value)
 {
-	bool is_numbered = op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31;
-	if (is_numbered || op->atom == DW_OP_bregx || op->atom == DW_OP_regx) {
-		uint64_t number = is_numbered ? (uint64_t)op->atom - DW_OP_breg0 : op->number;
-		if (number >= REGISTER_COUNT || !user_state_has(&walk->state, (unsigned)number))
-			return false;
-		*value = walk->state.registers[number] + (is_numbered               ? op->number
-							  : op->atom == DW_OP_bregx ? op->number2
-										    : 0);
-		return true;
-	}
-	bool is_literal = op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31,
-	     is_constant = op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts;
-	*value = is_literal ? (uint64_t)op->atom - DW_OP_lit0 : is_constant ? op->number : frame_address;
-	return is_literal || is_constant || op->atom == DW_OP_call_frame_cfa;
+	if (number >= REGISTER_COUNT || !user_state_has(&walk->state, (unsigned)number))
+		return false;
+	*value = walk->state.registers[number] + offset;
+	return true;
+}
+
+/* False if the operation is not one that only pushes, or needs a register that is not known. */
+static bool pushed_value(const struct dump_walk *walk, const struct cfi_op *op, uint64_t frame_address, uint64_t *value)
+{
+	if (op->opcode >= DW_OP_breg0 && op->opcode <= DW_OP_breg31)
+		return register_plus(walk, (uint64_t)op->opcode - DW_OP_breg0, op->operand, value);
+	if (op->opcode == DW_OP_bregx)
+		return register_plus(walk, op->operand, op->second_operand, value);
+	if (op->opcode == DW_OP_regx)
+		return register_plus(walk, op->operand, 0, value);
+	if (op->opcode >= DW_OP_lit0 && op->opcode <= DW_OP_lit31)
+		*value = (uint64_t)op->opcode - DW_OP_lit0;
+	else if (op->opcode >= DW_OP_const1u && op->opcode <= DW_OP_consts)
+		*value = op->operand;
+	else if (op->opcode == DW_OP_call_frame_cfa)
+		*value = frame_address;
+	else
+		return false;
+	return true;
 }
 
 /* Knows the operations of PLT stubs, signal frames and realigned stacks. */
-static enum step evaluate(const struct walk *walk, const struct cfi_place *place, uint64_t frame_address,
-			  uint64_t *result)
+static enum step_result evaluate(const struct dump_walk *walk, const struct cfi_place *place, uint64_t frame_address,
+				 uint64_t *result)
 {
 	uint64_t stack[MAX_EXPRESSION_DEPTH];
 	size_t depth = 0;
-	for (const Dwarf_Op *op = place->ops; op < place->ops + place->op_count; op++) {
-		enum step outcome = STEP_TAKEN;
+	for (const struct cfi_op *op = place->ops; op < place->ops + place->op_count; op++) {
+		enum step_result outcome = STEP_TAKEN;
 		if (depth < MAX_EXPRESSION_DEPTH && pushed_value(walk, op, frame_address, &stack[depth]))
 			depth++;
-		else if (depth && op->atom == DW_OP_deref)
+		else if (depth && op->opcode == DW_OP_deref)
 			outcome = read_word(walk, stack[depth - 1], &stack[depth - 1]);
-		else if (depth && op->atom == DW_OP_plus_uconst)
-			stack[depth - 1] += op->number;
+		else if (depth && op->opcode == DW_OP_plus_uconst)
+			stack[depth - 1] += op->operand;
 		else if (depth > 1 &&
-			 (op->atom == DW_OP_drop || apply_binary(op->atom, &stack[depth - 2], stack[depth - 1])))
+			 (op->opcode == DW_OP_drop || apply_binary(op->opcode, &stack[depth - 2], stack[depth - 1])))
 			depth--;
-		else if (op->atom != DW_OP_stack_value && op->atom != DW_OP_nop)
+		else if (op->opcode != DW_OP_stack_value && op->opcode != DW_OP_nop)
 			outcome = STEP_FAILED;
 		if (outcome != STEP_TAKEN)
 			return outcome;
@@ -98,12 +110,12 @@ static enum step evaluate(const struct walk *walk, const struct cfi_place *place
 	return depth ? STEP_TAKEN : STEP_FAILED;
 }
 
-static enum step saved_value(const struct walk *walk, const struct cfi_place *place, uint64_t frame_address,
-			     uint64_t *value)
+static enum step_result saved_value(const struct dump_walk *walk, const struct cfi_place *place, uint64_t frame_address,
+				    uint64_t *value)
 {
 	*value = frame_address + (uint64_t)place->offset;
-	enum step outcome = place->op_count ? evaluate(walk, place, frame_address, value) : STEP_TAKEN;
-	uint8_t last = place->op_count ? place->ops[place->op_count - 1].atom : 0;
+	enum step_result outcome = place->op_count ? evaluate(walk, place, frame_address, value) : STEP_TAKEN;
+	uint8_t last = place->op_count ? place->ops[place->op_count - 1].opcode : 0;
 	if (outcome != STEP_TAKEN || last == DW_OP_stack_value || last == DW_OP_regx)
 		return outcome;
 	/* Below the stack pointer: an epilogue has restored it already, or a leaf keeps it there, outside the dump. */
@@ -115,7 +127,7 @@ static enum step saved_value(const struct walk *walk, const struct cfi_place *pl
 	return read_word(walk, *value, value);
 }
 
-static void return_to(struct walk *walk, uint64_t address, bool is_interrupted)
+static void return_to(struct dump_walk *walk, uint64_t address, bool is_interrupted)
 {
 	/* arm64 may sign a return address in its upper bits. */
 	bool may_be_signed = walk->roles->lr != REGISTER_COUNT;
@@ -123,12 +135,12 @@ static void return_to(struct walk *walk, uint64_t address, bool is_interrupted)
 	walk->is_interrupted = is_interrupted;
 }
 
-enum step step_by_cfi(struct walk *walk, const struct cfi_rule *rule)
+enum step_result step_by_cfi(struct dump_walk *walk, const struct cfi_rule *rule)
 {
 	struct user_state *state = &walk->state;
 	const struct cfi_place *base = &rule->frame_address;
 	uint64_t frame_address = 0, values[REGISTER_COUNT];
-	enum step outcome = base->op_count ? evaluate(walk, base, 0, &frame_address) : STEP_FAILED;
+	enum step_result outcome = base->op_count ? evaluate(walk, base, 0, &frame_address) : STEP_FAILED;
 	if (rule->is_outermost)
 		return STEP_OUTERMOST;
 	if (!base->op_count && user_state_has(state, base->number))
@@ -159,7 +171,7 @@ enum step step_by_cfi(struct walk *walk, const struct cfi_rule *rule)
 	return STEP_TAKEN;
 }
 
-enum step step_by_frame_size(struct walk *walk, uint32_t size, bool saves_frame_pointer)
+enum step_result step_by_frame_size(struct dump_walk *walk, uint32_t size, bool saves_frame_pointer)
 {
 	const struct register_roles *roles = walk->roles;
 	struct user_state *state = &walk->state;
@@ -170,7 +182,8 @@ enum step step_by_frame_size(struct walk *walk, uint32_t size, bool saves_frame_
 		return STEP_FAILED;
 	uint64_t sp = state->registers[roles->sp], address = is_in_register ? state->registers[roles->lr] : 0,
 		 frame_pointer;
-	enum step outcome = is_in_register ? STEP_TAKEN : read_word(walk, sp + (calls_push ? size : 0), &address);
+	enum step_result outcome =
+		is_in_register ? STEP_TAKEN : read_word(walk, sp + (calls_push ? size : 0), &address);
 	if (outcome != STEP_TAKEN)
 		return outcome;
 	if (saves_frame_pointer && size &&
@@ -181,14 +194,14 @@ enum step step_by_frame_size(struct walk *walk, uint32_t size, bool saves_frame_
 	return STEP_TAKEN;
 }
 
-enum step step_by_frame_pointer(struct walk *walk)
+enum step_result step_by_frame_pointer(struct dump_walk *walk)
 {
 	const struct register_roles *roles = walk->roles;
 	struct user_state *state = &walk->state;
 	uint64_t frame = state->registers[roles->fp], outer, address;
 	if (!user_state_has(state, roles->fp) || frame % roles->word_size || frame < state->registers[roles->sp])
 		return STEP_FAILED;
-	enum step outcome = read_word(walk, frame + roles->word_size, &address);
+	enum step_result outcome = read_word(walk, frame + roles->word_size, &address);
 	if (outcome != STEP_TAKEN || (outcome = read_word(walk, frame, &outer)) != STEP_TAKEN)
 		return outcome;
 	state->known = 0;
@@ -200,13 +213,13 @@ enum step step_by_frame_pointer(struct walk *walk)
 	return STEP_TAKEN;
 }
 
-static bool word_is(const struct walk *walk, uint64_t address, uint64_t expected)
+static bool word_is(const struct dump_walk *walk, uint64_t address, uint64_t expected)
 {
 	uint64_t value;
 	return read_word(walk, address, &value) == STEP_TAKEN && value == expected;
 }
 
-enum step step_in_i386_vdso(struct walk *walk)
+enum step_result step_in_i386_vdso(struct dump_walk *walk)
 {
 	enum {
 		CX = 1,

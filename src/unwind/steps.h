@@ -4,19 +4,19 @@
 #include "objects/dwarf/cfi.h"
 #include "profile/unwinder.h"
 
-struct walk {
+struct dump_walk {
 	struct user_state state; /* its registers are the current frame's; its stack stays the dump */
 	const struct register_roles *roles;
 	uint64_t dump_start;
 	bool is_interrupted; /* the frame's address is an instruction to resume, and its link register is live */
 };
 
-enum step { STEP_TAKEN, STEP_OUTERMOST, STEP_DUMP_ENDED, STEP_FAILED };
+enum step_result { STEP_TAKEN, STEP_OUTERMOST, STEP_DUMP_ENDED, STEP_FAILED };
 
 /* Each leaves the return address in the program counter. One that fails changes nothing. */
-enum step step_by_cfi(struct walk *walk, const struct cfi_rule *rule);
+enum step_result step_by_cfi(struct dump_walk *walk, const struct cfi_rule *rule);
 /* For a function that has put `size` bytes on the stack, with the frame pointer first if `saves_frame_pointer`. */
-enum step step_by_frame_size(struct walk *walk, uint32_t size, bool saves_frame_pointer);
-enum step step_by_frame_pointer(struct walk *walk);
+enum step_result step_by_frame_size(struct dump_walk *walk, uint32_t size, bool saves_frame_pointer);
+enum step_result step_by_frame_pointer(struct dump_walk *walk);
 /* A 64-bit converter has no copy of the 32-bit vdso, so its two kinds of frame are told by what is on the stack. */
-enum step step_in_i386_vdso(struct walk *walk);
+enum step_result step_in_i386_vdso(struct dump_walk *walk);

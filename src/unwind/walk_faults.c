@@ -7,9 +7,9 @@
 
 #include <elf.h>
 
+#include "base/machine.h"
 #include "objects/code/instructions.h"
 #include "objects/dwarf/cfi.h"
-#include "profile/unwinder.h"
 
 static struct instruction instruction_at(const struct binary_code *file, uint64_t address)
 {

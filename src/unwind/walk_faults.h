@@ -7,7 +7,7 @@ enum walk_fault {
 	WALK_IS_SOUND,
 	WALK_SKIPS_CALLER, /* the frame pointer is not yet, or no longer, the leaf's own */
 	WALK_ADDS_FRAME,   /* the leaf has put up a mock frame, so the first caller is junk */
-	WALK_IS_UNKNOWN,   /* in Go code without its tables: the first caller can be neither trusted nor mended */
+	WALK_IS_UNKNOWN,   /* in Go code without its tables: the first caller can be neither trusted nor repaired */
 };
 
 /* `entry` is that of the function around `pc`. */

@@ -11,6 +11,7 @@
 #include "readers/etl/xpress.h"
 #include "readers/perf/jitdump.h"
 #include "readers/reader.h"
+#include "symbolize/demangle.h"
 #include "symbolize/pe_lookup.h"
 #include "unwind/steps.h"
 #include "unwind/unwinder.h"
@@ -60,10 +61,12 @@ static void fuzz_reader(struct cursor input)
 		struct symbolize_options options = {.jobs = 1};
 		vec_push(&options.input_folders, ".");
 		struct warnings warnings = {0};
-		struct read_request request = {.selection = &selection,
-					       .unwinder = unwinder_create(&options, true, &warnings, &err),
-					       .jobs = 1,
-					       .warnings = &warnings};
+		struct read_request request = {
+			.selection = &selection,
+			.unwinder = unwinder_create(&options, (struct unwinder_settings){true, options.jobs, demangle},
+						    &warnings, &err),
+			.jobs = 1,
+			.warnings = &warnings};
 		struct read_result result = {0};
 		if (reader->read(source, &request, &result, &err)) {
 			if (!profile_validate(result.profile, &err))
@@ -139,9 +142,9 @@ static void step_from_addresses(const struct elf_file *file, const u64_vec *addr
 	struct arena storage = {0};
 	for (size_t i = 0; cfi && i < addresses->count; i++) {
 		struct cfi_rule rule;
-		struct walk walk = {.state = {.machine = file->machine, .known = UINT64_MAX, .stack = file->bytes},
-				    .roles = roles,
-				    .is_interrupted = true};
+		struct dump_walk walk = {.state = {.machine = file->machine, .known = UINT64_MAX, .stack = file->bytes},
+					 .roles = roles,
+					 .is_interrupted = true};
 		if (cfi_find(cfi, addresses->items[i], &rule, &storage))
 			step_by_cfi(&walk, &rule);
 	}

@@ -31,19 +31,21 @@ static enum instruction_kind classify_x86_move(const ZydisDecodedInstruction *x)
 										 : INSTRUCTION_OTHER;
 }
 
-/* How many of its first bytes make it what it is, if the rest are a distance or of no interest. Otherwise 0. */
-static unsigned opening_size(const ZydisDecodedInstruction *x, enum instruction_kind kind)
+/* The number of leading bytes that fix its kind and size, as a key for the memo. 0 if it cannot be memoized. */
+static unsigned memo_key_size(const ZydisDecodedInstruction *x, enum instruction_kind kind)
 {
 	bool has_value = kind == INSTRUCTION_STORE_FRAME_POINTER || kind == INSTRUCTION_SET_FRAME_POINTER ||
 			 kind == INSTRUCTION_RELEASE_STACK;
 	bool may_follow_frame_pointer = x->opcode == OPCODE_LOAD && x->raw.modrm.reg == X86_BP;
 	if (has_value || may_follow_frame_pointer || x->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
 		return 0;
-	return x->raw.disp.size ? x->raw.disp.offset : x->raw.imm[0].size ? x->raw.imm[0].offset : x->length;
+	if (x->raw.disp.size)
+		return x->raw.disp.offset;
+	return x->raw.imm[0].size ? x->raw.imm[0].offset : x->length;
 }
 
 static bool decode_x86(bool is_64_bit, struct cursor code, uint64_t address, struct instruction *instruction,
-		       unsigned *opening)
+		       unsigned *key)
 {
 	ZydisDecoder decoder;
 	ZydisDecodedInstruction x;
@@ -68,7 +70,7 @@ static bool decode_x86(bool is_64_bit, struct cursor code, uint64_t address, str
 		instruction->kind = classify_x86_move(&x);
 		instruction->operand = x.raw.imm[0].size ? x.raw.imm[0].value.u : (uint64_t)x.raw.disp.value;
 	}
-	*opening = opening_size(&x, instruction->kind);
+	*key = memo_key_size(&x, instruction->kind);
 	return true;
 }
 
@@ -102,11 +104,11 @@ static bool decode_arm64(struct cursor code, uint64_t address, struct instructio
 
 bool instruction_decode(uint16_t machine, struct cursor code, uint64_t address, struct instruction *instruction)
 {
-	unsigned opening;
+	unsigned key;
 	if (machine == EM_AARCH64)
 		return decode_arm64(code, address, instruction);
 	return (machine == EM_X86_64 || machine == EM_386) &&
-	       decode_x86(machine == EM_X86_64, code, address, instruction, &opening);
+	       decode_x86(machine == EM_X86_64, code, address, instruction, &key);
 }
 
 enum { NODE_SIZE = 256, MAX_NODES = 4096 };
@@ -127,17 +129,17 @@ static bool add_node(struct instruction_memo *memo)
 	return true;
 }
 
-static void remember(struct instruction_memo *memo, const uint8_t *opening, unsigned size,
+static void remember(struct instruction_memo *memo, const uint8_t *key, unsigned size,
 		     const struct instruction *instruction)
 {
-	size_t place = opening[0];
+	size_t place = key[0];
 	for (unsigned i = 1; i < size; i++) {
 		if (!memo->tree.items[place].node) {
 			if (!add_node(memo))
 				return;
 			memo->tree.items[place].node = (uint16_t)(memo->tree.count / NODE_SIZE - 1);
 		}
-		place = (size_t)memo->tree.items[place].node * NODE_SIZE + opening[i];
+		place = (size_t)memo->tree.items[place].node * NODE_SIZE + key[i];
 	}
 	memo->tree.items[place] = (struct memo_entry){0, (uint8_t)instruction->kind, (uint8_t)instruction->size};
 }
@@ -173,11 +175,11 @@ bool instruction_recall(struct instruction_memo *memo, uint16_t machine, const s
 		add_node(memo);
 	if (look_up(memo, *code, address, instruction))
 		return true;
-	unsigned opening;
-	if (!decode_x86(true, *code, address, instruction, &opening))
+	unsigned key;
+	if (!decode_x86(true, *code, address, instruction, &key))
 		return false;
-	if (opening)
-		remember(memo, code->data + code->pos, opening, instruction);
+	if (key)
+		remember(memo, code->data + code->pos, key, instruction);
 	return true;
 }
 

@@ -1,10 +1,11 @@
 #include "objects/dwarf/cfi.h"
 
 #include <dwarf.h>
+#include <elfutils/libdw.h>
 
+#include "base/machine.h"
 #include "base/os/thread.h"
 #include "objects/dwarf/sections.h"
-#include "profile/unwinder.h"
 
 struct cfi {
 	struct mutex lock; /* libdw fills caches as it looks up */
@@ -64,7 +65,12 @@ void cfi_close(struct cfi *cfi)
 
 static struct cfi_place keep_expression(const Dwarf_Op *ops, size_t count, unsigned number, struct arena *storage)
 {
-	return (struct cfi_place){arena_copy(storage, ops, count * sizeof *ops), (uint32_t)count, (uint8_t)number, 0};
+	VEC(struct cfi_op) converted = {0};
+	for (size_t i = 0; i < count; i++)
+		vec_push(&converted, (struct cfi_op){ops[i].atom, ops[i].number, ops[i].number2});
+	const struct cfi_op *kept = arena_copy(storage, converted.items, count * sizeof *kept);
+	vec_free(&converted);
+	return (struct cfi_place){kept, (uint32_t)count, (uint8_t)number, 0};
 }
 
 static bool copy_rule(Dwarf_Frame *frame, struct cfi_rule *rule, struct arena *storage)

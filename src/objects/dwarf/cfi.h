@@ -1,14 +1,18 @@
 /* Call-frame information, from .eh_frame and .debug_frame: how to get from an address to its caller's registers. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "base/arena.h"
 #include "objects/elf/elf_file.h"
 
+/* One operation of a DWARF expression. Signed operands are in two's complement. */
+struct cfi_op {
+	uint8_t opcode; /* a DW_OP_ constant */
+	uint64_t operand, second_operand;
+};
+
 /* A DWARF expression, or where `op_count` is 0 the common case: a base plus `offset`. */
 struct cfi_place {
-	const Dwarf_Op *ops;
+	const struct cfi_op *ops;
 	uint32_t op_count;
 	uint8_t number; /* the register that it restores; for the frame's address, the base register */
 	int64_t offset;

@@ -10,7 +10,7 @@
 
 enum { MAX_STUB_SIZE = 24, X86_STUB_SIZE = 16 };
 
-struct slot {
+struct got_slot {
 	uint64_t address;
 	const char *name;
 };
@@ -18,11 +18,11 @@ struct slot {
 struct plt_reader {
 	const struct elf_file *file;
 	const struct symbol_table *functions;
-	VEC(struct slot) slots;
+	VEC(struct got_slot) slots;
 	uint64_t i386_base; /* what %ebx holds */
 };
 
-struct stub {
+struct plt_stub {
 	uint64_t slot, size;
 };
 
@@ -50,7 +50,7 @@ static void read_relocations(struct plt_reader *reader, const struct elf_section
 	unsigned word = file->is_64_bit ? 8 : 4;
 	unsigned type_bits = file->is_64_bit ? 32 : 8;
 	for (struct cursor entries = section->data; cursor_left(&entries);) {
-		struct slot slot = {.address = cursor_word(&entries, word)};
+		struct got_slot slot = {.address = cursor_word(&entries, word)};
 		uint64_t info = cursor_word(&entries, word);
 		uint64_t addend = section->type == SHT_RELA ? cursor_word(&entries, word) : 0;
 		if (is_ifunc_relocation(file->machine, info & (((uint64_t)1 << type_bits) - 1))) {
@@ -73,7 +73,7 @@ static bool skip_instruction(struct cursor *code, const char *opcode, size_t ope
 	return present;
 }
 
-static bool decode_x86(const struct plt_reader *reader, struct cursor code, uint64_t address, struct stub *stub)
+static bool decode_x86(const struct plt_reader *reader, struct cursor code, uint64_t address, struct plt_stub *stub)
 {
 	bool is_i386 = reader->file->machine == EM_386;
 	skip_instruction(&code, "\xf3\x0f\x1e", 1);                /* endbr */
@@ -93,7 +93,7 @@ static bool decode_x86(const struct plt_reader *reader, struct cursor code, uint
 	return !code.failed;
 }
 
-static bool decode_arm64(struct cursor code, uint64_t address, struct stub *stub)
+static bool decode_arm64(struct cursor code, uint64_t address, struct plt_stub *stub)
 {
 	static const uint32_t bti_c = 0xd503245f;
 	static const uint32_t br_x17 = 0xd61f0220;
@@ -121,7 +121,7 @@ static void read_stubs(const struct plt_reader *reader, const struct elf_section
 		size_t left = MIN(section->data.size - position, (size_t)MAX_STUB_SIZE);
 		struct cursor code = cursor_over(section->data.data + position, left);
 		uint64_t address = section->address + position;
-		struct stub stub = {0};
+		struct plt_stub stub = {0};
 		bool decoded = is_arm64 ? decode_arm64(code, address, &stub) : decode_x86(reader, code, address, &stub);
 		size_t below = decoded ? vec_count_up_to(&reader->slots, stub.slot) : 0;
 		if (!below || reader->slots.items[below - 1].address != stub.slot) {

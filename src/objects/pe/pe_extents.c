@@ -58,33 +58,33 @@ pe_extent_vec pe_read_extents(const struct pe_file *file)
 	return extents;
 }
 
-enum flow { FLOW_ONWARD, FLOW_PADDING, FLOW_CALL, FLOW_BRANCH, FLOW_STOP };
+enum control_flow { FLOW_ONWARD, FLOW_PADDING, FLOW_CALL, FLOW_BRANCH, FLOW_STOP };
 
-struct step {
-	enum flow flow;
+struct flow_instruction {
+	enum control_flow flow;
 	size_t size;      /* 0 if it is no instruction */
 	int64_t distance; /* of a branch, from the instruction's start */
 };
 
-static struct step decode_x86(const ZydisDecoder *decoder, struct cursor code)
+static struct flow_instruction decode_x86(const ZydisDecoder *decoder, struct cursor code)
 {
 	ZydisDecodedInstruction decoded;
 	if (!ZYAN_SUCCESS(DECODE(decoder, code.data + code.pos, cursor_left(&code), &decoded)))
-		return (struct step){0};
-	struct step step = {.size = decoded.length};
+		return (struct flow_instruction){0};
+	struct flow_instruction instruction = {.size = decoded.length};
 	ZydisInstructionCategory category = decoded.meta.category;
 	if (category == ZYDIS_CATEGORY_COND_BR) {
-		step.flow = FLOW_BRANCH;
-		step.distance = decoded.length + decoded.raw.imm[0].value.s;
+		instruction.flow = FLOW_BRANCH;
+		instruction.distance = decoded.length + decoded.raw.imm[0].value.s;
 	} else if (category == ZYDIS_CATEGORY_RET || category == ZYDIS_CATEGORY_UNCOND_BR ||
 		   category == ZYDIS_CATEGORY_INTERRUPT || decoded.mnemonic == ZYDIS_MNEMONIC_UD2) {
-		step.flow = FLOW_STOP;
+		instruction.flow = FLOW_STOP;
 	} else if (category == ZYDIS_CATEGORY_CALL) {
-		step.flow = FLOW_CALL;
+		instruction.flow = FLOW_CALL;
 	} else if (decoded.mnemonic == ZYDIS_MNEMONIC_NOP) {
-		step.flow = FLOW_PADDING;
+		instruction.flow = FLOW_PADDING;
 	}
-	return step;
+	return instruction;
 }
 
 static int64_t arm64_distance(uint32_t word, unsigned bits)
@@ -93,18 +93,18 @@ static int64_t arm64_distance(uint32_t word, unsigned bits)
 	return (field >> (bits - 1) ? field - ((int64_t)1 << bits) : field) * 4;
 }
 
-static struct step decode_arm64(struct cursor code)
+static struct flow_instruction decode_arm64(struct cursor code)
 {
 	uint32_t word = cursor_u32(&code);
 	if (word >> 16 == 0) /* udf, or the end */
-		return (struct step){0};
+		return (struct flow_instruction){0};
 	if (word >> 24 == 0x54 || (word & 0x7e000000) == 0x34000000) /* b.cond, cbz, cbnz */
-		return (struct step){FLOW_BRANCH, 4, arm64_distance(word, 19)};
+		return (struct flow_instruction){FLOW_BRANCH, 4, arm64_distance(word, 19)};
 	if ((word & 0x7e000000) == 0x36000000) /* tbz, tbnz */
-		return (struct step){FLOW_BRANCH, 4, arm64_distance(word, 14)};
+		return (struct flow_instruction){FLOW_BRANCH, 4, arm64_distance(word, 14)};
 	if (word >> 26 == 5 || (word & 0xfe200000) == 0xd6000000 || word >> 21 == 0x6a1) /* b; br, ret; brk */
-		return (struct step){FLOW_STOP, 4, 0};
-	return (struct step){word == 0xd503201f ? FLOW_PADDING : FLOW_ONWARD, 4, 0};
+		return (struct flow_instruction){FLOW_STOP, 4, 0};
+	return (struct flow_instruction){word == 0xd503201f ? FLOW_PADDING : FLOW_ONWARD, 4, 0};
 }
 
 uint64_t pe_reachable_end(const struct pe_file *file, uint32_t rva, uint64_t limit)
@@ -119,24 +119,26 @@ uint64_t pe_reachable_end(const struct pe_file *file, uint32_t rva, uint64_t lim
 	struct cursor code = pe_file_bytes_at(file, rva);
 	code = cursor_range(code, 0, MIN(MIN(limit - rva, (uint64_t)code.size), (uint64_t)MAX_FOLLOWED_SIZE));
 	AUTO_FREE bool *is_target = xcalloc(code.size + 1, sizeof *is_target);
-	enum flow previous = FLOW_ONWARD;
+	enum control_flow previous = FLOW_ONWARD;
 	size_t end = 0;
 	while (cursor_left(&code)) {
-		struct step step = file->machine == EM_AARCH64 ? decode_arm64(code) : decode_x86(&decoder, code);
-		if (!step.size)
+		struct flow_instruction instruction =
+			file->machine == EM_AARCH64 ? decode_arm64(code) : decode_x86(&decoder, code);
+		if (!instruction.size)
 			break;
-		if (step.flow == FLOW_PADDING) {
+		if (instruction.flow == FLOW_PADDING) {
 			/* Padding after a call suggests that it never returns. */
 			previous = previous == FLOW_CALL ? FLOW_STOP : previous;
-			cursor_skip(&code, step.size);
+			cursor_skip(&code, instruction.size);
 			continue;
 		}
 		if (previous == FLOW_STOP && !is_target[code.pos])
 			break;
-		if (step.flow == FLOW_BRANCH && step.distance > 0 && (uint64_t)step.distance < cursor_left(&code))
-			is_target[code.pos + (size_t)step.distance] = true;
-		previous = step.flow;
-		cursor_skip(&code, step.size);
+		if (instruction.flow == FLOW_BRANCH && instruction.distance > 0 &&
+		    (uint64_t)instruction.distance < cursor_left(&code))
+			is_target[code.pos + (size_t)instruction.distance] = true;
+		previous = instruction.flow;
+		cursor_skip(&code, instruction.size);
 		end = code.pos;
 	}
 	return (uint64_t)rva + end;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <stdbool.h>
+
+struct unwinder_settings {
+	bool recovers_callers;
+	unsigned jobs;
+	/* Returns a name for the caller to free, or NULL. Is itself NULL if names are to stay mangled. */
+	char *(*demangle)(const char *name);
+};
