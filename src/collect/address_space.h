@@ -9,8 +9,8 @@
 
 struct mapping {
 	uint64_t start, end;
-	uint64_t offset; /* in the image, of `start` */
-	uint32_t image;  /* NO_ID where something was unmapped */
+	uint64_t offset;  /* in the backing, of `start` */
+	uint32_t backing; /* what is mapped, as an index into a table of the caller's; NO_ID once unmapped */
 	bool executable;
 	uint32_t symbol; /* a run of lines that names all of it, or 0 */
 };

@@ -9,15 +9,15 @@ bool is_anonymous_memory(enum module_kind kind, const char *path)
 	return kind == MODULE_MEMORY || text_starts_with(path, "/memfd:");
 }
 
-static const char *path_of(const struct images *images, const struct mapping *mapping)
+static const char *path_of(const struct dsos *dsos, const struct mapping *mapping)
 {
-	return profile_text(images->profile, images->list.items[mapping->image].code.module.path);
+	return profile_text(dsos->profile, dsos->list.items[mapping->backing].code.module.path);
 }
 
-static bool is_file(const struct images *images, const struct mapping *mapping)
+static bool is_file(const struct dsos *dsos, const struct mapping *mapping)
 {
-	return mapping->image != NO_ID &&
-	       !is_anonymous_memory(images->list.items[mapping->image].code.module.kind, path_of(images, mapping));
+	return mapping->backing != NO_ID &&
+	       !is_anonymous_memory(dsos->list.items[mapping->backing].code.module.kind, path_of(dsos, mapping));
 }
 
 static bool fills_huge_pages(const struct mapping *mapping)
@@ -33,27 +33,27 @@ static void map_part(struct process *process, struct mapping whole, uint64_t sta
 	address_space_map(&process->space, whole);
 }
 
-static bool survives(const struct process *process, const struct images *images, const struct mapping *old,
+static bool survives(const struct process *process, const struct dsos *dsos, const struct mapping *old,
 		     const struct mapping *memory)
 {
 	if (old->symbol)
 		return true;
-	if (!old->executable || !is_file(images, old))
+	if (!old->executable || !is_file(dsos, old))
 		return false;
-	if (text_starts_with(path_base_name(path_of(images, old)), "jitted-")) /* from `perf inject --jit` */
+	if (text_starts_with(path_base_name(path_of(dsos, old)), "jitted-")) /* from `perf inject --jit` */
 		return true;
 	/* Unmapping is not recorded, so memory over a library may just as well have followed its dlclose. */
 	return fills_huge_pages(memory) &&
-	       (old->image == process->program || text_starts_with(path_of(images, memory), "/anon_hugepage"));
+	       (old->backing == process->program || text_starts_with(path_of(dsos, memory), "/anon_hugepage"));
 }
 
-void anonymous_map(struct process *process, const struct images *images, struct mapping memory, uint64_t start,
+void anonymous_map(struct process *process, const struct dsos *dsos, struct mapping memory, uint64_t start,
 		   uint64_t end)
 {
 	uint64_t from = start, at = from;
 	for (const struct mapping *old; (old = address_space_next(process->space, at)) && old->start < end;) {
 		at = old->end;
-		if (survives(process, images, old, &memory)) {
+		if (survives(process, dsos, old, &memory)) {
 			map_part(process, memory, from, old->start);
 			from = at;
 		}
@@ -61,7 +61,7 @@ void anonymous_map(struct process *process, const struct images *images, struct 
 	map_part(process, memory, from, end);
 }
 
-void anonymous_map_symbol(struct process *process, const struct images *images, struct mapping symbol,
+void anonymous_map_symbol(struct process *process, const struct dsos *dsos, struct mapping symbol,
 			  enum symbol_reach reach)
 {
 	for (uint64_t at = symbol.start, end; at < symbol.end; at = end) {
@@ -69,7 +69,7 @@ void anonymous_map_symbol(struct process *process, const struct images *images, 
 		bool is_gap = !old || old->start > at;
 		end = !old ? symbol.end : is_gap ? old->start : old->end;
 		bool takes = reach == REACH_ALL_BUT_FILES;
-		if (!is_gap && is_file(images, old))
+		if (!is_gap && is_file(dsos, old))
 			takes = false;
 		else if (!is_gap && old->executable)
 			takes = !old->symbol || reach != REACH_UNNAMED_MEMORY;
@@ -78,10 +78,10 @@ void anonymous_map_symbol(struct process *process, const struct images *images, 
 	}
 }
 
-void anonymous_reclaim_text(const struct process *process, const struct images *images, struct mapping_event *file)
+void anonymous_reclaim_text(const struct process *process, const struct dsos *dsos, struct mapping_event *file)
 {
 	const struct mapping *below = address_space_find(process->space, file->start - 1);
-	if (!below || below->end != file->start || !below->executable || below->symbol || is_file(images, below) ||
+	if (!below || below->end != file->start || !below->executable || below->symbol || is_file(dsos, below) ||
 	    !fills_huge_pages(below))
 		return;
 	/* Had the file been loaded as usual, its own earlier part would lie there. */

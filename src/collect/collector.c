@@ -1,9 +1,9 @@
 #include "collect/collector.h"
 
 #include "base/os/file.h"
+#include "collect/dsos.h"
 #include "collect/event_columns.h"
-#include "collect/images.h"
-#include "collect/locator.h"
+#include "collect/frame_resolver.h"
 #include "collect/sample_queue.h"
 #include "collect/tasks.h"
 #include "collect/unwind_queue.h"
@@ -22,9 +22,9 @@ struct collector {
 	struct profile *profile;
 	recorded_event_vec events;
 	struct tasks tasks;
-	struct images images;
-	struct locator locator;
-	uint32_t jit_image;
+	struct dsos dsos;
+	struct frame_resolver resolver;
+	uint32_t jit_dso;
 	struct intern_table tallied_processes; /* in step with the tally's */
 	string_id label_keys[LABEL_KEY_COUNT];
 	struct branch_counts branches, ranges;
@@ -39,19 +39,19 @@ struct collector *collector_create(struct collector_setup setup)
 	struct collector *c = xcalloc(1, sizeof *c);
 	c->selection = setup.selection;
 	c->unwinder = setup.unwinder;
-	c->images.facts = c->facts = setup.facts;
+	c->dsos.facts = c->facts = setup.facts;
 	c->tally = setup.tally;
 	c->is_windows = setup.is_windows;
 	c->keep_idle = c->selection->idle == IDLE_BY_FORMAT ? setup.keep_idle : c->selection->idle == IDLE_KEEP;
-	c->profile = c->images.profile = c->queue.profile = profile_create();
+	c->profile = c->dsos.profile = c->queue.profile = profile_create();
 	c->queue.jobs = setup.jobs;
 	c->first_time = UINT64_MAX;
 	for (int i = 0; i < 2; i++) /* count and period, until event_columns_build */
 		vec_push(&c->profile->columns, (struct value_type){0});
 	for (enum label_key key = 0; key < LABEL_KEY_COUNT; key++)
 		c->label_keys[key] = profile_intern(c->profile, label_key_name(key));
-	locator_init(&c->locator, &c->images);
-	c->jit_image = images_add(&c->images, &(struct mapping_event){.kind = MODULE_MEMORY, .path = "[jit]"});
+	frame_resolver_init(&c->resolver, &c->dsos);
+	c->jit_dso = dsos_add(&c->dsos, &(struct mapping_event){.kind = MODULE_MEMORY, .path = "[jit]"});
 	return c;
 }
 
@@ -61,8 +61,8 @@ void collector_destroy(struct collector *c)
 	profile_destroy(c->profile);
 	recorded_events_deinit(&c->events);
 	tasks_deinit(&c->tasks);
-	images_deinit(&c->images);
-	locator_deinit(&c->locator);
+	dsos_deinit(&c->dsos);
+	frame_resolver_deinit(&c->resolver);
 	branch_counts_deinit(&c->branches);
 	branch_counts_deinit(&c->ranges);
 	vec_free(&c->branch_locations);
@@ -73,7 +73,10 @@ void collector_destroy(struct collector *c)
 
 uint32_t collector_add_event(struct collector *c, const char *name, enum event_kind kind)
 {
-	return recorded_events_add(&c->events, c->selection, name, kind);
+	uint32_t index = recorded_events_add(&c->events, c->selection, name, kind);
+	AUTO_FREE char *numbered = text_format("%s#%u", name, index);
+	c->events.items[index].unique_name = profile_intern(c->profile, numbered);
+	return index;
 }
 
 void collector_start_process(struct collector *c, int32_t pid, int32_t parent_pid, bool copy_mappings)
@@ -124,7 +127,7 @@ static struct mapping mapping_of(struct collector *c, const struct mapping_event
 		.start = event->start,
 		.end = add_saturating(event->start, event->size),
 		.offset = event->offset,
-		.image = images_add(&c->images, event),
+		.backing = dsos_add(&c->dsos, event),
 		.executable = event->executable,
 	};
 }
@@ -133,7 +136,7 @@ void collector_map_anonymous_part(struct collector *c, const struct mapping_even
 {
 	/* One byte more each way, lest a cut at the edge of a huge page make code pass for a program's text. */
 	struct mapping memory = mapping_of(c, whole);
-	anonymous_map(tasks_process(&c->tasks, whole->pid), &c->images, memory, start - (start > memory.start),
+	anonymous_map(tasks_process(&c->tasks, whole->pid), &c->dsos, memory, start - (start > memory.start),
 		      end + (end < memory.end));
 }
 
@@ -142,33 +145,34 @@ void collector_map(struct collector *c, const struct mapping_event *recorded)
 	struct mapping_event whole = *recorded;
 	const struct mapping_event *event = &whole;
 	if (whole.kind == MODULE_FILE && whole.executable && !whole.in_kernel)
-		anonymous_reclaim_text(tasks_process(&c->tasks, whole.pid), &c->images, &whole);
+		anonymous_reclaim_text(tasks_process(&c->tasks, whole.pid), &c->dsos, &whole);
 	struct mapping mapping = mapping_of(c, event);
 	if (event->in_kernel) {
-		address_space_map(event->kind == MODULE_KERNEL ? &c->locator.kernel_proper : &c->locator.kernel_modules,
+		address_space_map(event->kind == MODULE_KERNEL ? &c->resolver.kernel_proper
+							       : &c->resolver.kernel_modules,
 				  mapping);
 		return;
 	}
 	struct process *process = tasks_process(&c->tasks, event->pid);
 	if (!c->is_windows && is_anonymous_memory(event->kind, event->path))
-		anonymous_map(process, &c->images, mapping, mapping.start, mapping.end);
+		anonymous_map(process, &c->dsos, mapping, mapping.start, mapping.end);
 	else
 		address_space_map(&process->space, mapping);
 	if (event->kind == MODULE_VDSO) {
 		process->has_vdso = true;
 		process->is_loading = false;
 	} else if (process->program == NO_ID && may_be_program(event)) {
-		process->program = mapping.image;
-		c->images.list.items[mapping.image].code.module.is_program = true;
+		process->program = mapping.backing;
+		c->dsos.list.items[mapping.backing].code.module.is_program = true;
 		if (!process->name && c->is_windows)
 			process->name = profile_intern(c->profile, path_base_name(event->path));
 	}
 }
 
-static struct mapping symbol_mapping(struct collector *c, uint32_t image, uint64_t start, uint64_t size,
+static struct mapping symbol_mapping(struct collector *c, uint32_t dso, uint64_t start, uint64_t size,
 				     const struct code_symbol *symbol)
 {
-	struct mapping mapping = {start, add_saturating(start, size), start, image, true, 0};
+	struct mapping mapping = {start, add_saturating(start, size), start, dso, true, 0};
 	if (!symbol)
 		return mapping;
 	struct function function = {.filename = profile_intern(c->profile, symbol->file),
@@ -184,37 +188,37 @@ void collector_map_symbol(struct collector *c, int32_t pid, uint64_t start, uint
 {
 	struct address_space **space = &tasks_process(&c->tasks, pid)->space;
 	const struct mapping *old = address_space_find(*space, start);
-	if (old && old->image != NO_ID && c->images.list.items[old->image].code.module.kind == MODULE_PE)
+	if (old && old->backing != NO_ID && c->dsos.list.items[old->backing].code.module.kind == MODULE_PE)
 		return;
-	address_space_map(space, symbol_mapping(c, c->jit_image, start, size, symbol));
+	address_space_map(space, symbol_mapping(c, c->jit_dso, start, size, symbol));
 }
 
 void collector_name_code(struct collector *c, int32_t pid, uint64_t start, uint64_t size,
 			 const struct code_symbol *symbol, enum symbol_reach reach)
 {
-	anonymous_map_symbol(tasks_process(&c->tasks, pid), &c->images,
-			     symbol_mapping(c, c->jit_image, start, size, symbol), reach);
+	anonymous_map_symbol(tasks_process(&c->tasks, pid), &c->dsos,
+			     symbol_mapping(c, c->jit_dso, start, size, symbol), reach);
 }
 
 void collector_map_bpf_program(struct collector *c, uint64_t start, uint64_t size, const char *name)
 {
-	uint32_t image = images_add(&c->images,
-				    &(struct mapping_event){.kind = MODULE_MEMORY, .in_kernel = true, .path = "[bpf]"});
-	address_space_map(&c->locator.kernel_modules,
-			  symbol_mapping(c, image, start, size, &(struct code_symbol){.name = name}));
+	uint32_t dso =
+		dsos_add(&c->dsos, &(struct mapping_event){.kind = MODULE_MEMORY, .in_kernel = true, .path = "[bpf]"});
+	address_space_map(&c->resolver.kernel_modules,
+			  symbol_mapping(c, dso, start, size, &(struct code_symbol){.name = name}));
 }
 
 void collector_unmap(struct collector *c, int32_t pid, bool in_kernel, uint64_t start, bool is_symbol)
 {
-	struct address_space **space = in_kernel ? &c->locator.kernel_modules : &tasks_process(&c->tasks, pid)->space;
+	struct address_space **space = in_kernel ? &c->resolver.kernel_modules : &tasks_process(&c->tasks, pid)->space;
 	const struct mapping *old = address_space_find(*space, start);
 	if (old && old->start == start && (old->symbol != 0) == is_symbol)
-		address_space_map(space, (struct mapping){.start = start, .end = old->end, .image = NO_ID});
+		address_space_map(space, (struct mapping){.start = start, .end = old->end, .backing = NO_ID});
 }
 
 void collector_set_build_id(struct collector *c, const char *path, const char *build_id)
 {
-	images_set_build_id(&c->images, path, build_id);
+	dsos_set_build_id(&c->dsos, path, build_id);
 }
 
 void collector_expect_untimed_samples(struct collector *c)
@@ -234,7 +238,7 @@ static bool takes_process(const struct collector *c, const struct process *proce
 		return true;
 	if (process->program == NO_ID)
 		return false;
-	const char *path = profile_text(c->profile, c->images.list.items[process->program].code.module.path);
+	const char *path = profile_text(c->profile, c->dsos.list.items[process->program].code.module.path);
 	return selection_takes_process(c->selection, path_base_name(path), c->is_windows);
 }
 
@@ -298,13 +302,13 @@ void collector_close_sample(struct collector *c, const struct sample_ticket *tic
 	struct sample sample = ticket->sample;
 	sample.depth = depth ? (uint32_t)MIN(depth, MAX_STACK_DEPTH) : 1;
 	frames = depth ? frames : &nowhere;
-	uint64_t versions = locator_versions(&c->locator, ticket->space);
+	uint64_t versions = frame_resolver_versions(&c->resolver, ticket->space);
 	bool may_repeat = sample_queue_wants_fingerprint(&c->queue);
 	struct fingerprint fingerprint =
 		may_repeat ? fingerprint_of(&sample, frames, versions) : (struct fingerprint){0};
 	if (!may_repeat || !sample_queue_add_again(&c->queue, fingerprint, sample.count, ticket->period)) {
-		locator_locate(&c->locator, ticket->space, frames, sample.depth,
-			       sample_queue_frames(&c->queue, sample.depth));
+		frame_resolver_resolve(&c->resolver, ticket->space, frames, sample.depth,
+				       sample_queue_frames(&c->queue, sample.depth));
 		sample_queue_push(&c->queue, sample, ticket->period, fingerprint);
 	}
 	address_space_release(ticket->space);
@@ -314,7 +318,7 @@ void collector_flush(struct collector *c)
 {
 	if (!c->unwinding.count)
 		return;
-	unwind_queue_run(&c->unwinding, c->unwinder, &c->images);
+	unwind_queue_run(&c->unwinding, c->unwinder, &c->dsos);
 	for (size_t i = 0; i < c->unwinding.count; i++) {
 		const struct queued_sample *queued = &c->unwinding.slots.items[i];
 		c->tally->unwound[queued->result]++;
@@ -328,7 +332,7 @@ static void tally_process(struct collector *c, int32_t pid, const struct process
 {
 	string_id command = process->command || process->program == NO_ID
 				    ? process->command
-				    : c->images.list.items[process->program].code.module.path;
+				    : c->dsos.list.items[process->program].code.module.path;
 	const uint32_t key[] = {(uint32_t)pid, process->name, command};
 	uint32_t index = intern(&c->tallied_processes, key, sizeof key);
 	if (index >= c->tally->processes.count)
@@ -365,7 +369,7 @@ bool collector_open_sample(struct collector *c, const struct sample_event *sampl
 	c->has_huge_period |= sample->period > INT64_MAX;
 	ticket->sample = (struct sample){
 		.labels = c->selection->labels || sample->context ? labels_of(c, sample, process) : 0,
-		.event = event->leader,
+		.event = c->events.items[event->leader].unique_name,
 		.is_walked = sample->is_walked,
 		.count = count,
 	};
@@ -379,7 +383,7 @@ static void count_branches(struct collector *c, const struct sample_event *sampl
 {
 	vec_reserve(&c->branch_locations, 2 * sample->branch_count);
 	uint32_t *ends = c->branch_locations.items;
-	locator_locate(&c->locator, space, sample->branches, 2 * sample->branch_count, ends);
+	frame_resolver_resolve(&c->resolver, space, sample->branches, 2 * sample->branch_count, ends);
 	for (size_t i = 0; i < sample->branch_count; i++) {
 		branch_counts_add(&c->branches, (struct branch_count){ends[2 * i], ends[2 * i + 1], 1});
 		if (i)
@@ -433,7 +437,7 @@ struct profile *collector_finish(struct collector *c, struct error *err)
 	bool has_times = c->first_time <= c->last_time;
 	if (has_times && c->facts->has_clock_offset)
 		c->facts->end_wall_nanos = (int64_t)(c->last_time + (uint64_t)c->facts->clock_offset);
-	images_finish(&c->images);
+	dsos_finish(&c->dsos);
 	if (has_times)
 		set_times(c, c->facts);
 	if (c->unwinder && c->unwinder->recover_callers)

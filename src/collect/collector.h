@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "collect/anonymous.h"
 #include "collect/events.h"
+#include "collect/sample_ticket.h"
 #include "collect/selection.h"
 #include "collect/tally.h"
 
@@ -57,13 +58,6 @@ void collector_expect_untimed_samples(struct collector *collector);
 /* Takes a sample's time ahead of the sample, for a reader that holds some back. */
 void collector_note_time(struct collector *collector, uint64_t time);
 void collector_add_sample(struct collector *collector, const struct sample_event *sample);
-
-/* A sample whose frames come later. It keeps the mappings as they were at its time. */
-struct sample_ticket {
-	struct sample sample;
-	int64_t period;
-	struct address_space *space;
-};
 
 /* False if the sample is not wanted. Otherwise the ticket must be closed, before the collector finishes. */
 bool collector_open_sample(struct collector *collector, const struct sample_event *sample,

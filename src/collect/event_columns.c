@@ -112,15 +112,16 @@ static void name_pairs(struct profile *profile, column_pair_vec *pairs)
 	}
 }
 
-static void spread_values(struct profile *profile, const recorded_event_vec *events, const column_pair_vec *pairs)
+/* Moves each sample's count and period to its event's columns, and gives its event the name that they have. */
+static void spread_values(struct profile *profile, const column_pair_vec *pairs)
 {
-	AUTO_FREE const struct column_pair **pair_of = xcalloc(events->count, sizeof(void *));
-	vec_each (pair, pairs)
-		pair_of[pair->event - events->items] = pair;
+	struct pair_map pair_by_event = {0};
+	for (size_t i = 0; i < pairs->count; i++)
+		pair_map_put(&pair_by_event, 0, pairs->items[i].event->unique_name, i);
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		struct sample *sample = &profile->samples.items[i];
-		size_t pair = (size_t)(pair_of[sample->event] - pairs->items);
-		sample->event = pair ? pair_of[sample->event]->name : 0;
+		size_t pair = pair_map_get(&pair_by_event, 0, sample->event);
+		sample->event = pair ? pairs->items[pair].name : 0;
 		if (pair) {
 			int64_t *values = profile_values(profile, i);
 			values[2 * pair] = values[0];
@@ -128,6 +129,7 @@ static void spread_values(struct profile *profile, const recorded_event_vec *eve
 			values[0] = values[1] = 0;
 		}
 	}
+	pair_map_deinit(&pair_by_event);
 }
 
 static void widen_columns(struct profile *profile, size_t pair_count)
@@ -204,7 +206,7 @@ bool event_columns_build(struct profile *profile, const recorded_event_vec *even
 		name_pairs(profile, &pairs);
 		widen_columns(profile, pairs.count);
 		(as_recorded ? name_columns_as_recorded : name_columns)(profile, &pairs);
-		spread_values(profile, events, &pairs);
+		spread_values(profile, &pairs);
 	}
 	vec_each (pair, &pairs)
 		free(pair->column_name);

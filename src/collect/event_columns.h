@@ -11,7 +11,8 @@ struct recorded_event {
 	enum event_kind kind;
 	enum event_match match;
 	bool selected;
-	uint32_t leader; /* the first of its copies on a hybrid CPU, or itself */
+	uint32_t leader;       /* the first of its copies on a hybrid CPU, or itself */
+	string_id unique_name; /* what its samples have as their `event` until the columns are named */
 	uint64_t samples, period;
 };
 
@@ -22,8 +23,8 @@ uint32_t recorded_events_add(recorded_event_vec *events, const struct selection 
 void recorded_events_deinit(recorded_event_vec *events);
 
 /*
- * Takes a profile with two columns, count and period, whose samples' `event` is a leader's index. Gives each selected
- * event its own pair of columns, and sets the period. Fails if no selected event has samples.
+ * Takes a profile with two columns, count and period, whose samples' `event` is a leader's unique_name. Gives each
+ * selected event its own pair of columns, and sets the period. Fails if no selected event has samples.
  */
 bool event_columns_build(struct profile *profile, const recorded_event_vec *events, const struct selection *selection,
 			 struct error *err);

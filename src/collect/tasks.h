@@ -8,7 +8,7 @@
 struct process {
 	struct address_space *space;
 	string_id name, command;
-	uint32_t program; /* image, or NO_ID */
+	uint32_t program; /* DSO, or NO_ID */
 	bool has_vdso;
 	/* Samples inside execve still have the old program's user frames. */
 	struct address_space *space_before_exec;

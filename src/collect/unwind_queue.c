@@ -19,22 +19,22 @@ void unwind_queue_push(struct unwind_queue *queue, const struct sample_event *ev
 struct unwinding {
 	struct unwind_queue *queue;
 	struct unwinder *unwinder;
-	struct images *images;
+	struct dsos *dsos;
 };
 
 struct code_finder {
 	const struct address_space *space;
-	struct images *images;
+	struct dsos *dsos;
 };
 
 static struct mapped_code *locate(const void *context, uint64_t address, uint64_t *offset)
 {
 	const struct code_finder *finder = context;
 	const struct mapping *mapping = address_space_find(finder->space, address);
-	if (!mapping || !mapping->executable || mapping->image == NO_ID)
+	if (!mapping || !mapping->executable || mapping->backing == NO_ID)
 		return NULL;
 	*offset = address - mapping->start + mapping->offset;
-	return &finder->images->list.items[mapping->image].code;
+	return &finder->dsos->list.items[mapping->backing].code;
 }
 
 static void unwind_one(const struct unwinding *u, unsigned worker, struct queued_sample *queued, u64_vec *addresses)
@@ -46,8 +46,8 @@ static void unwind_one(const struct unwinding *u, unsigned worker, struct queued
 	addresses->count = 0;
 	for (size_t i = kernel_depth; i < frames->count; i++)
 		vec_push(addresses, frames->items[i].address);
-	struct code_finder finder = {queued->ticket.space, u->images};
-	struct unwind_request request = {u->images->profile, &queued->state, locate, &finder};
+	struct code_finder finder = {queued->ticket.space, u->dsos};
+	struct unwind_request request = {u->dsos->profile, &queued->state, locate, &finder};
 	queued->result = u->unwinder->unwind(u->unwinder, worker, &request, addresses);
 	if (queued->result == UNWIND_UNTOUCHED)
 		return;
@@ -66,10 +66,10 @@ static void unwind_some(void *context, size_t task, unsigned worker)
 	vec_free(&addresses);
 }
 
-void unwind_queue_run(struct unwind_queue *queue, struct unwinder *unwinder, struct images *images)
+void unwind_queue_run(struct unwind_queue *queue, struct unwinder *unwinder, struct dsos *dsos)
 {
-	images_describe_new(images);
-	struct unwinding unwinding = {queue, unwinder, images};
+	dsos_describe_new(dsos);
+	struct unwinding unwinding = {queue, unwinder, dsos};
 	parallel_for(unwinder->jobs, (queue->count + SAMPLES_PER_TASK - 1) / SAMPLES_PER_TASK, unwind_some, &unwinding);
 }
 

@@ -1,8 +1,8 @@
 /* Samples that wait to be unwound, so that many can be at once, on all cores. A zeroed queue is empty. */
 #pragma once
 
-#include "collect/collector.h"
-#include "collect/images.h"
+#include "collect/dsos.h"
+#include "collect/sample_ticket.h"
 
 struct queued_sample {
 	struct sample_ticket ticket;
@@ -20,5 +20,5 @@ struct unwind_queue {
 void unwind_queue_push(struct unwind_queue *queue, const struct sample_event *event,
 		       const struct sample_ticket *ticket);
 /* Gives each queued sample its whole stack and its result. */
-void unwind_queue_run(struct unwind_queue *queue, struct unwinder *unwinder, struct images *images);
+void unwind_queue_run(struct unwind_queue *queue, struct unwinder *unwinder, struct dsos *dsos);
 void unwind_queue_deinit(struct unwind_queue *queue);

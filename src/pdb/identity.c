@@ -1,8 +1,9 @@
+#include "pdb/identity.h"
+
 #include <inttypes.h>
 
 #include "base/cursor.h"
 #include "base/text.h"
-#include "pdb/pdb.h"
 
 char *pdb_identity_text(const struct pdb_identity *identity)
 {

@@ -15,12 +15,12 @@ enum {
 };
 enum { MAX_DEPTH = 1024 };
 
-struct decoder {
+struct annotation_decoder {
 	struct pdb_module *module;
 	uint32_t procedure, parent;
 	struct pdb_span chunk;
 	uint64_t position;
-	struct pdb_place place;
+	struct pdb_source_position place;
 	bool knows_lines, is_open;
 	uint64_t open_start;
 	struct pdb_inline_range open;
@@ -40,12 +40,12 @@ static uint32_t read_number(struct cursor *c)
 	return value;
 }
 
-static void add_line(struct decoder *d, uint32_t encoded)
+static void add_line(struct annotation_decoder *d, uint32_t encoded)
 {
 	d->place.line += encoded & 1 ? -(encoded >> 1) : encoded >> 1;
 }
 
-static void close_range(struct decoder *d, uint64_t end)
+static void close_range(struct annotation_decoder *d, uint64_t end)
 {
 	end = MIN(end, d->chunk.size);
 	if (d->is_open && end > d->open_start && d->chunk.start + end <= UINT32_MAX) {
@@ -56,17 +56,17 @@ static void close_range(struct decoder *d, uint64_t end)
 	d->is_open = false;
 }
 
-static void step_and_open(struct decoder *d, uint32_t step)
+static void step_and_open(struct annotation_decoder *d, uint32_t step)
 {
 	d->position += step;
 	close_range(d, d->position);
 	d->is_open = true;
 	d->open_start = d->position;
-	d->open.place = d->knows_lines ? (struct pdb_place){d->place.file, pdb_source_line(d->place.line)}
-				       : (struct pdb_place){NO_ID, 0};
+	d->open.place = d->knows_lines ? (struct pdb_source_position){d->place.file, pdb_source_line(d->place.line)}
+				       : (struct pdb_source_position){NO_ID, 0};
 }
 
-static void enter_chunk(struct decoder *d, uint32_t number)
+static void enter_chunk(struct annotation_decoder *d, uint32_t number)
 {
 	const struct pdb_module *module = d->module;
 	const struct pdb_procedure *procedure = &module->procedures.items[d->procedure];
@@ -77,7 +77,7 @@ static void enter_chunk(struct decoder *d, uint32_t number)
 				 : (struct pdb_span){.start = procedure->rva, .size = number ? 0 : procedure->size};
 }
 
-static bool decode(struct decoder *d, struct cursor *code)
+static bool decode(struct annotation_decoder *d, struct cursor *code)
 {
 	for (uint32_t op, previous = OP_END; cursor_left(code) && (op = read_number(code)) != OP_END; previous = op) {
 		uint32_t operand = read_number(code), step = op == OP_LENGTH_AND_STEP ? read_number(code) : 0;
@@ -122,7 +122,7 @@ static bool decode(struct decoder *d, struct cursor *code)
 	return !code->failed;
 }
 
-static bool read_site(struct decoder d, struct cv_record *record)
+static bool read_site(struct annotation_decoder d, struct cv_record *record)
 {
 	cursor_seek(&record->body, 12);
 	d.open.inlinee = cursor_u32(&record->body);
@@ -156,10 +156,10 @@ static bool read_sites(struct pdb_module *module, uint32_t index)
 		if (record.kind == S_INLINESITE || record.kind == S_INLINESITE2) {
 			if (depth++ >= MAX_DEPTH)
 				continue;
-			struct decoder decoder = {.module = module,
-						  .procedure = index,
-						  .parent = enclosing[depth - 1],
-						  .open.site = ++site};
+			struct annotation_decoder decoder = {.module = module,
+							     .procedure = index,
+							     .parent = enclosing[depth - 1],
+							     .open.site = ++site};
 			ok &= read_site(decoder, &record);
 			enclosing[depth] = site;
 		} else if (record.kind == S_INLINESITE_END && depth) {

@@ -21,7 +21,7 @@ static void add_inlinees(struct pdb_module *module, struct cursor *data)
 	bool lists_more_files = cursor_u32(data) == 1;
 	while (cursor_left(data)) {
 		uint32_t id = cursor_u32(data);
-		struct pdb_place start = {.file = cursor_u32(data)};
+		struct pdb_source_position start = {.file = cursor_u32(data)};
 		start.line = cursor_u32(data);
 		if (lists_more_files)
 			cursor_skip(data, (uint64_t)cursor_u32(data) * 4);
@@ -34,9 +34,9 @@ static void add_inlinees(struct pdb_module *module, struct cursor *data)
 			continue;
 		}
 		/* Rust can give several functions one id, and nothing tells which of them a site means. */
-		struct pdb_place *known = &module->inlinee_starts.items[index];
+		struct pdb_source_position *known = &module->inlinee_starts.items[index];
 		if (known->file != start.file || known->line != start.line)
-			*known = (struct pdb_place){NO_ID, 0};
+			*known = (struct pdb_source_position){NO_ID, 0};
 	}
 }
 
@@ -102,11 +102,11 @@ static const struct pdb_line_table *table_at(struct pdb_module *module, uint32_t
 	return table;
 }
 
-struct pdb_place pdb_place_at(struct pdb_module *module, uint32_t rva)
+struct pdb_source_position pdb_position_at(struct pdb_module *module, uint32_t rva)
 {
 	const struct pdb_line_table *table = table_at(module, rva);
 	size_t count = table ? vec_count_up_to(&table->lines, (rva - table->span.start) << 32 | UINT32_MAX) : 0;
-	return count ? table->lines.items[count - 1].place : (struct pdb_place){NO_ID, 0};
+	return count ? table->lines.items[count - 1].place : (struct pdb_source_position){NO_ID, 0};
 }
 
 uint32_t pdb_start_line_at(struct pdb_module *module, uint32_t rva)

@@ -10,5 +10,6 @@ sources += files(
   'pdb.c',
   'publics.c',
   'reader.c',
+  'streams.c',
   'types.c',
 )

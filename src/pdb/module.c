@@ -3,7 +3,7 @@
 
 enum { C13_SIGNATURE = 4 };
 
-struct scan {
+struct symbol_scan {
 	const struct pdb *pdb;
 	struct pdb_module *module;
 	struct cursor records;
@@ -15,7 +15,7 @@ static void add_chunk(struct pdb_module *module, uint32_t rva, uint32_t size, si
 	vec_push(&module->chunks, (struct pdb_chunk){{rva, size, (uint32_t)module->chunks.count}, (uint32_t)procedure});
 }
 
-static void add_procedure(struct scan *scan, struct pdb_procedure procedure)
+static void add_procedure(struct symbol_scan *scan, struct pdb_procedure procedure)
 {
 	struct pdb_module *module = scan->module;
 	pair_map_put(&scan->latest_at, 0, procedure.rva, module->procedures.count);
@@ -23,7 +23,7 @@ static void add_procedure(struct scan *scan, struct pdb_procedure procedure)
 	vec_push(&module->procedures, procedure);
 }
 
-static void read_procedure(struct scan *scan, struct cursor *body, bool is_thunk)
+static void read_procedure(struct symbol_scan *scan, struct cursor *body, bool is_thunk)
 {
 	struct pdb_procedure procedure = {.children_start = (uint32_t)scan->records.pos};
 	cursor_seek(body, 8);
@@ -49,7 +49,7 @@ static void read_procedure(struct scan *scan, struct cursor *body, bool is_thunk
 		add_procedure(scan, procedure);
 }
 
-static void read_trampoline(struct scan *scan, struct cursor *body)
+static void read_trampoline(struct symbol_scan *scan, struct cursor *body)
 {
 	cursor_seek(body, 6);
 	struct pdb_procedure stub = {.size = cursor_u16(body)};
@@ -60,7 +60,7 @@ static void read_trampoline(struct scan *scan, struct cursor *body)
 		add_procedure(scan, stub);
 }
 
-static void read_separated_code(struct scan *scan, struct cursor *body)
+static void read_separated_code(struct symbol_scan *scan, struct cursor *body)
 {
 	struct pdb_module *module = scan->module;
 	cursor_seek(body, 12);
@@ -82,7 +82,7 @@ static void read_separated_code(struct scan *scan, struct cursor *body)
 
 static void read_symbols(const struct pdb *pdb, struct pdb_module *module)
 {
-	struct scan scan = {.pdb = pdb, .module = module, .records = module->symbols};
+	struct symbol_scan scan = {.pdb = pdb, .module = module, .records = module->symbols};
 	if (scan.records.size && cursor_u32(&scan.records) != C13_SIGNATURE)
 		scan.records.failed = true;
 	for (struct cv_record record; cv_next_record(&scan.records, &record);) {

@@ -20,7 +20,7 @@ enum {
 };
 
 /* `file` is an offset into the module's checksums. A line is 0, and a file NO_ID, if unknown. */
-struct pdb_place {
+struct pdb_source_position {
 	uint32_t file, line;
 };
 
@@ -28,7 +28,7 @@ struct pdb_place {
 struct pdb_inline_range {
 	uint64_t key; /* the enclosing site, or 0 for the procedure, above the RVA */
 	uint32_t size, site, inlinee, start_line;
-	struct pdb_place place;
+	struct pdb_source_position place;
 };
 
 /* A procedure, a thunk, or a trampoline, which has a target in place of a name. */
@@ -49,7 +49,7 @@ struct pdb_chunk {
 
 struct pdb_line {
 	uint64_t key; /* the offset in the table, above the entry's number */
-	struct pdb_place place;
+	struct pdb_source_position place;
 };
 
 struct pdb_line_table {
@@ -67,7 +67,7 @@ struct pdb_module {
 	VEC(struct pdb_span) cold_chunks;
 	struct pair_map cold_chunk_of; /* from a procedure and a chunk's number, from 1 */
 	VEC(struct pdb_line_table) line_tables;
-	VEC(struct pdb_place) inlinee_starts;
+	VEC(struct pdb_source_position) inlinee_starts;
 	struct pair_map inlinee_start_of;
 };
 
@@ -75,7 +75,7 @@ struct pdb_module *pdb_module_read(struct pdb *pdb, const struct pdb_module_entr
 void pdb_module_destroy(struct pdb_module *module);
 
 void pdb_read_subsections(const struct pdb *pdb, struct pdb_module *module, struct cursor subsections);
-struct pdb_place pdb_place_at(struct pdb_module *module, uint32_t rva);
+struct pdb_source_position pdb_position_at(struct pdb_module *module, uint32_t rva);
 uint32_t pdb_start_line_at(struct pdb_module *module, uint32_t rva);
 /* 0 for the numbers that only steer a debugger. */
 uint32_t pdb_source_line(uint32_t line);

@@ -95,7 +95,7 @@ bool msf_open(struct msf *msf, struct cursor file, struct error *err)
 void msf_close(struct msf *msf)
 {
 	vec_each (chunk, &msf->chunks)
-		vec_free(&chunk->expanded);
+		vec_free(&chunk->decompressed);
 	vec_free(&msf->chunks);
 	vec_free(&msf->entries);
 	msf_stream_deinit(&msf->directory);

@@ -25,7 +25,7 @@ struct msfz_chunk {
 	struct cursor stored;
 	uint32_t codec, size;
 	bool was_tried;
-	byte_vec expanded;
+	byte_vec decompressed;
 };
 
 /* The streams' sizes add up to no more than the file can hold, which bounds all that is built from them. */

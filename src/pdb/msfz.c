@@ -7,13 +7,13 @@
 enum { CODEC_NONE, CODEC_ZSTD, CODEC_DEFLATE };
 enum { CHUNK_ENTRY_SIZE = 20, FRAGMENT_SIZE = 12, MAX_STREAMS = 0xffff };
 
-/* Real files expand less than tenfold. */
-static uint64_t max_expanded_size(const struct msf *msf)
+/* Real files decompress less than tenfold. */
+static uint64_t max_decompressed_size(const struct msf *msf)
 {
 	return (uint64_t)msf->file.size * 100 + (16 << 20);
 }
 
-static bool expand_deflate(struct cursor stored, uint32_t size, byte_vec *out)
+static bool decompress_deflate(struct cursor stored, uint32_t size, byte_vec *out)
 {
 	vec_reserve(out, size);
 	struct libdeflate_decompressor *decompressor = require_memory(libdeflate_alloc_decompressor());
@@ -25,19 +25,19 @@ static bool expand_deflate(struct cursor stored, uint32_t size, byte_vec *out)
 }
 
 /* Gives a failed cursor for damage. */
-static struct cursor expand_chunk(struct msfz_chunk *chunk)
+static struct cursor decompress_chunk(struct msfz_chunk *chunk)
 {
 	if (chunk->codec == CODEC_NONE)
 		return cursor_range(chunk->stored, 0, chunk->size);
 	struct error ignored;
 	if (!chunk->was_tried && !chunk->stored.failed) {
 		if (chunk->codec == CODEC_ZSTD)
-			decompress_zstd(chunk->stored, chunk->size, &chunk->expanded, &ignored);
+			decompress_zstd(chunk->stored, chunk->size, &chunk->decompressed, &ignored);
 		else if (chunk->codec == CODEC_DEFLATE)
-			expand_deflate(chunk->stored, chunk->size, &chunk->expanded);
+			decompress_deflate(chunk->stored, chunk->size, &chunk->decompressed);
 	}
 	chunk->was_tried = true;
-	return cursor_range(cursor_over(chunk->expanded.items, chunk->expanded.count), 0, chunk->size);
+	return cursor_range(cursor_over(chunk->decompressed.items, chunk->decompressed.count), 0, chunk->size);
 }
 
 static bool list_chunks(struct msf *msf, struct cursor table)
@@ -51,7 +51,7 @@ static bool list_chunks(struct msf *msf, struct cursor table)
 		total += chunk.size;
 		vec_push(&msf->chunks, chunk);
 	}
-	return !table.failed && total <= max_expanded_size(msf);
+	return !table.failed && total <= max_decompressed_size(msf);
 }
 
 static bool list_streams(struct msf *msf, uint32_t count)
@@ -71,7 +71,7 @@ static bool list_streams(struct msf *msf, uint32_t count)
 			return false;
 		vec_push(&msf->entries, entry);
 	}
-	return !directory.failed && total <= max_expanded_size(msf);
+	return !directory.failed && total <= max_decompressed_size(msf);
 }
 
 bool msfz_read_directory(struct msf *msf, struct error *err)
@@ -86,21 +86,21 @@ bool msfz_read_directory(struct msf *msf, struct error *err)
 	directory.stored = cursor_range(msf->file, directory_offset, cursor_u32(&header));
 	directory.size = cursor_u32(&header);
 	table = cursor_split_array(&table, cursor_u32(&header), CHUNK_ENTRY_SIZE);
-	if (header.failed || directory.size > max_expanded_size(msf) || !list_chunks(msf, table))
+	if (header.failed || directory.size > max_decompressed_size(msf) || !list_chunks(msf, table))
 		return error_set(err, ERR_CORRUPT, "the compressed PDB is cut short, or its header is damaged");
-	msf->directory.bytes = expand_chunk(&directory);
-	msf->directory.copy = directory.expanded;
+	msf->directory.bytes = decompress_chunk(&directory);
+	msf->directory.copy = directory.decompressed;
 	return list_streams(msf, stream_count) || error_set(err, ERR_CORRUPT, "the PDB's stream directory is damaged");
 }
 
-/* A chunk stays expanded, since it holds many streams. */
+/* A chunk stays decompressed, since it holds many streams. */
 static bool add_from_chunks(struct msf *msf, size_t index, uint32_t offset, size_t size, struct msf_stream *stream)
 {
 	for (; size; index++, offset = 0) {
 		if (index >= msf->chunks.count)
 			return false;
 		mutex_lock(&msf->chunk_lock);
-		struct cursor chunk = cursor_at(expand_chunk(&msf->chunks.items[index]), offset);
+		struct cursor chunk = cursor_at(decompress_chunk(&msf->chunks.items[index]), offset);
 		mutex_unlock(&msf->chunk_lock);
 		size_t taken = MIN(size, cursor_left(&chunk));
 		if (chunk.failed || !chunk.size)

@@ -1,14 +1,12 @@
+#include "pdb/pdb.h"
+
 #include "base/os/thread.h"
 #include "pdb/streams.h"
 
 #define PORTABLE_MAGIC "BSJB"
 #define OLD_MAGIC "Microsoft C/C++ program database 2.00"
 
-enum {
-	MACHINE_MANAGED = 0xc0ee,
-	/* In assembly a routine may hold others, so the nearest span is not always the one that covers. */
-	MAX_NESTED_SPANS = 16,
-};
+enum { MACHINE_MANAGED = 0xc0ee };
 
 static bool opens_with(struct cursor head, const char *magic)
 {
@@ -68,64 +66,4 @@ void pdb_close(struct pdb *pdb)
 const struct pdb_facts *pdb_facts_of(const struct pdb *pdb)
 {
 	return &pdb->facts;
-}
-
-static bool load_part(struct pdb *pdb, enum pdb_part part)
-{
-	switch (part) {
-	case PART_NAMES:
-		return pdb_load_names(pdb);
-	case PART_PUBLICS:
-		return pdb_load_publics(pdb);
-	case PART_IDS:
-		return pdb_load_types(pdb, pdb->has_ids ? STREAM_IPI : STREAM_ABSENT, &pdb->ids);
-	default:
-		return pdb_load_types(pdb, STREAM_TPI, &pdb->types);
-	}
-}
-
-bool pdb_load_part(struct pdb *pdb, enum pdb_part part)
-{
-	mutex_lock(&pdb->lock);
-	if (!pdb->is_loaded[part]) {
-		pdb->is_damaged[part] = !load_part(pdb, part);
-		pdb->is_loaded[part] = true;
-	}
-	mutex_unlock(&pdb->lock);
-	return !pdb->is_damaged[part];
-}
-
-static struct pdb_span *span_at(void *items, size_t index, size_t item_size)
-{
-	return (void *)((char *)items + index * item_size);
-}
-
-static int compare_spans(const void *left, const void *right)
-{
-	const struct pdb_span *a = left, *b = right;
-	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->order, b->order);
-}
-
-size_t pdb_spans_sort(void *items, size_t count, size_t item_size)
-{
-	if (count > 1)
-		qsort(items, count, item_size, compare_spans);
-	size_t kept = 0;
-	for (size_t i = 0; i < count; i++) {
-		const struct pdb_span *span = span_at(items, i, item_size);
-		if (span->size && (!kept || span->start != span_at(items, kept - 1, item_size)->start))
-			memmove(span_at(items, kept++, item_size), span, item_size);
-	}
-	return kept;
-}
-
-void *pdb_spans_find(void *items, size_t count, size_t item_size, uint32_t rva)
-{
-	size_t before = count_up_to(items, count, item_size, rva);
-	for (size_t back = 1; back <= MIN(before, MAX_NESTED_SPANS); back++) {
-		struct pdb_span *span = span_at(items, before - back, item_size);
-		if (rva - span->start < span->size)
-			return span;
-	}
-	return NULL;
 }

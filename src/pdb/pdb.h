@@ -3,14 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
-
-struct pdb_identity {
-	uint8_t guid[16];
-	uint32_t age;
-};
-
-/* The GUID in the symbol store's digit order and then the age, in lower-case hex. For the caller to free. */
-char *pdb_identity_text(const struct pdb_identity *identity);
+#include "pdb/identity.h"
 
 /* Whether the bytes open like any kind of PDB, also one that cannot be read. */
 bool pdb_probe(struct cursor head);
@@ -21,14 +14,6 @@ bool pdb_probe(struct cursor head);
  */
 struct pdb *pdb_open(struct cursor bytes, struct error *err);
 void pdb_close(struct pdb *pdb);
-
-struct pdb_facts {
-	struct pdb_identity identity; /* with the DBI age; an age of 0 matches any */
-	uint16_t machine;             /* PE's number */
-	bool is_fastlink;             /* most symbols stayed in the object files */
-	bool has_only_publics;        /* no lines */
-	uint32_t assumed_image_size;  /* not 0 if section addresses had to be worked out, as for NGEN: check it */
-};
 
 const struct pdb_facts *pdb_facts_of(const struct pdb *pdb);
 

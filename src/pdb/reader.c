@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "pdb/module.h"
+#include "pdb/pdb.h"
 
 #define IMPORTED_ID 0x80000000U
 /* Many ids can share one long scope, so the file's size does not bound their joined names. */
@@ -19,7 +20,7 @@ struct pdb_reader {
 };
 
 /* What stands at an address. Any of the pointers may be NULL. */
-struct owner {
+struct address_owner {
 	const struct pdb_span *contribution;
 	struct pdb_module *module;
 	const struct pdb_chunk *chunk;
@@ -73,9 +74,9 @@ static struct pdb_module *module_at(struct pdb_reader *reader, size_t index)
 	return reader->modules[index];
 }
 
-static struct owner owner_of(struct pdb_reader *reader, uint32_t rva)
+static struct address_owner owner_of(struct pdb_reader *reader, uint32_t rva)
 {
-	struct owner owner = {.contribution = spans_find(&reader->pdb->contributions, rva)};
+	struct address_owner owner = {.contribution = spans_find(&reader->pdb->contributions, rva)};
 	if (!owner.contribution || owner.contribution->order >= reader->pdb->modules.count)
 		return owner;
 	owner.module = module_at(reader, owner.contribution->order);
@@ -97,7 +98,7 @@ static uint32_t follow_import(struct pdb_reader *reader, const struct pdb_module
 	return NO_ID;
 }
 
-static const char *inlinee_name(struct pdb_reader *reader, const struct owner *owner, uint32_t id)
+static const char *inlinee_name(struct pdb_reader *reader, const struct address_owner *owner, uint32_t id)
 {
 	uint32_t scope = id & IMPORTED_ID ? owner->contribution->order : 0;
 	uint32_t known = pair_map_get(&reader->inlinee_name_of, scope, id);
@@ -117,7 +118,7 @@ static const char *inlinee_name(struct pdb_reader *reader, const struct owner *o
 }
 
 /* A public has no size. It ends with its section or contribution, and where a procedure takes over. */
-static const char *public_covering(struct pdb_reader *reader, const struct owner *owner, uint32_t rva)
+static const char *public_covering(struct pdb_reader *reader, const struct address_owner *owner, uint32_t rva)
 {
 	const struct pdb *pdb = reader->pdb;
 	bool is_alone;
@@ -133,7 +134,7 @@ static const char *public_covering(struct pdb_reader *reader, const struct owner
 	return before && owner->module->chunks.items[before - 1].span.start >= public->rva ? NULL : public->name;
 }
 
-static struct pdb_frame outer_names(struct pdb_reader *reader, const struct owner *owner, uint32_t rva)
+static struct pdb_frame outer_names(struct pdb_reader *reader, const struct address_owner *owner, uint32_t rva)
 {
 	need_part(reader, PART_PUBLICS);
 	if (!owner->procedure)
@@ -144,7 +145,7 @@ static struct pdb_frame outer_names(struct pdb_reader *reader, const struct owne
 	return (struct pdb_frame){.name = owner->procedure->name, .linker_name = is_its_own ? public->name : NULL};
 }
 
-static void set_place(struct pdb_reader *reader, struct pdb_module *module, struct pdb_place place,
+static void set_place(struct pdb_reader *reader, struct pdb_module *module, struct pdb_source_position place,
 		      struct pdb_frame *frame)
 {
 	if (place.file != NO_ID)
@@ -154,8 +155,8 @@ static void set_place(struct pdb_reader *reader, struct pdb_module *module, stru
 }
 
 /* Follows frames[0] with the calls inlined into it, outermost first, and counts them all. */
-static size_t add_inlined(struct pdb_reader *reader, const struct owner *owner, uint32_t rva, struct pdb_frame *frames,
-			  size_t capacity)
+static size_t add_inlined(struct pdb_reader *reader, const struct address_owner *owner, uint32_t rva,
+			  struct pdb_frame *frames, size_t capacity)
 {
 	size_t count = 1;
 	const struct pdb_inline_range *range;
@@ -179,7 +180,7 @@ size_t pdb_resolve(struct pdb_reader *reader, uint32_t rva, struct pdb_frame *fr
 {
 	if (!capacity || !pdb_omap_translate(reader->pdb->omap_to_source.bytes, &rva))
 		return 0;
-	struct owner owner = owner_of(reader, rva);
+	struct address_owner owner = owner_of(reader, rva);
 	bool is_trampoline = owner.procedure && !owner.procedure->name;
 	if (is_trampoline) {
 		rva = owner.procedure->target;
@@ -190,7 +191,7 @@ size_t pdb_resolve(struct pdb_reader *reader, uint32_t rva, struct pdb_frame *fr
 		return 0;
 	if (is_trampoline || !owner.procedure)
 		return 1;
-	set_place(reader, owner.module, pdb_place_at(owner.module, rva), &frames[0]);
+	set_place(reader, owner.module, pdb_position_at(owner.module, rva), &frames[0]);
 	frames[0].start_line = pdb_start_line_at(owner.module, owner.procedure->rva);
 	size_t count = add_inlined(reader, &owner, rva, frames, capacity);
 	reader->met_damage |= owner.module->is_damaged;

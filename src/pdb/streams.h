@@ -6,8 +6,8 @@
 
 #include "base/os/thread.h"
 #include "base/text.h"
+#include "pdb/identity.h"
 #include "pdb/msf.h"
-#include "pdb/pdb.h"
 
 enum { STREAM_INFO = 1, STREAM_TPI, STREAM_DBI, STREAM_IPI, STREAM_ABSENT = 0xffff };
 
@@ -116,6 +116,5 @@ bool pdb_load_publics(struct pdb *pdb);
 /* The first of the publics at the nearest address up to `rva`, or NULL. */
 const struct pdb_public *pdb_public_before(const struct pdb *pdb, uint32_t rva, bool *is_alone);
 
-bool pdb_load_types(struct pdb *pdb, uint32_t stream, struct pdb_types *types);
 /* Appends a function id's qualified name, and loads the parts that this takes. False for damage. */
 bool pdb_append_function_name(struct pdb *pdb, uint32_t id, text_buffer *name);

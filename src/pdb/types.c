@@ -18,21 +18,6 @@ enum {
 /* A string's parts are strings too, and may form a cycle. */
 enum { MAX_STRING_PARTS = 64 };
 
-bool pdb_load_types(struct pdb *pdb, uint32_t stream, struct pdb_types *types)
-{
-	msf_read(&pdb->msf, stream, &types->stream);
-	struct cursor header = cursor_at(types->stream.bytes, 4);
-	uint32_t header_size = cursor_u32(&header);
-	types->first_index = cursor_u32(&header);
-	cursor_skip(&header, 4);
-	struct cursor records = cursor_range(types->stream.bytes, header_size, cursor_u32(&header));
-	types->stream.bytes = records;
-	struct cv_record record;
-	for (size_t offset = 0; cv_next_record(&records, &record); offset = records.pos)
-		vec_push(&types->offsets, (uint32_t)offset);
-	return !header.failed && !records.failed;
-}
-
 /* Of kind 0 if there is none. */
 static struct cv_record record_of(const struct pdb_types *types, uint32_t index)
 {

@@ -3,7 +3,7 @@
 #include "profile/merge.h"
 #include "profile/samples.h"
 
-struct ordering {
+struct canonical_ranks {
 	const struct profile *profile;
 	uint32_t *functions, *locations, *label_sets; /* the rank of each */
 };
@@ -31,7 +31,7 @@ static int compare_comments(const void *a, const void *b, void *profile)
 
 static int compare_modules(const void *a, const void *b, void *context)
 {
-	const struct profile *profile = ((const struct ordering *)context)->profile;
+	const struct profile *profile = ((const struct canonical_ranks *)context)->profile;
 	const struct module *left = &profile->modules.items[*(const uint32_t *)a];
 	const struct module *right = &profile->modules.items[*(const uint32_t *)b];
 	RETURN_IF_DIFFERENT(compare_texts(profile, left->path, right->path));
@@ -40,13 +40,14 @@ static int compare_modules(const void *a, const void *b, void *context)
 	RETURN_IF_DIFFERENT(COMPARE(left->in_kernel, right->in_kernel));
 	RETURN_IF_DIFFERENT(COMPARE(left->pe.timestamp, right->pe.timestamp));
 	RETURN_IF_DIFFERENT(COMPARE(left->pe.image_size, right->pe.image_size));
+	RETURN_IF_DIFFERENT(COMPARE(left->memory_start, right->memory_start));
 	RETURN_IF_DIFFERENT(COMPARE(left->host.inode, right->host.inode));
 	return COMPARE(left->range.bias, right->range.bias);
 }
 
 static int compare_functions(const void *a, const void *b, void *context)
 {
-	const struct profile *profile = ((const struct ordering *)context)->profile;
+	const struct profile *profile = ((const struct canonical_ranks *)context)->profile;
 	const struct function *left = &profile->functions.items[*(const uint32_t *)a];
 	const struct function *right = &profile->functions.items[*(const uint32_t *)b];
 	RETURN_IF_DIFFERENT(compare_texts(profile, left->name, right->name));
@@ -57,7 +58,7 @@ static int compare_functions(const void *a, const void *b, void *context)
 
 static int compare_locations(const void *a, const void *b, void *context)
 {
-	const struct ordering *o = context;
+	const struct canonical_ranks *o = context;
 	const struct location *left = &o->profile->locations.items[*(const uint32_t *)a];
 	const struct location *right = &o->profile->locations.items[*(const uint32_t *)b];
 	RETURN_IF_DIFFERENT(COMPARE(left->module, right->module));
@@ -77,7 +78,7 @@ static int compare_locations(const void *a, const void *b, void *context)
 
 static int compare_label_sets(const void *a, const void *b, void *context)
 {
-	const struct profile *profile = ((const struct ordering *)context)->profile;
+	const struct profile *profile = ((const struct canonical_ranks *)context)->profile;
 	size_t count, other_count;
 	const struct label *x = profile_labels(profile, *(const uint32_t *)a, &count);
 	const struct label *y = profile_labels(profile, *(const uint32_t *)b, &other_count);
@@ -94,7 +95,7 @@ static int compare_label_sets(const void *a, const void *b, void *context)
 /* From the root, which puts similar stacks side by side and so helps compression. */
 static int compare_samples(const void *a, const void *b, void *context)
 {
-	const struct ordering *o = context;
+	const struct canonical_ranks *o = context;
 	const struct sample *left = &o->profile->samples.items[*(const uint32_t *)a];
 	const struct sample *right = &o->profile->samples.items[*(const uint32_t *)b];
 	for (uint32_t i = left->depth, j = right->depth; i && j; i--, j--)
@@ -104,7 +105,8 @@ static int compare_samples(const void *a, const void *b, void *context)
 	return COMPARE(o->label_sets[left->labels], o->label_sets[right->labels]);
 }
 
-static uint32_t *rank(struct ordering *ordering, size_t count, int (*compare)(const void *, const void *, void *))
+static uint32_t *rank(struct canonical_ranks *ordering, size_t count,
+		      int (*compare)(const void *, const void *, void *))
 {
 	AUTO_FREE uint32_t *sorted = xcalloc(count, sizeof *sorted);
 	for (uint32_t i = 0; i < count; i++)
@@ -127,7 +129,7 @@ static void move_to_ranks(void *items, size_t count, size_t size, const uint32_t
 
 static void sort_contents(struct profile *profile)
 {
-	struct ordering ordering = {.profile = profile};
+	struct canonical_ranks ordering = {.profile = profile};
 	AUTO_FREE uint32_t *modules = rank(&ordering, profile->modules.count, compare_modules);
 	move_to_ranks(profile->modules.items, profile->modules.count, sizeof(struct module), modules);
 	vec_each (location, &profile->locations)

@@ -197,13 +197,22 @@ static const char *identifying_name(const struct profile *profile, const struct 
 	return module->build_id ? path_base_name(path) : path;
 }
 
+/* Without a build id, everything else that is known of the file has to agree. */
+static bool same_without_build_id(const struct module *a, const struct module *b)
+{
+	return a->pe.image_size == b->pe.image_size && a->pe.timestamp == b->pe.timestamp &&
+	       a->pe.checksum == b->pe.checksum && a->host.inode == b->host.inode &&
+	       a->host.generation == b->host.generation && a->kernel_release == b->kernel_release &&
+	       a->memory_start == b->memory_start;
+}
+
 static bool same_module(const struct profile *profile, const struct module *a, const struct module *b)
 {
-	return a->kind == b->kind && a->in_kernel == b->in_kernel && a->build_id == b->build_id &&
-	       a->anchor == b->anchor && text_equal(identifying_name(profile, a), identifying_name(profile, b)) &&
-	       (a->build_id || (a->pe.image_size == b->pe.image_size && a->pe.timestamp == b->pe.timestamp &&
-				a->pe.checksum == b->pe.checksum && a->host.inode == b->host.inode &&
-				a->host.generation == b->host.generation && a->kernel_release == b->kernel_release));
+	if (a->kind != b->kind || a->in_kernel != b->in_kernel || a->build_id != b->build_id || a->anchor != b->anchor)
+		return false;
+	if (!text_equal(identifying_name(profile, a), identifying_name(profile, b)))
+		return false;
+	return a->build_id || same_without_build_id(a, b);
 }
 
 void module_widen_range(struct module *module, const struct module *other)
@@ -262,7 +271,8 @@ static void widen_module(const struct profile *profile, struct module *known, co
 uint32_t profile_add_module(struct profile *profile, const struct module *module)
 {
 	const char *name = identifying_name(profile, module);
-	uint64_t hash = hash_bytes(name, strlen(name), module->build_id ? module->build_id : module->host.inode);
+	uint64_t seed = module->build_id ? module->build_id : module->host.inode ^ module->memory_start;
+	uint64_t hash = hash_bytes(name, strlen(name), seed);
 	struct hash_probe probe = hash_index_probe(&profile->module_index, hash);
 	for (uint32_t id; (id = hash_probe_next(&probe)) != NO_ID;) {
 		if (same_module(profile, &profile->modules.items[id], module)) {

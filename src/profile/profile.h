@@ -87,6 +87,7 @@ struct module {
 	string_id build_id; /* lower-case hex from a recording, which may have cut or zero-padded it to 20 bytes */
 	string_id anchor;   /* the kernel's "_text" or "_stext" */
 	string_id kernel_release; /* `uname -r` of the recording host, for kernel code and the vdso */
+	uint64_t memory_start;    /* tells apart an input profile's MODULE_MEMORY mappings of one name; otherwise 0 */
 	struct pe_identity pe;
 
 	bool from_recording; /* as against a profile of another tool, to which no module comment is added */
@@ -122,7 +123,7 @@ struct line {
 /* One physical frame. A caller's offset is its return address minus one. */
 struct location {
 	uint64_t offset; /* without a module, the address */
-	uint32_t module; /* or NO_ID */
+	uint32_t module; /* index into profile.modules, or NO_ID */
 	uint32_t lines;  /* index into profile.line_runs; 0 is none */
 	bool is_folded;
 };
@@ -143,9 +144,11 @@ struct sample {
 	uint32_t *frames; /* locations, leaf first */
 	uint32_t depth;
 	uint32_t labels; /* index into profile.label_sets; 0 is none */
-	string_id event; /* 0, or the name of a further event: dropping its columns then drops exactly its samples */
-	bool is_walked;  /* while a recording is read: its user frames come from a frame-pointer walk */
-	uint64_t count;  /* recorded samples, before any weighting */
+	/* The name of its event, or 0 for the primary one. Dropping an event's columns then drops exactly its samples.
+	 */
+	string_id event;
+	bool is_walked; /* while a recording is read: its user frames come from a frame-pointer walk */
+	uint64_t count; /* recorded samples, before any weighting */
 };
 
 /* A file that came inside an input, such as a PDB in a zipped trace. Not stored. */

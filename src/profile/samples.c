@@ -118,7 +118,7 @@ void profile_add_samples(struct profile *profile, const struct sample *samples, 
 }
 
 /* Equal samples have equal hashes, so each thread takes those of one range of hashes. */
-struct joining {
+struct sample_join {
 	struct profile *profile;
 	uint64_t *hashes;
 	bool *is_joined;
@@ -128,7 +128,7 @@ struct joining {
 
 static void hash_samples(void *context, size_t first, size_t end, unsigned worker)
 {
-	const struct joining *j = context;
+	const struct sample_join *j = context;
 	(void)worker;
 	for (size_t i = first; i < end; i++)
 		j->hashes[i] = sample_hash(&j->profile->samples.items[i]);
@@ -136,7 +136,7 @@ static void hash_samples(void *context, size_t first, size_t end, unsigned worke
 
 static void join_share(void *context, size_t share, unsigned worker)
 {
-	struct joining *j = context;
+	struct sample_join *j = context;
 	const struct profile *profile = j->profile;
 	(void)worker;
 	struct hash_index index = {0};
@@ -193,7 +193,8 @@ void profile_join_samples(struct profile *profile, unsigned jobs)
 	profile_drop_sample_index(profile);
 	AUTO_FREE uint64_t *hashes = xcalloc(count, sizeof *hashes);
 	AUTO_FREE bool *is_joined = xcalloc(count, sizeof *is_joined);
-	struct joining j = {profile, hashes, is_joined, (unsigned)MIN(jobs, 1 + count / SAMPLES_WORTH_A_THREAD), false};
+	struct sample_join j = {profile, hashes, is_joined, (unsigned)MIN(jobs, 1 + count / SAMPLES_WORTH_A_THREAD),
+				false};
 	parallel_for_ranges(jobs, count, hash_samples, &j);
 	parallel_for(jobs, j.shares, join_share, &j);
 	profile->overflowed |= j.overflowed;

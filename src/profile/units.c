@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-static const struct unit {
+static const struct scaled_unit {
 	const char *name, *finest;
 	int64_t size;
 } units[] = {
@@ -15,7 +15,7 @@ static const struct unit {
 	{"megabytes", "bytes", 1 << 20},
 };
 
-static const struct unit *unit_named(const char *name)
+static const struct scaled_unit *unit_named(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
 		if (text_equal(units[i].name, name))
@@ -25,7 +25,7 @@ static const struct unit *unit_named(const char *name)
 
 int64_t unit_ratio(const char *coarse, const char *fine)
 {
-	const struct unit *large = unit_named(coarse), *small = unit_named(fine);
+	const struct scaled_unit *large = unit_named(coarse), *small = unit_named(fine);
 	return large && small && text_equal(large->finest, small->finest) ? large->size / small->size : 0;
 }
 
@@ -47,7 +47,7 @@ void profile_refine_column(struct profile *profile, uint32_t column, const char 
 void profile_use_finest_units(struct profile *profile)
 {
 	for (uint32_t i = 0; i < profile->columns.count; i++) {
-		const struct unit *unit = unit_named(profile_text(profile, profile->columns.items[i].unit));
+		const struct scaled_unit *unit = unit_named(profile_text(profile, profile->columns.items[i].unit));
 		if (unit && unit->size > 1)
 			profile_refine_column(profile, i, unit->finest);
 	}

@@ -21,10 +21,11 @@ bool profile_input_read(struct source *input, byte_vec *bytes, struct error *err
 					 "%s: larger than the limit of %" PRIu64 " GiB for a profile", input->name,
 					 MAX_PROFILE_SIZE >> 30);
 		if (bytes->count > UNCHECKED_DECOMPRESSION && bytes->count / MAX_RATIO > source_stored_size(input))
-			return error_set(err, ERR_UNSUPPORTED,
-					 "%s: it expands to more than the limit of %d times its size for a profile; "
-					 "expand it first",
-					 input->name, MAX_RATIO);
+			return error_set(
+				err, ERR_UNSUPPORTED,
+				"%s: it decompresss to more than the limit of %d times its size for a profile; "
+				"decompress it first",
+				input->name, MAX_RATIO);
 		vec_reserve(bytes, MAX(bytes->count, (size_t)input->size) + STEP);
 		if (!source_read(input, bytes->count, bytes->items + bytes->count, STEP, &got, err))
 			return false;
@@ -52,7 +53,7 @@ struct module module_from_stated_mapping(struct profile *profile, const struct s
 	} else if (module.kind == MODULE_KERNEL_MODULE) {
 		module.range.bias = mapping->start;
 	} else if (module.kind == MODULE_MEMORY) {
-		module.host.inode = mapping->start; /* only its place tells it from others of that name */
+		module.memory_start = mapping->start;
 	} else if (kernel_anchor_of(path) && mapping->start &&
 		   (!mapping->offset || mapping->offset == mapping->start)) {
 		module.anchor = profile_intern(profile, kernel_anchor_of(path));

@@ -3,7 +3,7 @@
 
 #include "readers/reader.h"
 
-/* No profile is read whose expanded size is past this. */
+/* No profile is read whose decompressed size is past this. */
 #define MAX_PROFILE_SIZE ((uint64_t)2 << 30)
 
 /* Reads a whole input, and ends it with an uncounted NUL. A stream that ends early is an error. */

@@ -17,15 +17,15 @@ enum { PPROF_PERIOD_TYPE = 11, PPROF_COMMENT = 13, PPROF_LAST_FIELD = 15 };
 /* A few bytes of either can stand for a hundred in memory. */
 enum { MAX_ELEMENTS = 1 << 25, MAX_ELEMENT_MIB = 4, MAX_ELEMENT_SIZE = MAX_ELEMENT_MIB << 20 };
 
-struct span {
+struct element_span {
 	uint32_t offset, size;
 };
 
-struct decoder {
+struct pprof_decoder {
 	struct profile *profile;
 	struct error *err; /* keeps the first fault; the decoder goes on with zeros until it next looks */
 	struct cursor file;
-	VEC(struct span) elements[PPROF_STRING + 1];
+	VEC(struct element_span) elements[PPROF_STRING + 1];
 	byte_vec header; /* the short fields, as a Profile of their own */
 	struct arena messages;
 
@@ -78,9 +78,9 @@ static bool pprof_probe(struct cursor head)
 	return has_known_field && !is_text;
 }
 
-static void fault(struct decoder *d, const char *format, ...) PRINTF_LIKE(2);
+static void fault(struct pprof_decoder *d, const char *format, ...) PRINTF_LIKE(2);
 
-static void fault(struct decoder *d, const char *format, ...)
+static void fault(struct pprof_decoder *d, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
@@ -90,7 +90,7 @@ static void fault(struct decoder *d, const char *format, ...)
 		error_set(d->err, ERR_CORRUPT, "%s", text);
 }
 
-static void add_element(struct decoder *d, enum pprof_field field, struct span span)
+static void add_element(struct pprof_decoder *d, enum pprof_field field, struct element_span span)
 {
 	if (d->elements[field].count == MAX_ELEMENTS)
 		error_set(d->err, ERR_UNSUPPORTED, "a table has more entries than the limit of %d", MAX_ELEMENTS);
@@ -98,7 +98,7 @@ static void add_element(struct decoder *d, enum pprof_field field, struct span s
 		vec_push(&d->elements[field], span);
 }
 
-static void find_elements(struct decoder *d)
+static void find_elements(struct pprof_decoder *d)
 {
 	for (struct cursor c = d->file; cursor_left(&c) && !d->err->kind;) {
 		size_t start = c.pos;
@@ -111,7 +111,7 @@ static void find_elements(struct decoder *d)
 				  start, MAX_ELEMENT_MIB);
 		else if (field >= PPROF_SAMPLE && field <= PPROF_STRING)
 			add_element(d, (enum pprof_field)field,
-				    (struct span){(uint32_t)(c.pos - content.size), (uint32_t)content.size});
+				    (struct element_span){(uint32_t)(c.pos - content.size), (uint32_t)content.size});
 		else if (field <= PPROF_LAST_FIELD)
 			vec_append(&d->header, c.data + start, c.pos - start);
 	}
@@ -134,11 +134,11 @@ static void *unpack(struct arena *arena, const ProtobufCMessageDescriptor *type,
 	return protobuf_c_message_unpack(type, &allocator, bytes.size, bytes.data);
 }
 
-static void read_each(struct decoder *d, enum pprof_field field, const ProtobufCMessageDescriptor *type,
-		      void (*read)(struct decoder *, const void *message, size_t number))
+static void read_each(struct pprof_decoder *d, enum pprof_field field, const ProtobufCMessageDescriptor *type,
+		      void (*read)(struct pprof_decoder *, const void *message, size_t number))
 {
 	for (size_t i = 0; i < d->elements[field].count && !d->err->kind; i++) {
-		struct span span = d->elements[field].items[i];
+		struct element_span span = d->elements[field].items[i];
 		arena_reset(&d->messages);
 		const void *message = unpack(&d->messages, type, cursor_range(d->file, span.offset, span.size));
 		if (message)
@@ -157,7 +157,7 @@ static const char *field_name(enum pprof_field field)
 	return names[field];
 }
 
-static string_id string_at(struct decoder *d, int64_t index, const char *owner)
+static string_id string_at(struct pprof_decoder *d, int64_t index, const char *owner)
 {
 	if ((uint64_t)index < d->strings.count)
 		return d->strings.items[index];
@@ -166,7 +166,7 @@ static string_id string_at(struct decoder *d, int64_t index, const char *owner)
 	return 0;
 }
 
-static void define_id(struct decoder *d, enum pprof_field field, uint64_t id, size_t index)
+static void define_id(struct pprof_decoder *d, enum pprof_field field, uint64_t id, size_t index)
 {
 	if (!id)
 		fault(d, "a %s has the reserved id 0", field_name(field));
@@ -175,7 +175,7 @@ static void define_id(struct decoder *d, enum pprof_field field, uint64_t id, si
 	pair_map_put(&d->index_by_id, field, id, index);
 }
 
-static uint32_t follow_id(struct decoder *d, enum pprof_field field, uint64_t id, enum pprof_field owner,
+static uint32_t follow_id(struct pprof_decoder *d, enum pprof_field field, uint64_t id, enum pprof_field owner,
 			  uint64_t owner_id)
 {
 	uint32_t index = pair_map_get(&d->index_by_id, field, id);
@@ -185,7 +185,7 @@ static uint32_t follow_id(struct decoder *d, enum pprof_field field, uint64_t id
 	return index;
 }
 
-static void read_strings(struct decoder *d)
+static void read_strings(struct pprof_decoder *d)
 {
 	vec_each (span, &d->elements[PPROF_STRING])
 		vec_push(&d->strings,
@@ -196,12 +196,12 @@ static void read_strings(struct decoder *d)
 		fault(d, "string 0 of the string table is not empty");
 }
 
-static struct value_type value_type_of(struct decoder *d, const pprof_value_type *type, const char *owner)
+static struct value_type value_type_of(struct pprof_decoder *d, const pprof_value_type *type, const char *owner)
 {
 	return (struct value_type){string_at(d, type->type, owner), string_at(d, type->unit, owner)};
 }
 
-static void read_header(struct decoder *d)
+static void read_header(struct pprof_decoder *d)
 {
 	struct profile *profile = d->profile;
 	const pprof_profile *message =
@@ -231,7 +231,7 @@ static void read_header(struct decoder *d)
 	}
 }
 
-static void read_mapping(struct decoder *d, const void *unpacked, size_t number)
+static void read_mapping(struct pprof_decoder *d, const void *unpacked, size_t number)
 {
 	const pprof_mapping *message = unpacked;
 	struct stated_mapping stated = {
@@ -260,7 +260,7 @@ static void read_mapping(struct decoder *d, const void *unpacked, size_t number)
 	vec_push(&d->modules, profile_add_module(d->profile, &module));
 }
 
-static void read_function(struct decoder *d, const void *unpacked, size_t number)
+static void read_function(struct pprof_decoder *d, const void *unpacked, size_t number)
 {
 	const pprof_function *message = unpacked;
 	(void)number;
@@ -273,7 +273,7 @@ static void read_function(struct decoder *d, const void *unpacked, size_t number
 	define_id(d, PPROF_FUNCTION, message->id, profile_add_function(d->profile, function));
 }
 
-static void read_location(struct decoder *d, const void *unpacked, size_t number)
+static void read_location(struct pprof_decoder *d, const void *unpacked, size_t number)
 {
 	const pprof_location *message = unpacked;
 	(void)number;
@@ -295,7 +295,7 @@ static void read_location(struct decoder *d, const void *unpacked, size_t number
 	define_id(d, PPROF_LOCATION, message->id, profile_add_location(d->profile, location));
 }
 
-static void read_sample(struct decoder *d, const void *unpacked, size_t number)
+static void read_sample(struct pprof_decoder *d, const void *unpacked, size_t number)
 {
 	const pprof_sample *message = unpacked;
 	struct profile *profile = d->profile;
@@ -328,7 +328,7 @@ static void read_sample(struct decoder *d, const void *unpacked, size_t number)
 		profile_add_sample(profile, &sample, message->value);
 }
 
-static void decode(struct decoder *d)
+static void decode(struct pprof_decoder *d)
 {
 	find_elements(d);
 	if (!d->err->kind)
@@ -344,7 +344,7 @@ static void decode(struct decoder *d)
 	read_each(d, PPROF_SAMPLE, PPROF_TYPE(sample), read_sample);
 }
 
-static void decoder_deinit(struct decoder *d)
+static void decoder_deinit(struct pprof_decoder *d)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(d->elements); i++)
 		vec_free(&d->elements[i]);
@@ -369,7 +369,7 @@ static bool pprof_read(struct source *input, const struct read_request *request,
 	if (ok) {
 		err->kind = ERR_NONE;
 		result->profile = profile_create();
-		struct decoder d = {
+		struct pprof_decoder d = {
 			.profile = result->profile, .err = err, .file = cursor_over(bytes.items, bytes.count)};
 		decode(&d);
 		decoder_deinit(&d);

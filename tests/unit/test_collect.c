@@ -27,7 +27,7 @@ static void assert_same(const struct address_space *tree, const struct flat_spac
 {
 	for (uint64_t address = 0; address < ADDRESSES; address++) {
 		const struct mapping *found = address_space_find(tree, address);
-		assert_int_equal(found ? found->image : 0, flat->image[address]);
+		assert_int_equal(found ? found->backing : 0, flat->image[address]);
 		assert_int_equal(found ? found->offset + address - found->start : 0, flat->offset[address]);
 	}
 }

@@ -20,7 +20,7 @@ static bool span_of(struct cursor head, struct recording_span *span)
 	return ok;
 }
 
-static void report_losses(const struct etl_trace *trace, const struct survey *survey, struct warnings *warnings,
+static void report_losses(const struct etl_trace *trace, const struct prescan *prescan, struct warnings *warnings,
 			  struct read_result *result)
 {
 	uint64_t damaged = 0, flagged = 0;
@@ -41,7 +41,7 @@ static void report_losses(const struct etl_trace *trace, const struct survey *su
 			    " buffer%s; record with more buffers or fewer providers",
 			    trace->name, trace->events_lost, plural(trace->events_lost), trace->buffers_lost,
 			    plural(trace->buffers_lost));
-	else if (flagged || survey->losses)
+	else if (flagged || prescan->losses)
 		warning_add(warnings,
 			    "%s: the recorder lost events, but does not say how many; record with more buffers or "
 			    "fewer providers",
@@ -53,14 +53,14 @@ static bool read_trace(struct source *const *files, size_t count, const struct r
 		       struct read_result *result, struct error *err)
 {
 	struct etl_trace trace = {0};
-	struct survey survey = {0};
+	struct prescan prescan = {0};
 	bool ok = true;
 	for (size_t i = 0; ok && i < count; i++)
 		ok = etl_trace_add_file(&trace, files[i], err);
-	ok = ok && survey_trace(&survey, &trace, request, err) &&
-	     (!survey.samples || etl_replay(&trace, &survey, request, result, err));
-	report_losses(&trace, &survey, request->warnings, result);
-	survey_deinit(&survey);
+	ok = ok && prescan_trace(&prescan, &trace, request, err) &&
+	     (!prescan.samples || etl_replay(&trace, &prescan, request, result, err));
+	report_losses(&trace, &prescan, request->warnings, result);
+	prescan_deinit(&prescan);
 	etl_trace_deinit(&trace);
 	return ok;
 }

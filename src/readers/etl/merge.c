@@ -12,7 +12,7 @@ struct open_buffer {
 	bool has_failed;
 };
 
-struct turn {
+struct buffer_start {
 	uint64_t first_ticks;
 	uint32_t rank;
 };
@@ -95,9 +95,9 @@ static void work_on_wave(void *context, size_t task, unsigned worker)
 	open->has_failed = !etl_buffer_load(open->buffer, &open->space, &open->records, &ignored);
 }
 
-static int compare_turns(const void *a, const void *b)
+static int compare_starts(const void *a, const void *b)
 {
-	const struct turn *left = a, *right = b;
+	const struct buffer_start *left = a, *right = b;
 	return left->first_ticks != right->first_ticks ? COMPARE(left->first_ticks, right->first_ticks)
 						       : COMPARE(left->rank, right->rank);
 }
@@ -126,27 +126,28 @@ static bool admit_loaded(struct merger *m, struct error *err)
 bool etl_merge_records(const struct etl_trace *trace, const struct read_request *request, etl_record_taker *take,
 		       void *context, struct error *err)
 {
-	VEC(struct turn) turns = {0};
+	VEC(struct buffer_start) starts = {0};
 	vec_each (buffer, &trace->buffers)
 		if (buffer->has_samples_or_stacks)
-			vec_push(&turns, (struct turn){buffer->first_ticks, (uint32_t)(buffer - trace->buffers.items)});
-	vec_sort(&turns, compare_turns);
+			vec_push(&starts,
+				 (struct buffer_start){buffer->first_ticks, (uint32_t)(buffer - trace->buffers.items)});
+	vec_sort(&starts, compare_starts);
 	struct merger m = {.trace = trace, .take = take, .context = context, .has_horizon = true};
 	bool ok = true;
 	for (size_t next = 0; ok && m.has_horizon;) {
-		m.has_horizon = next < turns.count;
-		m.horizon = m.has_horizon ? turns.items[next].first_ticks : 0;
-		for (size_t bytes = 0; next < turns.count && bytes < WAVE_BYTES; next++) {
+		m.has_horizon = next < starts.count;
+		m.horizon = m.has_horizon ? starts.items[next].first_ticks : 0;
+		for (size_t bytes = 0; next < starts.count && bytes < WAVE_BYTES; next++) {
 			struct open_buffer *open =
 				m.spare.count ? m.spare.items[--m.spare.count] : xcalloc(1, sizeof *open);
-			open->buffer = &trace->buffers.items[turns.items[next].rank];
+			open->buffer = &trace->buffers.items[starts.items[next].rank];
 			bytes += open->buffer->used_size;
 			vec_push(&m.loading, open);
 		}
 		parallel_for(request->jobs, 1 + m.loading.count, work_on_wave, &m);
 		ok = admit_loaded(&m, err);
-		if (request->progress) /* the survey was the first quarter */
-			request->progress(request->progress_context, turns.count + 3 * next, 4 * turns.count);
+		if (request->progress) /* the prescan was the first quarter */
+			request->progress(request->progress_context, starts.count + 3 * next, 4 * starts.count);
 	}
 	vec_append(&m.spare, m.heap.items, m.heap.count);
 	vec_each (open, &m.spare) {
@@ -156,6 +157,6 @@ bool etl_merge_records(const struct etl_trace *trace, const struct read_request 
 	vec_free(&m.spare);
 	vec_free(&m.heap);
 	vec_free(&m.loading);
-	vec_free(&turns);
+	vec_free(&starts);
 	return ok;
 }

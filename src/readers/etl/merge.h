@@ -5,6 +5,6 @@
 
 typedef void etl_record_taker(void *context, const struct etl_record *record, unsigned cpu);
 
-/* The trace must have been surveyed. */
+/* The trace must have been prescanned. */
 bool etl_merge_records(const struct etl_trace *trace, const struct read_request *request, etl_record_taker *take,
 		       void *context, struct error *err);

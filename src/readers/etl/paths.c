@@ -28,12 +28,12 @@ static void add_rule(struct path_rules *rules, const char *prefix, const char *r
 	vec_push(&rules->replacements, xstrdup(replacement));
 }
 
-void path_rules_gather(struct path_rules *rules, const struct survey *survey)
+void path_rules_gather(struct path_rules *rules, const struct prescan *prescan)
 {
-	vec_each (fact, &survey->facts) {
-		if (fact->event != ETL_EVENT(PROVIDER_SYSTEM_PATHS, OPCODE_VOLUME_MAPPING))
+	vec_each (record, &prescan->metadata) {
+		if (record->event != ETL_EVENT(PROVIDER_SYSTEM_PATHS, OPCODE_VOLUME_MAPPING))
 			continue;
-		struct cursor c = fact->payload;
+		struct cursor c = record->payload;
 		AUTO_FREE char *prefix = etl_take_string(&c);
 		AUTO_FREE char *replacement = etl_take_string(&c);
 		add_rule(rules, prefix, replacement);

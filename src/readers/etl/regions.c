@@ -5,7 +5,7 @@
 enum { IMAGE_UNLOAD = 2, IMAGE_LAST_RUNDOWN = 4, IMAGE_LOAD = 10, ID_IMAGE = 0, CLR_LOAD = 143 };
 enum { SCRIPT_FIRST_RUNDOWN = 5, SCRIPT_LAST_RUNDOWN, SCRIPT_LOAD = 9, SCRIPT_UNLOAD, SCRIPT_FIRST_SOURCE = 39 };
 
-enum occasion { LOADED, SEEN, UNLOADED };
+enum region_event { LOADED, SEEN, UNLOADED };
 
 /* As a symbol store spells it. */
 static uint32_t take_build_id(struct timeline *t, struct cursor *c)
@@ -38,9 +38,9 @@ static void read_identity(struct region_reader *r, const struct etl_record *reco
 	}
 }
 
-void region_reader_start(struct region_reader *r, const struct survey *survey)
+void region_reader_start(struct region_reader *r, const struct prescan *prescan)
 {
-	vec_each (record, &survey->facts) {
+	vec_each (record, &prescan->metadata) {
 		if (etl_provider_of(record) == PROVIDER_IMAGE_ID) {
 			read_identity(r, record);
 		} else if (etl_provider_of(record) == PROVIDER_SCRIPT && etl_code_of(record) >= SCRIPT_FIRST_SOURCE) {
@@ -52,13 +52,13 @@ void region_reader_start(struct region_reader *r, const struct survey *survey)
 	}
 }
 
-static struct region *region_at(const struct timeline *t, const struct address_space *space, uint64_t address)
+static struct code_region *region_at(const struct timeline *t, const struct address_space *space, uint64_t address)
 {
 	const struct mapping *mapping = address_space_find(space, address);
-	return mapping ? &t->regions.items[mapping->image] : NULL;
+	return mapping ? &t->regions.items[mapping->backing] : NULL;
 }
 
-static bool is_same_region(const struct timeline *t, const struct region *known, const struct region *other)
+static bool is_same_region(const struct timeline *t, const struct code_region *known, const struct code_region *other)
 {
 	/* One image's path may be spelled in several ways. */
 	return known->base == other->base && known->size == other->size &&
@@ -66,30 +66,31 @@ static bool is_same_region(const struct timeline *t, const struct region *known,
 				   path_base_name(timeline_text(t, other->name)));
 }
 
-static struct region *note_region(struct timeline *t, uint32_t pid, struct region region, enum occasion occasion,
-				  struct etl_moment moment)
+static struct code_region *note_region(struct timeline *t, uint32_t pid, struct code_region region,
+				       enum region_event region_event, struct etl_moment moment)
 {
 	region.process = timeline_process(t, pid);
-	struct life *process = &t->processes.items[region.process];
+	struct lifetime *process = &t->processes.items[region.process];
 	struct address_space **space = region.is_method ? &process->methods : &process->images;
 	uint64_t end = add_saturating(region.base, region.size);
-	struct region *known = region_at(t, *space, region.base);
-	if (occasion == LOADED || !known || !is_same_region(t, known, &region) ||
-	    (known->has_ended && occasion == SEEN)) {
-		struct etl_moment begin = occasion == LOADED ? moment : process->begin;
-		const struct region *earlier[] = {known, region_at(t, *space, region.base + region.size / 2),
-						  region_at(t, *space, end - 1)};
+	struct code_region *known = region_at(t, *space, region.base);
+	if (region_event == LOADED || !known || !is_same_region(t, known, &region) ||
+	    (known->has_ended && region_event == SEEN)) {
+		struct etl_moment begin = region_event == LOADED ? moment : process->begin;
+		const struct code_region *earlier[] = {known, region_at(t, *space, region.base + region.size / 2),
+						       region_at(t, *space, end - 1)};
 		for (size_t i = 0; i < ARRAY_SIZE(earlier); i++)
 			if (earlier[i] && etl_moment_compare(earlier[i]->last_seen, begin) > 0)
 				begin = earlier[i]->last_seen;
 		timeline_add_change(t, begin, CHANGE_MAP, t->regions.count, 0);
 		address_space_map(
-			space, (struct mapping){.start = region.base, .end = end, .image = (uint32_t)t->regions.count});
+			space,
+			(struct mapping){.start = region.base, .end = end, .backing = (uint32_t)t->regions.count});
 		vec_push(&t->regions, region);
 		known = vec_last(&t->regions);
 	}
 	known->last_seen = moment;
-	known->has_ended = occasion == UNLOADED;
+	known->has_ended = region_event == UNLOADED;
 	return known;
 }
 
@@ -104,7 +105,7 @@ static void read_image(struct region_reader *r, const struct etl_record *record)
 	struct timeline *t = r->timeline;
 	unsigned opcode = etl_code_of(record), pointer = record->pointer_size;
 	struct cursor c = record->payload;
-	struct region seen = {.base = cursor_word(&c, pointer)};
+	struct code_region seen = {.base = cursor_word(&c, pointer)};
 	seen.size = cursor_word(&c, pointer);
 	uint32_t pid = record->version ? cursor_u32(&c) : record->pid;
 	if (record->version >= 2) {
@@ -115,11 +116,11 @@ static void read_image(struct region_reader *r, const struct etl_record *record)
 	seen.name = timeline_take_text(t, &c);
 	if (c.failed || !seen.size || seen.size > UINT32_MAX)
 		return;
-	struct region *region = note_region(t, pid, seen,
-					    opcode == IMAGE_LOAD     ? LOADED
-					    : opcode == IMAGE_UNLOAD ? UNLOADED
-								     : SEEN,
-					    record->moment);
+	struct code_region *region = note_region(t, pid, seen,
+						 opcode == IMAGE_LOAD     ? LOADED
+						 : opcode == IMAGE_UNLOAD ? UNLOADED
+									  : SEEN,
+						 record->moment);
 	if (spelling_rank(timeline_text(t, seen.name)) > spelling_rank(timeline_text(t, region->name)))
 		region->name = seen.name;
 	const uint64_t key[] = {record->moment.ticks, pid, seen.base};
@@ -138,18 +139,18 @@ static void read_image(struct region_reader *r, const struct etl_record *record)
 static void read_clr_method(struct timeline *t, const struct etl_record *record)
 {
 	struct cursor c = cursor_at(record->payload, 16);
-	struct region method = {.base = cursor_u64(&c), .is_method = true};
+	struct code_region method = {.base = cursor_u64(&c), .is_method = true};
 	method.size = cursor_u32(&c);
 	cursor_skip(&c, 8);
 	AUTO_FREE char *type = etl_take_string(&c);
 	AUTO_FREE char *own_name = etl_take_string(&c);
 	AUTO_FREE char *name = text_format("%s%s%s", type, *type ? "." : "", own_name);
 	method.name = intern_text(&t->texts, name);
-	enum occasion occasion = etl_provider_of(record) == PROVIDER_CLR_RUNDOWN ? SEEN
-				 : etl_code_of(record) == CLR_LOAD               ? LOADED
-										 : UNLOADED;
+	enum region_event region_event = etl_provider_of(record) == PROVIDER_CLR_RUNDOWN ? SEEN
+					 : etl_code_of(record) == CLR_LOAD               ? LOADED
+											 : UNLOADED;
 	if (!c.failed && method.size && *name)
-		note_region(t, record->pid, method, occasion, record->moment);
+		note_region(t, record->pid, method, region_event, record->moment);
 }
 
 static void read_script_method(struct region_reader *r, const struct etl_record *record)
@@ -157,7 +158,7 @@ static void read_script_method(struct region_reader *r, const struct etl_record 
 	struct timeline *t = r->timeline;
 	unsigned id = etl_code_of(record);
 	struct cursor c = cursor_at(record->payload, record->pointer_size);
-	struct region method = {.base = cursor_word(&c, record->pointer_size), .is_method = true};
+	struct code_region method = {.base = cursor_word(&c, record->pointer_size), .is_method = true};
 	method.size = cursor_u64(&c);
 	cursor_skip(&c, 8);
 	uint32_t url = pair_map_get(&r->url_by_source, record->pid, cursor_u64(&c));

@@ -16,7 +16,7 @@ struct region_reader {
 };
 
 /* Reads the events that others refer to, since a split trace can have those in any order. */
-void region_reader_start(struct region_reader *reader, const struct survey *survey);
+void region_reader_start(struct region_reader *reader, const struct prescan *prescan);
 void region_reader_take(struct region_reader *reader, const struct etl_record *record);
 /* Frees the reader too. */
 void region_reader_finish(struct region_reader *reader);

@@ -5,7 +5,7 @@
 #include "readers/etl/join.h"
 #include "readers/etl/merge.h"
 #include "readers/etl/paths.h"
-#include "readers/etl/timeline.h"
+#include "readers/etl/timeline_build.h"
 
 enum {
 	TIMER_SOURCE = 0,
@@ -28,7 +28,7 @@ struct sample_source {
 
 struct replay {
 	const struct etl_trace *trace;
-	const struct survey *survey;
+	const struct prescan *prescan;
 	struct timeline timeline;
 	struct path_rules paths;
 	struct collector *collector;
@@ -64,7 +64,7 @@ static struct sample_source *source_numbered(struct replay *r, uint32_t number)
 	return r->sources.count < MAX_COUNTERS ? add_source(r, number, "", 0) : NULL;
 }
 
-static void map_region(struct replay *r, const struct region *region)
+static void map_region(struct replay *r, const struct code_region *region)
 {
 	const struct timeline *t = &r->timeline;
 	int32_t pid = (int32_t)t->processes.items[region->process].pid;
@@ -92,9 +92,9 @@ static void map_region(struct replay *r, const struct region *region)
 }
 
 /* A process unloads all as it ends, while its last samples still have frames there. */
-static void unmap_region(struct replay *r, const struct region *region)
+static void unmap_region(struct replay *r, const struct code_region *region)
 {
-	const struct life *process = &r->timeline.processes.items[region->process];
+	const struct lifetime *process = &r->timeline.processes.items[region->process];
 	bool is_ending = process->has_ended &&
 			 process->end.ticks <= add_saturating(region->last_seen.ticks, r->joiner.ticks_per_second);
 	if (!is_ending)
@@ -102,9 +102,9 @@ static void unmap_region(struct replay *r, const struct region *region)
 				region->base, region->is_method);
 }
 
-static void change_thread(struct replay *r, const struct change *change)
+static void change_thread(struct replay *r, const struct timeline_change *change)
 {
-	const struct life *life = &r->timeline.threads.items[change->subject];
+	const struct lifetime *life = &r->timeline.threads.items[change->subject];
 	struct joined_thread *thread = joiner_thread(&r->joiner, life->id, 0);
 	if (change->kind != CHANGE_THREAD_NAME)
 		joiner_end_thread(&r->joiner, thread);
@@ -116,11 +116,11 @@ static void change_thread(struct replay *r, const struct change *change)
 		timeline_text(&r->timeline, change->kind == CHANGE_THREAD_NAME ? change->value : life->name));
 }
 
-static void apply_change(struct replay *r, const struct change *change)
+static void apply_change(struct replay *r, const struct timeline_change *change)
 {
 	const struct timeline *t = &r->timeline;
 	if (change->kind == CHANGE_PROCESS_START) {
-		const struct life *life = &t->processes.items[change->subject];
+		const struct lifetime *life = &t->processes.items[change->subject];
 		int32_t pid = (int32_t)life->pid;
 		collector_start_process(r->collector, pid, pid, false);
 		collector_name_process(r->collector, pid, life->name || pid ? timeline_text(t, life->name) : "Idle");
@@ -191,7 +191,7 @@ static void take_stack(struct replay *r, const struct etl_record *record, unsign
 		stack.form = record->event == EVENT_KERNEL_KEY ? STACK_KERNEL_KEY : STACK_USER_KEY;
 		uint64_t key = cursor_word(&c, record->pointer_size);
 		stack.frames.failed =
-			!survey_find_key(r->survey, key, record->moment, &stack.frames, &stack.pointer_size);
+			!prescan_find_key(r->prescan, key, record->moment, &stack.frames, &stack.pointer_size);
 	}
 	joiner_add_stack(&r->joiner, thread, &stack);
 }
@@ -222,8 +222,8 @@ static uint64_t first_kernel_address(const struct replay *r)
 static void prepare(struct replay *r)
 {
 	const struct timeline *t = &r->timeline;
-	timeline_build(&r->timeline, r->survey);
-	path_rules_gather(&r->paths, r->survey);
+	timeline_build(&r->timeline, r->prescan);
+	path_rules_gather(&r->paths, r->prescan);
 	vec_each (region, &t->regions)
 		path_rules_learn(&r->paths, timeline_text(t, region->name));
 	uint64_t rate = r->trace->header.span.ticks_per_second;
@@ -258,13 +258,13 @@ static void report_doubts(const struct replay *r, struct warnings *warnings, str
 									     : "a counter period of 1");
 }
 
-bool etl_replay(const struct etl_trace *trace, const struct survey *survey, const struct read_request *request,
+bool etl_replay(const struct etl_trace *trace, const struct prescan *prescan, const struct read_request *request,
 		struct read_result *result, struct error *err)
 {
 	uint64_t start = trace->header.span.start;
 	struct recording_facts facts = {.has_clock_offset = start > FILETIME_OF_1970};
 	facts.clock_offset = (int64_t)((start - FILETIME_OF_1970) * 100 - START_NANOS);
-	struct replay r = {.trace = trace, .survey = survey};
+	struct replay r = {.trace = trace, .prescan = prescan};
 	r.collector = collector_create((struct collector_setup){request->selection, NULL, &facts, &result->tally,
 								request->jobs, .is_windows = true});
 	prepare(&r);

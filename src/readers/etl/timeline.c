@@ -1,14 +1,10 @@
 #include "readers/etl/timeline.h"
 
-#include "readers/etl/regions.h"
-
-enum opcode { OPCODE_START = 1, OPCODE_END, OPCODE_LAST_RUNDOWN = 4, OPCODE_DEFUNCT = 39, OPCODE_SET_NAME = 72 };
-enum { LATEST_PROCESS, LATEST_THREAD, LATEST_COUNTER, ANNOUNCED_THREAD };
-
 void timeline_add_change(struct timeline *t, struct etl_moment moment, enum change_kind kind, size_t subject,
 			 uint32_t value)
 {
-	vec_push(&t->changes, (struct change){moment, kind, (uint32_t)subject, value, (uint32_t)t->changes.count});
+	vec_push(&t->changes,
+		 (struct timeline_change){moment, kind, (uint32_t)subject, value, (uint32_t)t->changes.count});
 }
 
 uint32_t timeline_take_text(struct timeline *t, struct cursor *payload)
@@ -17,151 +13,19 @@ uint32_t timeline_take_text(struct timeline *t, struct cursor *payload)
 	return intern_text(&t->texts, text);
 }
 
-static struct life *begin_process(struct timeline *t, uint32_t pid, struct etl_moment begin)
+struct lifetime *timeline_begin_process(struct timeline *t, uint32_t pid, struct etl_moment begin)
 {
 	pair_map_put(&t->latest, LATEST_PROCESS, pid, t->processes.count);
 	timeline_add_change(t, begin, CHANGE_PROCESS_START, t->processes.count, 0);
-	vec_push(&t->processes, (struct life){.id = pid, .pid = pid, .begin = begin});
+	vec_push(&t->processes, (struct lifetime){.id = pid, .pid = pid, .begin = begin});
 	return vec_last(&t->processes);
 }
 
 uint32_t timeline_process(struct timeline *t, uint32_t pid)
 {
 	if (pair_map_get(&t->latest, LATEST_PROCESS, pid) == NO_ID)
-		begin_process(t, pid, (struct etl_moment){0});
+		timeline_begin_process(t, pid, (struct etl_moment){0});
 	return pair_map_get(&t->latest, LATEST_PROCESS, pid);
-}
-
-static void skip_security_id(struct cursor *c, uint64_t pointer_size)
-{
-	struct cursor first = *c, count = cursor_at(*c, c->pos + 2 * pointer_size + 1);
-	cursor_skip(c, cursor_u32(&first) ? 2 * pointer_size + 8 + 4 * (uint64_t)cursor_u8(&count) : 4);
-}
-
-static void read_process(struct timeline *t, const struct etl_record *record)
-{
-	uint64_t pointer = record->pointer_size;
-	unsigned opcode = etl_code_of(record);
-	struct cursor c = cursor_at(record->payload, pointer);
-	uint32_t pid = cursor_u32(&c);
-	if (c.failed || !opcode)
-		return;
-	cursor_skip(&c, 12 + (record->version >= 3 ? pointer : 0) + (record->version >= 4 ? 4 : 0));
-	skip_security_id(&c, pointer);
-	uint32_t name = intern_text(&t->texts, cursor_string(&c));
-	uint32_t command = record->version >= 2 ? timeline_take_text(t, &c) : 0;
-	uint32_t index = opcode == OPCODE_START ? NO_ID : timeline_process(t, pid);
-	struct life *life = index == NO_ID ? begin_process(t, pid, record->moment) : &t->processes.items[index];
-	/* A rundown can still list a process that has ended. */
-	if (life->has_ended && opcode != OPCODE_DEFUNCT && (opcode == OPCODE_END || name != life->name))
-		life = begin_process(t, pid, life->end);
-	life->name = life->name ? life->name : name;
-	life->command = life->command ? life->command : command;
-	if (opcode == OPCODE_END) {
-		life->has_ended = true;
-		life->end = record->moment;
-	}
-}
-
-static struct life *begin_thread(struct timeline *t, uint32_t tid, uint32_t pid, struct etl_moment begin)
-{
-	pair_map_put(&t->latest, LATEST_THREAD, tid, t->threads.count);
-	timeline_add_change(t, begin, CHANGE_THREAD_START, t->threads.count, 0);
-	vec_push(&t->threads, (struct life){.id = tid, .pid = pid, .begin = begin});
-	return vec_last(&t->threads);
-}
-
-static void read_thread(struct timeline *t, const struct etl_record *record)
-{
-	unsigned opcode = etl_code_of(record);
-	struct cursor c = record->payload;
-	uint32_t first = cursor_u32(&c), second = cursor_u32(&c);
-	uint32_t pid = record->version ? first : second, tid = record->version ? second : first;
-	if (c.failed || !opcode || !tid)
-		return;
-	cursor_skip(&c, opcode == OPCODE_SET_NAME ? 0 : 8 + 7 * (uint64_t)record->pointer_size);
-	uint32_t name = record->version >= 3 || opcode == OPCODE_SET_NAME ? timeline_take_text(t, &c) : 0;
-	uint32_t index = pair_map_get(&t->latest, LATEST_THREAD, tid);
-	struct life *life = index == NO_ID ? NULL : &t->threads.items[index];
-	if (opcode == OPCODE_START)
-		life = begin_thread(t, tid, pid, record->moment);
-	else if (!life)
-		life = begin_thread(t, tid, pid, (struct etl_moment){0});
-	else if (life->pid != pid || (life->has_ended && (opcode == OPCODE_END || (name && name != life->name))))
-		life = begin_thread(t, tid, pid, life->has_ended ? life->end : record->moment);
-	pair_map_put(&t->latest, ANNOUNCED_THREAD, tid, 0);
-	size_t subject = (size_t)(life - t->threads.items);
-	if (life->name && opcode == OPCODE_SET_NAME)
-		timeline_add_change(t, record->moment, CHANGE_THREAD_NAME, subject, name);
-	life->name = life->name ? life->name : name;
-	if (opcode == OPCODE_END) {
-		life->has_ended = true;
-		life->end = record->moment;
-		timeline_add_change(t, record->moment, CHANGE_THREAD_END, subject, 0);
-	}
-}
-
-static void read_interval(struct timeline *t, const struct etl_record *record)
-{
-	struct cursor c = record->payload;
-	uint32_t source = cursor_u32(&c), new_interval = cursor_u32(&c), old_interval = cursor_u32(&c);
-	if (c.failed)
-		return;
-	if (pair_map_get(&t->latest, LATEST_COUNTER, source) == NO_ID) {
-		pair_map_put(&t->latest, LATEST_COUNTER, source, t->counters.count);
-		vec_push(&t->counters, (struct counter){.source = source});
-	}
-	uint32_t index = pair_map_get(&t->latest, LATEST_COUNTER, source), name = timeline_take_text(t, &c);
-	struct counter *counter = &t->counters.items[index];
-	counter->name = counter->name ? counter->name : name;
-	/* Sampling starts a little before its start is logged. */
-	if (!counter->first_interval)
-		counter->first_interval =
-			record->event == EVENT_COLLECTION_START || !old_interval ? new_interval : old_interval;
-	if (record->event != EVENT_COLLECTION_END && new_interval)
-		timeline_add_change(t, record->moment, CHANGE_INTERVAL, index, new_interval);
-}
-
-static void add_sighted_threads(struct timeline *t, const struct survey *survey)
-{
-	vec_each (sighting, &survey->sightings) {
-		if (!sighting->tid || pair_map_get(&t->latest, ANNOUNCED_THREAD, sighting->tid) != NO_ID ||
-		    sighting->pid == UINT32_MAX)
-			continue;
-		bool is_first = pair_map_get(&t->latest, LATEST_THREAD, sighting->tid) == NO_ID;
-		begin_thread(t, sighting->tid, sighting->pid, (struct etl_moment){is_first ? 0 : sighting->ticks, 0});
-	}
-}
-
-static int compare_changes(const void *a, const void *b)
-{
-	const struct change *left = a, *right = b;
-	int order = etl_moment_compare(left->moment, right->moment);
-	if (order)
-		return order;
-	return left->kind != right->kind ? COMPARE(left->kind, right->kind) : COMPARE(left->number, right->number);
-}
-
-void timeline_build(struct timeline *t, const struct survey *survey)
-{
-	intern_text(&t->texts, "");
-	struct region_reader regions = {.timeline = t};
-	region_reader_start(&regions, survey);
-	vec_each (record, &survey->facts) {
-		enum etl_provider provider = etl_provider_of(record);
-		unsigned code = etl_code_of(record);
-		if (provider == PROVIDER_PROCESS && (code <= OPCODE_LAST_RUNDOWN || code == OPCODE_DEFUNCT))
-			read_process(t, record);
-		else if (provider == PROVIDER_THREAD)
-			read_thread(t, record);
-		else if (provider == PROVIDER_PERF_INFO)
-			read_interval(t, record);
-		else
-			region_reader_take(&regions, record);
-	}
-	region_reader_finish(&regions);
-	add_sighted_threads(t, survey);
-	vec_sort(&t->changes, compare_changes);
 }
 
 void timeline_deinit(struct timeline *t)

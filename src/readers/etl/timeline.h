@@ -5,7 +5,7 @@
 #pragma once
 
 #include "collect/address_space.h"
-#include "readers/etl/survey.h"
+#include "readers/etl/prescan.h"
 
 /* At one moment they are applied in this order. */
 enum change_kind {
@@ -18,7 +18,7 @@ enum change_kind {
 	CHANGE_INTERVAL,
 };
 
-struct change {
+struct timeline_change {
 	struct etl_moment moment;
 	enum change_kind kind;
 	uint32_t subject; /* index of its process, thread, region or counter */
@@ -27,7 +27,7 @@ struct change {
 };
 
 /* Text fields are indexes into timeline.texts, where 0 is "". */
-struct life {
+struct lifetime {
 	uint32_t id, pid;
 	uint32_t name, command;
 	struct etl_moment begin, end;
@@ -36,7 +36,7 @@ struct life {
 };
 
 /* An image or a JIT method. */
-struct region {
+struct code_region {
 	uint32_t process;
 	uint64_t base, size;
 	uint32_t name; /* an image's path, as the kernel has it */
@@ -47,22 +47,24 @@ struct region {
 };
 
 /* What triggers samples: source 0 is the timer. */
-struct counter {
+struct profile_source {
 	uint32_t source, name;
 	uint32_t first_interval; /* or 0 */
 };
 
+/* The groups of timeline.latest. */
+enum { LATEST_PROCESS, LATEST_THREAD, LATEST_COUNTER, ANNOUNCED_THREAD };
+
 /* Zeroed when empty. */
 struct timeline {
-	VEC(struct change) changes; /* in order */
-	VEC(struct life) processes, threads;
-	VEC(struct region) regions;
-	VEC(struct counter) counters;
+	VEC(struct timeline_change) changes; /* in order */
+	VEC(struct lifetime) processes, threads;
+	VEC(struct code_region) regions;
+	VEC(struct profile_source) counters;
 	struct intern_table texts;
 	struct pair_map latest; /* by kind and id */
 };
 
-void timeline_build(struct timeline *timeline, const struct survey *survey);
 void timeline_deinit(struct timeline *timeline);
 
 static inline const char *timeline_text(const struct timeline *timeline, uint32_t text)
@@ -70,7 +72,8 @@ static inline const char *timeline_text(const struct timeline *timeline, uint32_
 	return interned_text(&timeline->texts, text);
 }
 
-/* For regions.c. */
+/* For building it. */
+struct lifetime *timeline_begin_process(struct timeline *timeline, uint32_t pid, struct etl_moment begin);
 void timeline_add_change(struct timeline *timeline, struct etl_moment moment, enum change_kind kind, size_t subject,
 			 uint32_t value);
 /* The pid's latest life, which is made up if there is none. */

@@ -99,7 +99,7 @@ static bool list_buffers(struct etl_trace *trace, struct source *source, const s
 			 struct error *err)
 {
 	uint32_t fixed_size = u32_at(source_head(source), 0), listed = 0;
-	uint64_t offset = 0, bad_offset = 0, blank_offset = 0, expanded_size = 0;
+	uint64_t offset = 0, bad_offset = 0, blank_offset = 0, decompressed_size = 0;
 	bool has_fixed_size =
 		u32_at(source_head(source), BUFFER_HEADER_SIZE + 32) == fixed_size && fixed_size >= BUFFER_HEADER_SIZE;
 	for (; offset < source->size; listed++) {
@@ -114,8 +114,8 @@ static bool list_buffers(struct etl_trace *trace, struct source *source, const s
 		if (is_plausible(&buffer) && (!has_fixed_size || buffer.stored_size == fixed_size)) {
 			if (buffer.is_compressed && !check_compression(source, header->compression, err))
 				return false;
-			expanded_size += buffer.used_size;
-			if (!decompression_check(source->name, source_stored_size(source), expanded_size, err))
+			decompressed_size += buffer.used_size;
+			if (!decompression_check(source->name, source_stored_size(source), decompressed_size, err))
 				return false;
 			vec_push(&trace->buffers, buffer);
 			bad_offset = bad_offset || header->is_circular ? bad_offset : blank_offset;
@@ -177,9 +177,9 @@ bool etl_buffer_load(const struct etl_buffer *buffer, struct etl_buffer_space *s
 		return false;
 	*records = cursor_over(space->stored.items, got);
 	if (buffer->is_compressed) {
-		vec_reserve(&space->expanded, size);
-		bool is_sound = xpress_decompress(*records, space->expanded.items, size);
-		*records = cursor_over(space->expanded.items, size);
+		vec_reserve(&space->decompressed, size);
+		bool is_sound = xpress_decompress(*records, space->decompressed.items, size);
+		*records = cursor_over(space->decompressed.items, size);
 		records->failed = !is_sound;
 	}
 	return true;
@@ -188,5 +188,5 @@ bool etl_buffer_load(const struct etl_buffer *buffer, struct etl_buffer_space *s
 void etl_buffer_space_deinit(struct etl_buffer_space *space)
 {
 	vec_free(&space->stored);
-	vec_free(&space->expanded);
+	vec_free(&space->decompressed);
 }

@@ -22,7 +22,7 @@ struct etl_buffer {
 	uint32_t stored_size, used_size;
 	uint16_t cpu;
 	bool is_compressed, reports_loss;
-	/* Set by the survey. */
+	/* Set by the prescan. */
 	bool is_damaged, has_samples_or_stacks;
 	uint64_t first_ticks; /* of those */
 };
@@ -42,7 +42,7 @@ void etl_trace_deinit(struct etl_trace *trace);
 
 /* Room for one buffer, to be used again and again. */
 struct etl_buffer_space {
-	byte_vec stored, expanded;
+	byte_vec stored, decompressed;
 };
 
 /* Gives the buffer's records, as a failed cursor if they are damaged. False only on a read error. Safe in any thread.

@@ -8,7 +8,7 @@
 
 enum { MAX_HANDLER_FRAMES = 2, MAX_PERIOD_MICROS = 1000000000 };
 
-struct record {
+struct cpu_record {
 	uint64_t count;
 	struct cursor addresses;
 };
@@ -17,7 +17,7 @@ struct cpu_file {
 	struct cursor rest;
 	unsigned word_size;
 	uint64_t period_micros;
-	VEC(struct record) records;
+	VEC(struct cpu_record) records;
 	struct libraries libraries;
 	uint64_t handler_frames[MAX_HANDLER_FRAMES];
 	size_t handler_frame_count;
@@ -50,7 +50,7 @@ static bool cpu_probe(struct cursor head)
 static bool read_records(struct cpu_file *file)
 {
 	for (;;) {
-		struct record record = {.count = cursor_word(&file->rest, file->word_size)};
+		struct cpu_record record = {.count = cursor_word(&file->rest, file->word_size)};
 		record.addresses =
 			cursor_split_array(&file->rest, cursor_word(&file->rest, file->word_size), file->word_size);
 		if (file->rest.failed || !record.count)
@@ -60,7 +60,7 @@ static bool read_records(struct cpu_file *file)
 	}
 }
 
-static uint64_t address_at(const struct cpu_file *file, const struct record *record, size_t depth)
+static uint64_t address_at(const struct cpu_file *file, const struct cpu_record *record, size_t depth)
 {
 	struct cursor c = cursor_at(record->addresses, depth * file->word_size);
 	return cursor_word(&c, file->word_size);
@@ -98,7 +98,7 @@ static void find_handler_frames(struct cpu_file *file)
 	}
 }
 
-static void add_record(const struct cpu_file *file, const struct record *record, u32_vec *frames)
+static void add_record(const struct cpu_file *file, const struct cpu_record *record, u32_vec *frames)
 {
 	struct profile *profile = file->libraries.profile;
 	size_t depth = record->addresses.size / file->word_size, next = 1;

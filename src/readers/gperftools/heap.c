@@ -14,12 +14,12 @@ static const char opening[] = "heap profile:";
 static const char allocator_frames[] =
 	"tc_[a-z_]+|(::)?tcmalloc::.*|(malloc|calloc|realloc|memalign)|operator new(\\[\\])?";
 
-struct usage {
+struct heap_usage {
 	int64_t objects, bytes;
 };
 
 struct heap_line {
-	struct usage in_use, allocated;
+	struct heap_usage in_use, allocated;
 	char *rest; /* after the "@" */
 };
 
@@ -100,18 +100,18 @@ static bool read_header(struct heap_file *file, char *text)
 
 /* One byte in every `period` is sampled at random, so an object of size s is seen with probability 1 - e^(-s/period).
  */
-static struct usage estimate(const struct heap_file *file, struct usage seen)
+static struct heap_usage estimate(const struct heap_file *file, struct heap_usage seen)
 {
 	if (!file->is_sampled)
 		return seen;
 	if (!seen.objects || !seen.bytes)
-		return (struct usage){0};
+		return (struct heap_usage){0};
 	if (file->profile->period <= 1)
 		return seen;
 	double scale = 1 / (1 - exp(-((double)seen.bytes / (double)seen.objects) / (double)file->profile->period));
 	double objects = (double)seen.objects * scale, bytes = (double)seen.bytes * scale;
 	if (fabs(objects) < 0x1p63 && fabs(bytes) < 0x1p63)
-		return (struct usage){(int64_t)objects, (int64_t)bytes};
+		return (struct heap_usage){(int64_t)objects, (int64_t)bytes};
 	file->profile->overflowed = true;
 	return seen;
 }
@@ -129,9 +129,9 @@ static bool read_stack(struct heap_file *file, char *text)
 		uint64_t address = strtoull(next, &next, 16);
 		vec_push(&file->frames, libraries_locate(&file->libraries, address - (address != 0)));
 	}
-	struct usage sized = line.in_use.objects || !file->has_allocated ? line.in_use : line.allocated;
+	struct heap_usage sized = line.in_use.objects || !file->has_allocated ? line.in_use : line.allocated;
 	struct label size = {.key = file->size_label, .number = sized.objects ? sized.bytes / sized.objects : 0};
-	struct usage allocated = estimate(file, line.allocated), in_use = estimate(file, line.in_use);
+	struct heap_usage allocated = estimate(file, line.allocated), in_use = estimate(file, line.in_use);
 	const int64_t values[] = {allocated.objects, allocated.bytes, in_use.objects, in_use.bytes};
 	struct sample sample = {file->frames.items, (uint32_t)file->frames.count,
 				profile_add_labels(file->profile, &size, 1), .count = 1};

@@ -53,13 +53,13 @@ static char *parse_line(char *line, struct stated_mapping *mapping, const char *
 	return line;
 }
 
-struct variables {
+struct path_variables {
 	struct intern_table names;
 	text_vec values;
 };
 
 /* A line "name=value" defines what "$name" stands for at the start of later paths. */
-static void define_variable(struct variables *variables, char *line)
+static void define_variable(struct path_variables *variables, char *line)
 {
 	size_t length = strcspn(line, "= \t");
 	if (line[length] != '=')
@@ -70,7 +70,7 @@ static void define_variable(struct variables *variables, char *line)
 	variables->values.items[id] = line + length + 1;
 }
 
-static char *expand_path(struct variables *variables, const char *path)
+static char *expand_path(struct path_variables *variables, const char *path)
 {
 	size_t length = strcspn(path, "/\\");
 	uint32_t id = *path == '$' ? intern_find(&variables->names, path + 1, length - 1) : NO_ID;
@@ -81,7 +81,7 @@ static char *expand_path(struct variables *variables, const char *path)
 void libraries_parse(struct libraries *libraries, struct profile *profile, char *text)
 {
 	*libraries = (struct libraries){.profile = profile};
-	struct variables variables = {0};
+	struct path_variables variables = {0};
 	bool has_program = false;
 	for (char *line; (line = text_take_line(&text));) {
 		struct stated_mapping stated = {0};
@@ -111,7 +111,7 @@ uint32_t libraries_locate(const struct libraries *libraries, uint64_t address)
 	const struct mapping *mapping = address_space_find(libraries->space, address);
 	struct location location = {.module = NO_ID, .offset = address};
 	if (mapping)
-		location = (struct location){.module = mapping->image,
+		location = (struct location){.module = mapping->backing,
 					     .offset = address - mapping->start + mapping->offset};
 	return profile_add_location(libraries->profile, location);
 }
@@ -119,7 +119,8 @@ uint32_t libraries_locate(const struct libraries *libraries, uint64_t address)
 const char *libraries_path_at(const struct libraries *libraries, uint64_t address)
 {
 	const struct mapping *mapping = address_space_find(libraries->space, address);
-	return mapping ? profile_text(libraries->profile, libraries->profile->modules.items[mapping->image].path) : "";
+	return mapping ? profile_text(libraries->profile, libraries->profile->modules.items[mapping->backing].path)
+		       : "";
 }
 
 void libraries_deinit(struct libraries *libraries)

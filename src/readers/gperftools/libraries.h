@@ -6,7 +6,7 @@
 
 struct libraries {
 	struct profile *profile;
-	struct address_space *space; /* its images are the profile's modules */
+	struct address_space *space; /* each backing is one of the profile's modules */
 };
 
 /* Changes `text`. Lines that describe no mapping of code are passed over. */

@@ -124,7 +124,7 @@ uint32_t attrs_find_id(const struct attrs *attrs, uint64_t id)
 	return index == NO_ID && (attrs->list.count == 1 || (attrs->list.count && !id)) ? 0 : index;
 }
 
-uint32_t attrs_find_for_record(const struct attrs *attrs, const struct record *record)
+uint32_t attrs_find_for_record(const struct attrs *attrs, const struct perf_record *record)
 {
 	if (attrs->list.count <= 1)
 		return attrs->list.count ? 0 : NO_ID;
@@ -139,7 +139,7 @@ uint32_t attrs_find_for_record(const struct attrs *attrs, const struct record *r
 	return index == NO_ID ? 0 : index;
 }
 
-uint64_t attr_record_time(const struct attr *attr, const struct record *record)
+uint64_t attr_record_time(const struct attr *attr, const struct perf_record *record)
 {
 	bool is_sample = record->type == RECORD_SAMPLE;
 	if (!(attr->sample_type & SAMPLE_TIME) || (!is_sample && !attr->sample_id_all))

@@ -42,9 +42,9 @@ void attrs_deinit(struct attrs *attrs);
 
 /* These give an index, or NO_ID. */
 uint32_t attrs_find_id(const struct attrs *attrs, uint64_t id);
-uint32_t attrs_find_for_record(const struct attrs *attrs, const struct record *record);
+uint32_t attrs_find_for_record(const struct attrs *attrs, const struct perf_record *record);
 /* 0 if the record has none. */
-uint64_t attr_record_time(const struct attr *attr, const struct record *record);
+uint64_t attr_record_time(const struct attr *attr, const struct perf_record *record);
 
 /* NULL if the recording has none. */
 const char *attrs_recorded_name(const struct attrs *attrs, const struct attr *attr);

@@ -1,19 +1,20 @@
-/* What a recording says about itself, in feature sections or in the records that stand for them in a pipe. */
+#include "readers/perf/features.h"
+
 #include "base/machine.h"
 #include "profile/module_kind.h"
-#include "readers/perf/recording.h"
+#include "readers/perf/jit.h"
 
 static struct cursor take_sized_string(struct cursor *c)
 {
 	return cursor_split(c, cursor_u32(c));
 }
 
-static const char *keep_string(struct recording *r, struct cursor text)
+static const char *keep_string(struct perf_recording *r, struct cursor text)
 {
 	return arena_strndup(&r->strings, (const char *)text.data, strnlen((const char *)text.data, text.size));
 }
 
-static void apply_build_id(struct recording *r, struct record entry)
+static void apply_build_id(struct perf_recording *r, struct perf_record entry)
 {
 	cursor_skip(&entry.body, 4);
 	const uint8_t *id = cursor_take(&entry.body, BUILD_ID_FIELD_SIZE);
@@ -30,34 +31,34 @@ static void apply_build_id(struct recording *r, struct record entry)
 				       module_kind_of(path, mode == MODE_KERNEL) == MODULE_KERNEL ? NULL : path, hex);
 }
 
-static void read_build_ids(struct recording *r, struct cursor c)
+static void read_build_ids(struct perf_recording *r, struct cursor c)
 {
 	while (cursor_left(&c))
 		apply_build_id(r, record_take(&c));
 }
 
-static void read_release(struct recording *r, struct cursor c)
+static void read_release(struct perf_recording *r, struct cursor c)
 {
 	r->facts.kernel_release = keep_string(r, take_sized_string(&c));
 }
 
-static void read_architecture(struct recording *r, struct cursor c)
+static void read_architecture(struct perf_recording *r, struct cursor c)
 {
 	r->facts.machine = machine_from_name(keep_string(r, take_sized_string(&c)));
 }
 
-static void read_command_line(struct recording *r, struct cursor c)
+static void read_command_line(struct perf_recording *r, struct cursor c)
 {
 	for (uint32_t count = cursor_u32(&c); count && cursor_left(&c); count--)
 		vec_push(&r->command_line, keep_string(r, take_sized_string(&c)));
 }
 
-static void read_cpu_count(struct recording *r, struct cursor c)
+static void read_cpu_count(struct perf_recording *r, struct cursor c)
 {
 	r->cpu_count = cursor_u32(&c);
 }
 
-static void read_event_names(struct recording *r, struct cursor c)
+static void read_event_names(struct perf_recording *r, struct cursor c)
 {
 	if (!r->attrs.list.count) {
 		r->early_event_names = c;
@@ -75,7 +76,7 @@ static void read_event_names(struct recording *r, struct cursor c)
 	}
 }
 
-void features_name_events(struct recording *r)
+void features_name_events(struct perf_recording *r)
 {
 	struct cursor names = r->early_event_names;
 	r->early_event_names = (struct cursor){0};
@@ -83,13 +84,13 @@ void features_name_events(struct recording *r)
 		read_event_names(r, names);
 }
 
-static void note_stat(struct recording *r, struct cursor c)
+static void note_stat(struct perf_recording *r, struct cursor c)
 {
 	(void)c;
 	r->is_stat = true;
 }
 
-static void read_clock(struct recording *r, struct cursor c)
+static void read_clock(struct perf_recording *r, struct cursor c)
 {
 	uint32_t version = cursor_u32(&c);
 	cursor_skip(&c, 4);
@@ -99,7 +100,7 @@ static void read_clock(struct recording *r, struct cursor c)
 }
 
 /* One "name,type,config" line for each attr. */
-static void name_simpleperf_events(struct recording *r, const char *lines)
+static void name_simpleperf_events(struct perf_recording *r, const char *lines)
 {
 	for (uint32_t index = 0; *lines; index++) {
 		attrs_set_name(&r->attrs, index, cursor_over(lines, strcspn(lines, ",\n")));
@@ -108,7 +109,7 @@ static void name_simpleperf_events(struct recording *r, const char *lines)
 	}
 }
 
-static void read_simpleperf_meta(struct recording *r, struct cursor c)
+static void read_simpleperf_meta(struct perf_recording *r, struct cursor c)
 {
 	while (cursor_left(&c)) {
 		const char *key = cursor_string(&c), *value = cursor_string(&c);
@@ -117,7 +118,7 @@ static void read_simpleperf_meta(struct recording *r, struct cursor c)
 	}
 }
 
-static void (*const feature_readers[FEATURE_COUNT])(struct recording *, struct cursor) = {
+static void (*const feature_readers[FEATURE_COUNT])(struct perf_recording *, struct cursor) = {
 	[FEATURE_BUILD_ID] = read_build_ids,
 	[FEATURE_OSRELEASE] = read_release,
 	[FEATURE_ARCH] = read_architecture,
@@ -134,13 +135,13 @@ bool feature_is_used(uint64_t feature)
 	return feature < FEATURE_COUNT && feature_readers[feature];
 }
 
-void feature_apply(struct recording *r, uint64_t feature, struct cursor content)
+void feature_apply(struct perf_recording *r, uint64_t feature, struct cursor content)
 {
 	if (feature_is_used(feature))
 		feature_readers[feature](r, content);
 }
 
-void header_record_apply(struct recording *r, struct record record)
+void header_record_apply(struct perf_recording *r, struct perf_record record)
 {
 	enum { UPDATE_NAME = 2 };
 	struct cursor *body = &record.body;
@@ -152,7 +153,7 @@ void header_record_apply(struct recording *r, struct record record)
 	} else if (record.type == RECORD_HEADER_BUILD_ID) {
 		apply_build_id(r, record);
 	} else if (record.type == RECORD_TIME_CONV) {
-		jit_set_cycle_rate(&r->jit, *body);
+		jit_set_cycle_rate(r->jit, *body);
 	} else if (record.type == RECORD_HEADER_FEATURE) {
 		uint64_t feature = cursor_u64(body);
 		feature_apply(r, feature, cursor_split(body, cursor_left(body)));

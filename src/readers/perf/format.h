@@ -97,16 +97,16 @@ enum feature {
 
 enum { RECORD_HEADER_SIZE = 8, MAX_RECORD_SIZE = 0xffff, BUILD_ID_FIELD_SIZE = 20 };
 
-struct record {
+struct perf_record {
 	uint32_t type;
 	uint16_t misc;
 	struct cursor body;
 };
 
 /* Takes the record at the cursor, which fails if it is not all there or its size is impossible. */
-static inline struct record record_take(struct cursor *bytes)
+static inline struct perf_record record_take(struct cursor *bytes)
 {
-	struct record record;
+	struct perf_record record;
 	record.type = cursor_u32(bytes);
 	record.misc = cursor_u16(bytes);
 	record.body = cursor_split(bytes, (uint64_t)cursor_u16(bytes) - RECORD_HEADER_SIZE);

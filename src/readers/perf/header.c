@@ -1,26 +1,26 @@
-/* The file header, and the tables that it points to. */
-#include <inttypes.h>
+#include "readers/perf/header.h"
+#include "readers/perf/features.h"
 
-#include "readers/perf/recording.h"
+#include <inttypes.h>
 
 enum { PIPE_HEADER_SIZE = 16, HEADER_SIZE_WITHOUT_FEATURES = 72, SECTION_SIZE = 16, LEGACY_NAME_SIZE = 72 };
 enum { MAX_ATTR_STRIDE = 4096, MAX_SECTION_SIZE = 256 << 20 };
 
-struct section {
+struct perf_section {
 	uint64_t offset, size;
 };
 
-static struct section take_section(struct cursor *c)
+static struct perf_section take_section(struct cursor *c)
 {
-	struct section section;
+	struct perf_section section;
 	section.offset = cursor_u64(c);
 	section.size = cursor_u64(c);
 	return section;
 }
 
 /* `content` comes back failed if the section is not all in the file. */
-static bool read_section(const struct recording *r, struct section section, byte_vec *bytes, struct cursor *content,
-			 struct error *err)
+static bool read_section(const struct perf_recording *r, struct perf_section section, byte_vec *bytes,
+			 struct cursor *content, struct error *err)
 {
 	uint64_t file_size = r->source->size;
 	*content = cursor_over(NULL, 0);
@@ -35,7 +35,7 @@ static bool read_section(const struct recording *r, struct section section, byte
 	return true;
 }
 
-static bool read_attrs(struct recording *r, struct section table, uint64_t stride, struct error *err)
+static bool read_attrs(struct perf_recording *r, struct perf_section table, uint64_t stride, struct error *err)
 {
 	byte_vec table_bytes = {0}, id_bytes = {0};
 	struct cursor entries;
@@ -58,7 +58,7 @@ static bool read_attrs(struct recording *r, struct section table, uint64_t strid
 			 r->source->name, table.offset);
 }
 
-static bool read_legacy_names(struct recording *r, struct section table, struct error *err)
+static bool read_legacy_names(struct perf_recording *r, struct perf_section table, struct error *err)
 {
 	byte_vec bytes = {0};
 	struct cursor entries;
@@ -83,18 +83,18 @@ static void read_feature_bits(struct cursor bitmap, bool present[FEATURE_COUNT])
 	}
 }
 
-static bool read_features(struct recording *r, const bool present[FEATURE_COUNT], struct error *err)
+static bool read_features(struct perf_recording *r, const bool present[FEATURE_COUNT], struct error *err)
 {
 	byte_vec bytes = {0};
 	bool ok = true;
-	struct section entry = {r->data_end, SECTION_SIZE};
+	struct perf_section entry = {r->data_end, SECTION_SIZE};
 	for (unsigned feature = 0; ok && feature < FEATURE_COUNT; feature++) {
 		if (!present[feature])
 			continue;
 		struct cursor content;
 		ok = read_section(r, entry, &bytes, &content, err);
 		entry.offset += SECTION_SIZE;
-		struct section section = take_section(&content);
+		struct perf_section section = take_section(&content);
 		bool whole = !content.failed && add_saturating(section.offset, section.size) <= r->source->size;
 		if (!whole)
 			recording_note_damage(
@@ -108,10 +108,10 @@ static bool read_features(struct recording *r, const bool present[FEATURE_COUNT]
 	return ok;
 }
 
-static bool read_file_header(struct recording *r, struct cursor header, uint64_t header_size, struct error *err)
+static bool read_file_header(struct perf_recording *r, struct cursor header, uint64_t header_size, struct error *err)
 {
 	uint64_t attr_stride = cursor_u64(&header);
-	struct section attrs = take_section(&header), data = take_section(&header), names = take_section(&header);
+	struct perf_section attrs = take_section(&header), data = take_section(&header), names = take_section(&header);
 	bool present[FEATURE_COUNT] = {0};
 	if (header_size > HEADER_SIZE_WITHOUT_FEATURES)
 		read_feature_bits(cursor_split(&header, FEATURE_COUNT / 8), present);
@@ -138,7 +138,7 @@ static bool read_file_header(struct recording *r, struct cursor header, uint64_t
 	return true;
 }
 
-bool recording_read_header(struct recording *r, struct error *err)
+bool recording_read_header(struct perf_recording *r, struct error *err)
 {
 	struct cursor header = source_head(r->source);
 	header.big_endian = r->big_endian = cursor_starts_with(header, "2ELIFREP", 8);

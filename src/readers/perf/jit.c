@@ -2,7 +2,6 @@
 
 #include "collect/address_space.h"
 #include "readers/perf/jitdump.h"
-#include "readers/perf/recording.h"
 
 #define SECOND_NANOS INT64_C(1000000000)
 #define DAY_NANOS (86400 * SECOND_NANOS)
@@ -16,28 +15,37 @@ struct jit_process {
 	struct address_space *code_heap; /* the anonymous memory that has been given its names */
 };
 
-struct jit_turn {
-	uint64_t due;
+struct due_jitdump {
+	uint64_t time; /* of its next record */
 	uint32_t process;
 };
 
-static void add_turn(struct jit *jit, struct jit_turn turn)
+struct jit {
+	VEC(struct jit_process) processes;
+	struct pair_map process_by_pid;
+	VEC(struct due_jitdump) due_dumps; /* a heap of the processes whose jitdump has records left */
+	uint64_t now;
+	bool has_cycle_rate;
+	uint64_t cycle_shift, cycle_multiplier, cycle_zero;
+};
+
+static void schedule_dump(struct jit *jit, struct due_jitdump dump)
 {
-	vec_push(&jit->turns, turn);
-	struct jit_turn *heap = jit->turns.items;
-	size_t position = jit->turns.count - 1;
-	for (; position && turn.due < heap[(position - 1) / 2].due; position = (position - 1) / 2)
+	vec_push(&jit->due_dumps, dump);
+	struct due_jitdump *heap = jit->due_dumps.items;
+	size_t position = jit->due_dumps.count - 1;
+	for (; position && dump.time < heap[(position - 1) / 2].time; position = (position - 1) / 2)
 		heap[position] = heap[(position - 1) / 2];
-	heap[position] = turn;
+	heap[position] = dump;
 }
 
-static struct jit_turn take_first_turn(struct jit *jit)
+static struct due_jitdump take_earliest_dump(struct jit *jit)
 {
-	struct jit_turn *heap = jit->turns.items, first = heap[0], last = heap[--jit->turns.count];
+	struct due_jitdump *heap = jit->due_dumps.items, first = heap[0], last = heap[--jit->due_dumps.count];
 	size_t position = 0;
-	for (size_t child; (child = 2 * position + 1) < jit->turns.count; position = child) {
-		child += child + 1 < jit->turns.count && heap[child + 1].due < heap[child].due;
-		if (last.due <= heap[child].due)
+	for (size_t child; (child = 2 * position + 1) < jit->due_dumps.count; position = child) {
+		child += child + 1 < jit->due_dumps.count && heap[child + 1].time < heap[child].time;
+		if (last.time <= heap[child].time)
 			break;
 		heap[position] = heap[child];
 	}
@@ -65,7 +73,7 @@ static char *regular_or_null(char *path)
 }
 
 /* For the caller to free, or NULL. */
-static char *find_file(const struct recording *r, const char *recorded)
+static char *find_file(const struct perf_recording *r, const char *recorded)
 {
 	char *path = NULL;
 	if (r->request->symfs)
@@ -78,7 +86,7 @@ static char *find_file(const struct recording *r, const char *recorded)
 	return path ? path : regular_or_null(xstrdup(recorded));
 }
 
-static void apply_names(struct recording *r, const struct jit_process *process, uint64_t start, uint64_t end,
+static void apply_names(struct perf_recording *r, const struct jit_process *process, uint64_t start, uint64_t end,
 			enum symbol_reach reach)
 {
 	size_t first = vec_count_up_to(&process->names.ranges, start);
@@ -92,7 +100,7 @@ static void apply_names(struct recording *r, const struct jit_process *process, 
 	}
 }
 
-static bool predates_process(const struct recording *r, const struct jit_process *process, int64_t modified)
+static bool predates_process(const struct perf_recording *r, const struct jit_process *process, int64_t modified)
 {
 	if (!process->start_time)
 		return false;
@@ -103,7 +111,7 @@ static bool predates_process(const struct recording *r, const struct jit_process
 }
 
 /* Returns whether any address has several names. */
-static bool settle_names(struct recording *r, struct jit_process *process, const char *path)
+static bool settle_names(struct perf_recording *r, struct jit_process *process, const char *path)
 {
 	if (process->names.is_past_limit)
 		warning_add(r->request->warnings, "%s: ignored, as it has more names than the limit of %d", path,
@@ -111,7 +119,7 @@ static bool settle_names(struct recording *r, struct jit_process *process, const
 	return code_names_settle(&process->names);
 }
 
-static void read_map(struct recording *r, struct jit_process *process)
+static void read_map(struct perf_recording *r, struct jit_process *process)
 {
 	process->sought_map = true;
 	AUTO_FREE char *recorded = text_format("/tmp/perf-%d.map", process->pid);
@@ -153,15 +161,15 @@ static bool next_time(const struct jit *jit, const struct jitdump *dump, uint64_
 	return true;
 }
 
-static bool shares_clock(const struct recording *r, const struct jitdump *dump)
+static bool shares_clock(const struct perf_recording *r, const struct jitdump *dump)
 {
 	if (r->attrs.some_lack_times || !r->attrs.list.count)
 		return false;
 	const struct attr *attr = &r->attrs.list.items[0];
-	return dump->counts_cycles ? r->jit.has_cycle_rate && !attr->has_chosen_clock : attr->is_monotonic;
+	return dump->counts_cycles ? r->jit->has_cycle_rate && !attr->has_chosen_clock : attr->is_monotonic;
 }
 
-static void read_dump(struct recording *r, struct jit_process *process, const char *recorded)
+static void read_dump(struct perf_recording *r, struct jit_process *process, const char *recorded)
 {
 	struct warnings *warnings = r->request->warnings;
 	AUTO_FREE char *path = find_file(r, recorded);
@@ -184,47 +192,47 @@ static void read_dump(struct recording *r, struct jit_process *process, const ch
 		jitdump_list_names(&process->dump, &process->names);
 		settle_names(r, process, shown);
 		apply_names(r, process, 0, UINT64_MAX, REACH_MEMORY);
-	} else if (next_time(&r->jit, &process->dump, &first) && first < process->start_time) {
+	} else if (next_time(r->jit, &process->dump, &first) && first < process->start_time) {
 		warning_add(warnings, "%s: ignored, as it is older than the process and so of another run", shown);
 	} else {
-		add_turn(&r->jit, (struct jit_turn){0, (uint32_t)(process - r->jit.processes.items)});
+		schedule_dump(r->jit, (struct due_jitdump){0, (uint32_t)(process - r->jit->processes.items)});
 		return;
 	}
 	jitdump_close(&process->dump);
 }
 
-void jit_advance(struct recording *r, uint64_t time)
+void jit_advance(struct perf_recording *r, uint64_t time)
 {
-	struct jit *jit = &r->jit;
+	struct jit *jit = r->jit;
 	jit->now = time;
-	while (jit->turns.count && jit->turns.items[0].due <= time) {
-		struct jit_turn turn = take_first_turn(jit);
-		struct jit_process *process = &jit->processes.items[turn.process];
+	while (jit->due_dumps.count && jit->due_dumps.items[0].time <= time) {
+		struct due_jitdump dump = take_earliest_dump(jit);
+		struct jit_process *process = &jit->processes.items[dump.process];
 		bool has_more;
-		while ((has_more = next_time(jit, &process->dump, &turn.due)) && turn.due <= time)
+		while ((has_more = next_time(jit, &process->dump, &dump.time)) && dump.time <= time)
 			jitdump_apply_next(&process->dump, r->collector, process->pid);
 		if (has_more)
-			add_turn(jit, turn);
+			schedule_dump(jit, dump);
 		else
 			jitdump_close(&process->dump);
 	}
 }
 
-static void map_with_names(struct recording *r, const struct jit_process *process, const struct mapping_event *memory,
-			   uint64_t start, uint64_t end)
+static void map_with_names(struct perf_recording *r, const struct jit_process *process,
+			   const struct mapping_event *memory, uint64_t start, uint64_t end)
 {
 	collector_map_anonymous_part(r->collector, memory, start, end);
 	apply_names(r, process, start, end, REACH_UNNAMED_MEMORY);
 }
 
 /* Each time that a runtime's code heap grows, the kernel reports all of it. Only the new parts need their names. */
-static void grow_code_heap(struct recording *r, struct jit_process *process, const struct mapping_event *memory,
+static void grow_code_heap(struct perf_recording *r, struct jit_process *process, const struct mapping_event *memory,
 			   uint64_t end)
 {
 	uint64_t from = memory->start, at = from;
 	for (const struct mapping *old; (old = address_space_next(process->code_heap, at)) && old->start < end;) {
 		at = old->end;
-		if (old->image == NO_ID)
+		if (old->backing == NO_ID)
 			continue;
 		if (from < old->start)
 			map_with_names(r, process, memory, from, old->start);
@@ -235,13 +243,13 @@ static void grow_code_heap(struct recording *r, struct jit_process *process, con
 	address_space_map(&process->code_heap, (struct mapping){.start = memory->start, .end = end});
 }
 
-void jit_map(struct recording *r, const struct mapping_event *mapping)
+void jit_map(struct perf_recording *r, const struct mapping_event *mapping)
 {
 	if (mapping->in_kernel) {
 		collector_map(r->collector, mapping);
 		return;
 	}
-	struct jit_process *process = process_of(&r->jit, mapping->pid);
+	struct jit_process *process = process_of(r->jit, mapping->pid);
 	const char *name = path_base_name(mapping->path);
 	uint64_t end = add_saturating(mapping->start, mapping->size);
 	bool is_dump = mapping->executable && text_starts_with(name, "jit-") && text_ends_with(name, ".dump");
@@ -257,7 +265,7 @@ void jit_map(struct recording *r, const struct mapping_event *mapping)
 	}
 	if (process->code_heap)
 		address_space_map(&process->code_heap,
-				  (struct mapping){.start = mapping->start, .end = end, .image = NO_ID});
+				  (struct mapping){.start = mapping->start, .end = end, .backing = NO_ID});
 	collector_map(r->collector, mapping);
 	if (holds_code)
 		apply_names(r, process, mapping->start, end, REACH_UNNAMED_MEMORY);
@@ -280,21 +288,21 @@ static struct jit_process *restart(struct jit *jit, int32_t pid)
 	return process;
 }
 
-void jit_note_exec(struct recording *r, int32_t pid)
+void jit_note_exec(struct perf_recording *r, int32_t pid)
 {
-	restart(&r->jit, pid);
+	restart(r->jit, pid);
 }
 
-void jit_note_fork(struct recording *r, int32_t pid, int32_t parent_pid, bool was_running)
+void jit_note_fork(struct perf_recording *r, int32_t pid, int32_t parent_pid, bool was_running)
 {
 	if (was_running) { /* its mappings are about to be listed */
-		struct jit_process *process = process_of(&r->jit, pid);
+		struct jit_process *process = process_of(r->jit, pid);
 		address_space_release(process->code_heap);
 		process->code_heap = NULL;
 		return;
 	}
-	bool has_code_memory = process_of(&r->jit, parent_pid)->has_code_memory;
-	struct jit_process *child = restart(&r->jit, pid);
+	bool has_code_memory = process_of(r->jit, parent_pid)->has_code_memory;
+	struct jit_process *child = restart(r->jit, pid);
 	child->has_code_memory = has_code_memory;
 	if (has_code_memory) { /* it keeps its parent's names, except where it has its own */
 		read_map(r, child);
@@ -313,11 +321,17 @@ void jit_set_cycle_rate(struct jit *jit, struct cursor body)
 	jit->cycle_zero = zero;
 }
 
-void jit_deinit(struct jit *jit)
+struct jit *jit_create(void)
+{
+	return xcalloc(1, sizeof(struct jit));
+}
+
+void jit_destroy(struct jit *jit)
 {
 	vec_each (process, &jit->processes)
 		process_deinit(process);
 	vec_free(&jit->processes);
-	vec_free(&jit->turns);
+	vec_free(&jit->due_dumps);
 	pair_map_deinit(&jit->process_by_pid);
+	free(jit);
 }

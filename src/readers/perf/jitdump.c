@@ -13,13 +13,13 @@ struct jitdump_code {
 	struct cursor lines;
 };
 
-struct entry {
+struct jitdump_entry {
 	uint32_t kind;
 	uint64_t time;
 	struct cursor body;
 };
 
-struct placement {
+struct jitdump_placement {
 	const struct jitdump_code *code; /* NULL if the entry places none */
 	uint64_t start, size, old_start;
 };
@@ -53,9 +53,9 @@ void jitdump_close(struct jitdump *dump)
 	*dump = (struct jitdump){0};
 }
 
-static struct entry take_entry(struct cursor *c)
+static struct jitdump_entry take_entry(struct cursor *c)
 {
-	struct entry entry = {.kind = cursor_u32(c)};
+	struct jitdump_entry entry = {.kind = cursor_u32(c)};
 	uint64_t size = cursor_u32(c);
 	entry.time = cursor_u64(c);
 	entry.body = cursor_split(c, size - ENTRY_HEADER_SIZE);
@@ -69,11 +69,11 @@ bool jitdump_next_time(const struct jitdump *dump, uint64_t *time)
 	return !c.failed;
 }
 
-static struct placement take_placement(struct jitdump *dump)
+static struct jitdump_placement take_placement(struct jitdump *dump)
 {
-	struct entry entry = take_entry(&dump->rest);
+	struct jitdump_entry entry = take_entry(&dump->rest);
 	struct cursor *c = &entry.body;
-	struct placement place = {0};
+	struct jitdump_placement place = {0};
 	if (entry.kind == ENTRY_LINES)
 		dump->next_lines = *c;
 	if (entry.kind != ENTRY_LOAD && entry.kind != ENTRY_MOVE)
@@ -100,7 +100,7 @@ static struct placement take_placement(struct jitdump *dump)
 
 void jitdump_apply_next(struct jitdump *dump, struct collector *collector, int32_t pid)
 {
-	struct placement place = take_placement(dump);
+	struct jitdump_placement place = take_placement(dump);
 	if (!place.code)
 		return;
 	if (place.old_start != place.start)
@@ -130,7 +130,7 @@ void jitdump_apply_next(struct jitdump *dump, struct collector *collector, int32
 void jitdump_list_names(struct jitdump *dump, struct code_names *names)
 {
 	while (cursor_left(&dump->rest)) {
-		struct placement place = take_placement(dump);
+		struct jitdump_placement place = take_placement(dump);
 		if (place.code)
 			code_names_add(names, place.start, place.size, place.code->name, strlen(place.code->name));
 	}

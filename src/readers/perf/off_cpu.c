@@ -3,12 +3,12 @@
 /* The sums count up from this time, only so that they sort last. */
 #define FIRST_SUM_TIME (UINT64_MAX << 32)
 
-struct wait {
+struct off_cpu_wait {
 	uint64_t ids, nanos;
 	struct cursor chain;
 };
 
-static bool parse_wait(struct cursor c, struct wait *wait)
+static bool parse_wait(struct cursor c, struct off_cpu_wait *wait)
 {
 	enum { CGROUP_SIZE = 8 };
 	wait->ids = cursor_u64(&c);
@@ -33,7 +33,7 @@ static void set_task(const struct collector *collector, uint64_t ids, struct sam
 	event->idle = event->tid == 0;
 }
 
-static void take_wait(const struct recording *r, const struct wait *wait, struct sample_event *event,
+static void take_wait(const struct perf_recording *r, const struct off_cpu_wait *wait, struct sample_event *event,
 		      struct stack_fields *stack)
 {
 	set_task(r->collector, wait->ids, event);
@@ -46,7 +46,7 @@ static void take_wait(const struct recording *r, const struct wait *wait, struct
 		.attr = stack->attr, .misc = MODE_USER, .ip = cursor_u64(&leaf), .chain = wait->chain};
 }
 
-bool off_cpu_correct_sample(const struct recording *r, struct cursor payload, struct sample_event *event,
+bool off_cpu_correct_sample(const struct perf_recording *r, struct cursor payload, struct sample_event *event,
 			    struct stack_fields *stack)
 {
 	const struct attr *attr = stack->attr;
@@ -59,7 +59,7 @@ bool off_cpu_correct_sample(const struct recording *r, struct cursor payload, st
 	}
 	if (!(attr->sample_type & SAMPLE_RAW))
 		return true;
-	struct wait wait;
+	struct off_cpu_wait wait;
 	if (!parse_wait(payload, &wait))
 		return !attr->name;
 	take_wait(r, &wait, event, stack);

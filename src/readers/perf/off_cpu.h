@@ -10,5 +10,5 @@
 #include "readers/perf/recording.h"
 
 /* Corrects a sample of the bpf-output event if it is one of these. False if its payload is malformed. */
-bool off_cpu_correct_sample(const struct recording *recording, struct cursor payload, struct sample_event *event,
+bool off_cpu_correct_sample(const struct perf_recording *recording, struct cursor payload, struct sample_event *event,
 			    struct stack_fields *stack);

@@ -74,8 +74,8 @@ static bool is_queued(uint32_t type)
 	       type == RECORD_CALLCHAIN_DEFERRED;
 }
 
-static void enqueue(struct record_order *order, struct ordered_input *input, const struct record *record,
-		    struct chunk *chunk)
+static void enqueue(struct record_order *order, struct ordered_input *input, const struct perf_record *record,
+		    struct record_chunk *chunk)
 {
 	const struct attrs *attrs = order->attrs;
 	uint32_t attr = attrs_find_for_record(attrs, record);
@@ -107,8 +107,8 @@ static bool read_chunk(struct record_order *order, struct ordered_input *input, 
 {
 	for (size_t held = order->held.count; order->held.count == held;) {
 		input->stream.lacks_times = order->attrs->some_lack_times;
-		struct record record;
-		struct chunk *chunk;
+		struct perf_record record;
+		struct record_chunk *chunk;
 		enum stream_step step = record_stream_next(&input->stream, &record, &chunk, err);
 		if (step != STREAM_RECORD) {
 			input->ended = true;

@@ -22,7 +22,7 @@ struct record_batch {
 	chunk_vec spent; /* to be freed once the records have been applied */
 	/* If set, the batch stopped at this record, which may change the attrs; apply it before reading on. */
 	bool has_header_record;
-	struct record header_record;
+	struct perf_record header_record;
 	bool is_last;
 };
 

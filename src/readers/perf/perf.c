@@ -1,17 +1,22 @@
-/* Drives the reading: one thread reads, expands and orders records, while the caller's applies the previous batch. */
+/* Drives the reading: one thread reads, decompresss and orders records, while the caller's applies the previous batch.
+ */
 #include "readers/perf/perf.h"
 
 #include <inttypes.h>
 
 #include "base/os/parallel.h"
+#include "readers/perf/features.h"
+#include "readers/perf/header.h"
+#include "readers/perf/jit.h"
 #include "readers/perf/order.h"
 #include "readers/perf/samples.h"
+#include "readers/perf/tasks.h"
 
 /* Fewer records are applied before another thread would have started. */
 enum { RECORDS_WORTH_A_THREAD = 256 };
 
 struct perf_run {
-	struct recording recording;
+	struct perf_recording recording;
 	struct record_order order;
 	struct sample_reader samples;
 	VEC(struct source *) data_files;
@@ -21,16 +26,6 @@ struct perf_run {
 	bool filled;
 	struct error *err;
 };
-
-void recording_note_damage(struct recording *r, const char *format, ...)
-{
-	if (r->damage)
-		return;
-	va_list args;
-	va_start(args, format);
-	r->damage = text_vformat(format, args);
-	va_end(args);
-}
 
 static bool perf_probe(struct cursor head)
 {
@@ -65,7 +60,7 @@ static void add_input(struct perf_run *run, struct source *source, uint64_t offs
 
 static bool open_data_files(struct perf_run *run, struct error *err)
 {
-	struct recording *r = &run->recording;
+	struct perf_recording *r = &run->recording;
 	string_list names = {0};
 	AUTO_FREE char *folder = r->source->path ? path_directory(r->source->path) : NULL;
 	bool ok = !folder || directory_list(folder, &names, err);
@@ -114,7 +109,7 @@ static void apply_records(struct perf_run *run, const struct record_batch *batch
 		if (vec_last(&batch->records) - timed >= RECORDS_AHEAD)
 			for (size_t at = 0; at < MIN(timed[RECORDS_AHEAD].size, BYTES_AHEAD); at += CACHE_LINE)
 				__builtin_prefetch(timed[RECORDS_AHEAD].body + at);
-		struct record record = {timed->type, timed->misc, cursor_over(timed->body, timed->size)};
+		struct perf_record record = {timed->type, timed->misc, cursor_over(timed->body, timed->size)};
 		record.body.big_endian = run->recording.big_endian;
 		jit_advance(&run->recording, timed->time);
 		if (record.type == RECORD_SAMPLE) {
@@ -179,7 +174,7 @@ static bool read_records(struct perf_run *run, struct error *err)
 
 static void report_damage(struct perf_run *run, struct read_result *result)
 {
-	struct recording *r = &run->recording;
+	struct perf_recording *r = &run->recording;
 	struct warnings *warnings = r->request->warnings;
 	const char *name = r->source->name;
 	vec_each (input, &run->order.inputs) {
@@ -210,7 +205,7 @@ static void report_damage(struct perf_run *run, struct read_result *result)
 	result->damaged = r->damage || r->bad_records;
 }
 
-static void report_untimed(const struct recording *r, const struct tally *tally)
+static void report_untimed(const struct perf_recording *r, const struct tally *tally)
 {
 	const struct selection *selection = r->request->selection;
 	if (tally->untimed && (selection->has_time_start || selection->has_time_end))
@@ -222,7 +217,7 @@ static void report_untimed(const struct recording *r, const struct tally *tally)
 
 static bool explain_no_samples(const struct perf_run *run, struct error *err)
 {
-	const struct recording *r = &run->recording;
+	const struct perf_recording *r = &run->recording;
 	const char *advice = "record a busier or longer run, as with `perf record -g -F 4000 COMMAND`";
 	if (r->is_stat)
 		advice = "it holds the counts of `perf stat record`; use `perf record -g` instead";
@@ -236,8 +231,8 @@ static bool explain_no_samples(const struct perf_run *run, struct error *err)
 static bool perf_read(struct source *input, const struct read_request *request, struct read_result *result,
 		      struct error *err)
 {
-	struct perf_run run = {.recording = {.source = input, .request = request}};
-	struct recording *r = &run.recording;
+	struct perf_run run = {.recording = {.source = input, .request = request, .jit = jit_create()}};
+	struct perf_recording *r = &run.recording;
 	r->collector = collector_create((struct collector_setup){request->selection, request->unwinder, &r->facts,
 								 &result->tally, request->jobs, .keep_idle = true});
 	r->facts.end_wall_nanos = input->modified_nanos;
@@ -267,7 +262,7 @@ static bool perf_read(struct source *input, const struct read_request *request, 
 		source_close(*source);
 	vec_free(&run.data_files);
 	collector_destroy(r->collector);
-	jit_deinit(&r->jit);
+	jit_destroy(r->jit);
 	attrs_deinit(&r->attrs);
 	vec_free(&r->command_line);
 	arena_deinit(&r->strings);

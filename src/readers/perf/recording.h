@@ -3,10 +3,9 @@
 
 #include "collect/collector.h"
 #include "readers/perf/attrs.h"
-#include "readers/perf/jit.h"
 #include "readers/reader.h"
 
-struct recording {
+struct perf_recording {
 	struct source *source;
 	const struct read_request *request;
 	struct collector *collector;
@@ -16,7 +15,7 @@ struct recording {
 	uint32_t cpu_count;
 	struct attrs attrs;
 	struct recording_facts facts;
-	struct jit jit;
+	struct jit *jit;
 	struct arena strings;
 	text_vec command_line;           /* perf's own, until the program that it ran has been found */
 	struct cursor early_event_names; /* old pipes send this feature before the attrs */
@@ -26,17 +25,4 @@ struct recording {
 	uint64_t lost_records, lost_samples;
 };
 
-void recording_note_damage(struct recording *recording, const char *format, ...) PRINTF_LIKE(2);
-
-/* header.c: reads all that stands outside the records. */
-bool recording_read_header(struct recording *recording, struct error *err);
-
-/* features.c */
-bool feature_is_used(uint64_t feature);
-void feature_apply(struct recording *recording, uint64_t feature, struct cursor content);
-/* Once the attrs are there. */
-void features_name_events(struct recording *recording);
-void header_record_apply(struct recording *recording, struct record record);
-
-/* tasks.c: mappings, names, forks and losses. */
-void task_record_apply(struct recording *recording, struct record record);
+void recording_note_damage(struct perf_recording *recording, const char *format, ...) PRINTF_LIKE(2);

@@ -61,7 +61,7 @@ static void parse_dump(struct sample_reader *reader, const struct attr *attr, st
 }
 
 /* Stops after the last field that is used. */
-static bool parse_sample(struct sample_reader *reader, const struct attr *attr, struct record record,
+static bool parse_sample(struct sample_reader *reader, const struct attr *attr, struct perf_record record,
 			 struct parsed_sample *parsed)
 {
 	struct cursor *c = &record.body;
@@ -162,7 +162,7 @@ static uint64_t counter_step(struct sample_reader *reader, uint32_t thread, uint
 
 static void emit_each_counter(struct sample_reader *reader, const struct attr *attr, struct parsed_sample *parsed)
 {
-	struct recording *recording = reader->recording;
+	struct perf_recording *recording = reader->recording;
 	struct cursor *c = &parsed->counters;
 	uint64_t format = attr->read_format;
 	while (cursor_left(c)) {
@@ -198,7 +198,7 @@ static void list_branches(struct sample_reader *reader, const struct attr *attr,
 	parsed->event.branch_count = reader->branches.count / 2;
 }
 
-void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index, struct record record)
+void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index, struct perf_record record)
 {
 	struct parsed_sample parsed = {.event.event = attr_index};
 	const struct attr *attr = attr_index == NO_ID ? NULL : &reader->recording->attrs.list.items[attr_index];
@@ -217,7 +217,7 @@ void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index
 		emit(reader, &parsed);
 }
 
-void sample_reader_take_deferred_chain(struct sample_reader *reader, uint32_t attr_index, struct record record)
+void sample_reader_take_deferred_chain(struct sample_reader *reader, uint32_t attr_index, struct perf_record record)
 {
 	struct cursor *c = &record.body;
 	uint64_t cookie = cursor_u64(c);

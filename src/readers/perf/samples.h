@@ -12,7 +12,7 @@ typedef VEC(struct waiting_sample) waiting_list;
 
 /* Set `recording`, and zero the rest. */
 struct sample_reader {
-	struct recording *recording;
+	struct perf_recording *recording;
 	struct user_state user_state;
 	raw_frame_vec frames, joined_frames, branches;
 	struct pair_map counter_by_id;
@@ -21,7 +21,7 @@ struct sample_reader {
 	VEC(waiting_list) waiting;
 };
 
-void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr, struct record record);
-void sample_reader_take_deferred_chain(struct sample_reader *reader, uint32_t attr, struct record record);
+void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr, struct perf_record record);
+void sample_reader_take_deferred_chain(struct sample_reader *reader, uint32_t attr, struct perf_record record);
 /* Hands on the samples whose user part never came, and frees the reader. */
 void sample_reader_finish(struct sample_reader *reader);

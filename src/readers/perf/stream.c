@@ -11,7 +11,7 @@ enum { CHUNK_SIZE = 256 << 10 };
  */
 enum { FREE_RECORDS = 1 << 22, MAX_RECORDS_PER_BYTE = 16, MAX_TIMELESS_RECORDS_PER_BYTE = 1024 };
 
-static struct cursor window_bytes(const struct record_stream *s, const struct window *window)
+static struct cursor window_bytes(const struct record_stream *s, const struct chunk_window *window)
 {
 	struct cursor bytes =
 		cursor_over(window->chunk ? window->chunk->bytes + window->pos : NULL, window->end - window->pos);
@@ -20,21 +20,21 @@ static struct cursor window_bytes(const struct record_stream *s, const struct wi
 }
 
 /* Makes room after the window's unread bytes, moving them to a new chunk if need be. */
-static size_t window_make_room(struct record_stream *s, struct window *window)
+static size_t window_make_room(struct record_stream *s, struct chunk_window *window)
 {
 	if (!window->chunk || window->end == CHUNK_SIZE) {
 		struct cursor unread = window_bytes(s, window);
-		struct chunk *chunk = xmalloc(sizeof *chunk + CHUNK_SIZE);
+		struct record_chunk *chunk = xmalloc(sizeof *chunk + CHUNK_SIZE);
 		chunk->latest_time = 0;
 		memcpy(chunk->bytes, unread.data, unread.size);
 		if (window->chunk)
 			vec_push(s->retired, window->chunk);
-		*window = (struct window){chunk, 0, unread.size};
+		*window = (struct chunk_window){chunk, 0, unread.size};
 	}
 	return CHUNK_SIZE - window->end;
 }
 
-static bool window_take(const struct record_stream *s, struct window *window, struct record *record)
+static bool window_take(const struct record_stream *s, struct chunk_window *window, struct perf_record *record)
 {
 	struct cursor bytes = window_bytes(s, window);
 	*record = record_take(&bytes);
@@ -43,7 +43,7 @@ static bool window_take(const struct record_stream *s, struct window *window, st
 	return !bytes.failed;
 }
 
-static bool has_impossible_size(const struct record_stream *s, const struct window *window)
+static bool has_impossible_size(const struct record_stream *s, const struct chunk_window *window)
 {
 	struct cursor bytes = cursor_at(window_bytes(s, window), RECORD_HEADER_SIZE - 2);
 	return cursor_u16(&bytes) < RECORD_HEADER_SIZE && !bytes.failed;
@@ -55,17 +55,17 @@ static void give_up(struct record_stream *s, const char *cause)
 }
 
 /* The records of all slices form one zstd stream, and their boundaries ignore those of the slices. */
-static void expand_more(struct record_stream *s)
+static void decompress_more(struct record_stream *s)
 {
-	size_t room = window_make_room(s, &s->expanded);
-	ZSTD_outBuffer out = {s->expanded.chunk->bytes + s->expanded.end, room, 0};
+	size_t room = window_make_room(s, &s->decompressed);
+	ZSTD_outBuffer out = {s->decompressed.chunk->bytes + s->decompressed.end, room, 0};
 	if (zstd_found_damage(ZSTD_decompressStream(s->zstd, &out, &s->slice)))
 		give_up(s, "its compressed data is damaged");
-	s->expanded.end += out.pos;
+	s->decompressed.end += out.pos;
 	s->slice_is_open = out.pos == room || s->slice.pos < s->slice.size;
 }
 
-static void open_slice(struct record_stream *s, struct record *record)
+static void open_slice(struct record_stream *s, struct perf_record *record)
 {
 	struct cursor *body = &record->body;
 	struct cursor slice = cursor_split(body, record->type == RECORD_COMPRESSED2 ? cursor_u64(body) : body->size);
@@ -78,18 +78,18 @@ static void open_slice(struct record_stream *s, struct record *record)
 	s->compressed_bytes += slice.size;
 }
 
-static bool count_expanded_record(struct record_stream *s, struct error *err)
+static bool count_decompressed_record(struct record_stream *s, struct error *err)
 {
 	unsigned most = s->lacks_times ? MAX_TIMELESS_RECORDS_PER_BYTE : MAX_RECORDS_PER_BYTE;
-	return ++s->expanded_records <= FREE_RECORDS + s->compressed_bytes * most ||
+	return ++s->decompressed_records <= FREE_RECORDS + s->compressed_bytes * most ||
 	       error_set(err, ERR_UNSUPPORTED,
-			 "%s: it expands to more than the limit of %u records for each compressed byte; "
+			 "%s: it decompresss to more than the limit of %u records for each compressed byte; "
 			 "record without -z",
 			 s->source->name, most);
 }
 
 /* Some records are followed by a payload that their size leaves out. */
-static bool skip_payload(struct record_stream *s, struct record record, struct error *err)
+static bool skip_payload(struct record_stream *s, struct perf_record record, struct error *err)
 {
 	uint64_t size = record.type == RECORD_AUXTRACE ? cursor_u64(&record.body) : cursor_u32(&record.body);
 	size_t at_hand = (size_t)MIN(size, s->stored.end - s->stored.pos);
@@ -134,25 +134,25 @@ static enum stream_step read_more(struct record_stream *s, struct error *err)
 	s->stored.end += got;
 	if (got)
 		return STREAM_RECORD;
-	if (s->stored.pos < s->stored.end || s->expanded.pos < s->expanded.end)
+	if (s->stored.pos < s->stored.end || s->decompressed.pos < s->decompressed.end)
 		give_up(s, "it is cut short inside a record");
 	return STREAM_END;
 }
 
-enum stream_step record_stream_next(struct record_stream *s, struct record *record, struct chunk **chunk,
+enum stream_step record_stream_next(struct record_stream *s, struct perf_record *record, struct record_chunk **chunk,
 				    struct error *err)
 {
 	for (;;) {
-		if (s->zstd && window_take(s, &s->expanded, record)) {
-			*chunk = s->expanded.chunk;
-			return count_expanded_record(s, err) ? STREAM_RECORD : STREAM_FAILED;
+		if (s->zstd && window_take(s, &s->decompressed, record)) {
+			*chunk = s->decompressed.chunk;
+			return count_decompressed_record(s, err) ? STREAM_RECORD : STREAM_FAILED;
 		}
 		if (s->damage)
 			return STREAM_END;
-		if (s->zstd && has_impossible_size(s, &s->expanded)) {
+		if (s->zstd && has_impossible_size(s, &s->decompressed)) {
 			give_up(s, "a compressed record has an impossible size");
 		} else if (s->slice_is_open) {
-			expand_more(s);
+			decompress_more(s);
 		} else if (is_at_message(s) && skip_message(s)) {
 			continue;
 		} else if (!window_take(s, &s->stored, record)) {
@@ -180,8 +180,8 @@ void record_stream_deinit(struct record_stream *s)
 {
 	if (s->stored.chunk)
 		vec_push(s->retired, s->stored.chunk);
-	if (s->expanded.chunk)
-		vec_push(s->retired, s->expanded.chunk);
+	if (s->decompressed.chunk)
+		vec_push(s->retired, s->decompressed.chunk);
 	ZSTD_freeDStream(s->zstd);
 	free(s->damage);
 }

@@ -1,4 +1,4 @@
-/* Cuts the data of one file into records, and expands those that hold other records compressed. */
+/* Cuts the data of one file into records, and decompresss those that hold other records compressed. */
 #pragma once
 
 #include <zstd.h>
@@ -7,15 +7,15 @@
 #include "readers/perf/format.h"
 
 /* Records point into a chunk. When the stream has moved on, it is the taker's to free. */
-struct chunk {
+struct record_chunk {
 	uint64_t latest_time; /* for the taker's use */
 	uint8_t bytes[];
 };
 
-typedef VEC(struct chunk *) chunk_vec;
+typedef VEC(struct record_chunk *) chunk_vec;
 
-struct window {
-	struct chunk *chunk;
+struct chunk_window {
+	struct record_chunk *chunk;
 	size_t pos, end;
 };
 
@@ -26,17 +26,17 @@ struct record_stream {
 	chunk_vec *retired;   /* gets the chunks that the stream is done with */
 	char *damage;         /* why it ended early, or NULL */
 
-	struct window stored, expanded;
+	struct chunk_window stored, decompressed;
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer slice;
 	bool slice_is_open;
-	uint64_t compressed_bytes, expanded_records;
+	uint64_t compressed_bytes, decompressed_records;
 };
 
 enum stream_step { STREAM_RECORD, STREAM_END, STREAM_FAILED };
 
 /* Set the fields up to `retired`, and zero the rest. Damage ends the stream; a read error or a limit fails it. */
-enum stream_step record_stream_next(struct record_stream *stream, struct record *record, struct chunk **chunk,
-				    struct error *err);
+enum stream_step record_stream_next(struct record_stream *stream, struct perf_record *record,
+				    struct record_chunk **chunk, struct error *err);
 /* Retires the last chunks too. */
 void record_stream_deinit(struct record_stream *stream);

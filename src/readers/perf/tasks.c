@@ -1,6 +1,7 @@
-/* The records that describe processes and their mappings, and those that report losses. */
+#include "readers/perf/tasks.h"
+
 #include "profile/module_kind.h"
-#include "readers/perf/recording.h"
+#include "readers/perf/jit.h"
 
 static void describe_kernel_proper(struct mapping_event *mapping)
 {
@@ -37,7 +38,7 @@ static void classify_mapping(struct mapping_event *mapping)
  * `perf inject --jit` writes a file for each piece of code, and makes up its mapping with a generation of 1. Such a
  * file is newer than every sample, but not newer than the recording that perf writes with it.
  */
-static void note_injected_file(const struct recording *r, struct mapping_event *mapping)
+static void note_injected_file(const struct perf_recording *r, struct mapping_event *mapping)
 {
 	if (mapping->generation != 1 || !text_starts_with(path_base_name(mapping->path), "jitted-"))
 		return;
@@ -45,7 +46,7 @@ static void note_injected_file(const struct recording *r, struct mapping_event *
 	mapping->written_nanos = r->source->modified_nanos;
 }
 
-static bool apply_mapping(struct recording *r, struct record record)
+static bool apply_mapping(struct perf_recording *r, struct perf_record record)
 {
 	struct cursor *c = &record.body;
 	unsigned mode = record.misc & MISC_MODE_MASK;
@@ -83,7 +84,7 @@ static bool apply_mapping(struct recording *r, struct record record)
 }
 
 /* The first program to start is the one that perf ran, whose command line ends perf's own. No other's is recorded. */
-static void set_workload_command(struct recording *r, int32_t pid, const char *name)
+static void set_workload_command(struct perf_recording *r, int32_t pid, const char *name)
 {
 	enum { LINUX_NAME_LENGTH = 15 };
 	text_buffer command = {0};
@@ -98,7 +99,7 @@ static void set_workload_command(struct recording *r, int32_t pid, const char *n
 	vec_free(&r->command_line);
 }
 
-static bool apply_name(struct recording *r, struct record record)
+static bool apply_name(struct perf_recording *r, struct perf_record record)
 {
 	int32_t pid = (int32_t)cursor_u32(&record.body), tid = (int32_t)cursor_u32(&record.body);
 	const char *name = cursor_string(&record.body);
@@ -116,7 +117,7 @@ static bool apply_name(struct recording *r, struct record record)
 	return true;
 }
 
-static bool apply_fork(struct recording *r, struct record record)
+static bool apply_fork(struct perf_recording *r, struct perf_record record)
 {
 	struct cursor *c = &record.body;
 	int32_t pid = (int32_t)cursor_u32(c), parent_pid = (int32_t)cursor_u32(c);
@@ -132,7 +133,7 @@ static bool apply_fork(struct recording *r, struct record record)
 	return true;
 }
 
-static bool apply_kernel_symbol(struct recording *r, struct cursor c)
+static bool apply_kernel_symbol(struct perf_recording *r, struct cursor c)
 {
 	enum { KIND_BPF = 1, FLAG_REMOVED = 1 };
 	uint64_t start = cursor_u64(&c);
@@ -148,7 +149,7 @@ static bool apply_kernel_symbol(struct recording *r, struct cursor c)
 	return true;
 }
 
-static bool apply_loss(struct recording *r, struct record record)
+static bool apply_loss(struct perf_recording *r, struct perf_record record)
 {
 	uint64_t *total = record.type == RECORD_LOST ? &r->lost_records : &r->lost_samples;
 	cursor_skip(&record.body, record.type == RECORD_LOST ? 8 : 0);
@@ -158,7 +159,7 @@ static bool apply_loss(struct recording *r, struct record record)
 	return !record.body.failed;
 }
 
-void task_record_apply(struct recording *r, struct record record)
+void task_record_apply(struct perf_recording *r, struct perf_record record)
 {
 	bool sound;
 	if (record.type == RECORD_MMAP || record.type == RECORD_MMAP2)

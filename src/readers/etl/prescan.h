@@ -9,7 +9,7 @@
 struct key_definition {
 	uint64_t key;
 	struct etl_moment moment;
-	uint32_t frames; /* index into survey.stacks */
+	uint32_t frames; /* index into prescan.stacks */
 	uint8_t pointer_size;
 };
 
@@ -20,8 +20,8 @@ struct thread_sighting {
 };
 
 /* Zeroed when empty. */
-struct survey {
-	VEC(struct etl_record) facts;          /* in time order */
+struct prescan {
+	VEC(struct etl_record) metadata;       /* in time order */
 	VEC(struct thread_sighting) sightings; /* likewise */
 	VEC(struct key_definition) definitions;
 	struct intern_table stacks;
@@ -31,10 +31,10 @@ struct survey {
 };
 
 /* Also fills in what the trace's buffers say is set by it. */
-bool survey_trace(struct survey *survey, struct etl_trace *trace, const struct read_request *request,
-		  struct error *err);
-void survey_deinit(struct survey *survey);
+bool prescan_trace(struct prescan *prescan, struct etl_trace *trace, const struct read_request *request,
+		   struct error *err);
+void prescan_deinit(struct prescan *prescan);
 
 /* Keys are reused, and mean what is defined for them next. False if nothing is. */
-bool survey_find_key(const struct survey *survey, uint64_t key, struct etl_moment moment, struct cursor *frames,
-		     unsigned *pointer_size);
+bool prescan_find_key(const struct prescan *prescan, uint64_t key, struct etl_moment moment, struct cursor *frames,
+		      unsigned *pointer_size);

@@ -1,22 +1,22 @@
-#include "readers/etl/survey.h"
+#include "readers/etl/prescan.h"
 
 #include "base/os/parallel.h"
 #include "base/os/thread.h"
 
 enum { BUFFERS_PER_WAVE = 1024, SEEN_THREADS = 64 };
 
-struct surveyor {
+struct prescan_worker {
 	struct etl_buffer_space space;
 	VEC(struct etl_record) found; /* in the buffer at hand */
 	struct error error;
 };
 
-struct surveying {
-	struct survey *survey;
+struct prescan_job {
+	struct prescan *prescan;
 	struct etl_trace *trace;
 	size_t first_rank;
-	struct surveyor *workers;
-	struct mutex lock; /* guards the survey */
+	struct prescan_worker *workers;
+	struct mutex lock; /* guards the prescan */
 };
 
 static bool is_fact(const struct etl_record *record)
@@ -56,39 +56,39 @@ static struct thread_sighting sighting_of(const struct etl_record *stack)
 	return sighting;
 }
 
-static void note_sighting(struct survey *survey, struct thread_sighting sighting)
+static void note_sighting(struct prescan *prescan, struct thread_sighting sighting)
 {
-	uint32_t index = pair_map_get(&survey->sighting_by_thread, sighting.pid, sighting.tid);
+	uint32_t index = pair_map_get(&prescan->sighting_by_thread, sighting.pid, sighting.tid);
 	if (index == NO_ID) {
-		pair_map_put(&survey->sighting_by_thread, sighting.pid, sighting.tid, survey->sightings.count);
-		vec_push(&survey->sightings, sighting);
-	} else if (sighting.ticks < survey->sightings.items[index].ticks) {
-		survey->sightings.items[index] = sighting;
+		pair_map_put(&prescan->sighting_by_thread, sighting.pid, sighting.tid, prescan->sightings.count);
+		vec_push(&prescan->sightings, sighting);
+	} else if (sighting.ticks < prescan->sightings.items[index].ticks) {
+		prescan->sightings.items[index] = sighting;
 	}
 }
 
-static void keep(struct survey *survey, struct etl_record record)
+static void keep(struct prescan *prescan, struct etl_record record)
 {
 	struct cursor *c = &record.payload;
 	if (etl_is_sample_or_stack(record.event)) {
-		note_sighting(survey, sighting_of(&record));
+		note_sighting(prescan, sighting_of(&record));
 	} else if (etl_provider_of(&record) == PROVIDER_STACK) {
 		struct key_definition definition = {cursor_word(c, record.pointer_size), record.moment, 0,
 						    record.pointer_size};
-		definition.frames = intern(&survey->stacks, c->data + c->pos, cursor_left(c));
-		vec_push(&survey->definitions, definition);
+		definition.frames = intern(&prescan->stacks, c->data + c->pos, cursor_left(c));
+		vec_push(&prescan->definitions, definition);
 	} else if (etl_provider_of(&record) == PROVIDER_LOST_EVENT) {
-		survey->losses++;
+		prescan->losses++;
 	} else {
-		c->data = arena_copy(&survey->payloads, c->data, c->size);
-		vec_push(&survey->facts, record);
+		c->data = arena_copy(&prescan->payloads, c->data, c->size);
+		vec_push(&prescan->metadata, record);
 	}
 }
 
-static void survey_buffer(void *context, size_t index, unsigned worker)
+static void prescan_buffer(void *context, size_t index, unsigned worker)
 {
-	struct surveying *s = context;
-	struct surveyor *self = &s->workers[worker];
+	struct prescan_job *s = context;
+	struct prescan_worker *self = &s->workers[worker];
 	uint64_t rank = s->first_rank + index, samples = 0, seen[SEEN_THREADS] = {0};
 	struct etl_buffer *buffer = &s->trace->buffers.items[rank];
 	struct cursor records;
@@ -114,13 +114,13 @@ static void survey_buffer(void *context, size_t index, unsigned worker)
 	}
 	buffer->is_damaged = records.failed;
 	mutex_lock(&s->lock);
-	s->survey->samples += samples;
+	s->prescan->samples += samples;
 	vec_each (record, &self->found)
-		keep(s->survey, *record);
+		keep(s->prescan, *record);
 	mutex_unlock(&s->lock);
 }
 
-static int compare_facts(const void *a, const void *b)
+static int compare_metadata(const void *a, const void *b)
 {
 	return etl_moment_compare(((const struct etl_record *)a)->moment, ((const struct etl_record *)b)->moment);
 }
@@ -138,17 +138,18 @@ static int compare_definitions(const void *a, const void *b)
 				       : etl_moment_compare(left->moment, right->moment);
 }
 
-bool survey_trace(struct survey *survey, struct etl_trace *trace, const struct read_request *request, struct error *err)
+bool prescan_trace(struct prescan *prescan, struct etl_trace *trace, const struct read_request *request,
+		   struct error *err)
 {
-	AUTO_FREE struct surveyor *workers = xcalloc(request->jobs, sizeof *workers);
-	struct surveying s = {survey, trace, 0, workers, MUTEX_INITIALIZER};
+	AUTO_FREE struct prescan_worker *workers = xcalloc(request->jobs, sizeof *workers);
+	struct prescan_job s = {prescan, trace, 0, workers, MUTEX_INITIALIZER};
 	for (size_t count = trace->buffers.count; s.first_rank < count; s.first_rank += BUFFERS_PER_WAVE) {
 		if (request->progress)
 			request->progress(request->progress_context, s.first_rank, 4 * count);
-		parallel_for(request->jobs, MIN(count - s.first_rank, BUFFERS_PER_WAVE), survey_buffer, &s);
+		parallel_for(request->jobs, MIN(count - s.first_rank, BUFFERS_PER_WAVE), prescan_buffer, &s);
 	}
 	bool ok = true;
-	for (struct surveyor *worker = workers; worker < workers + request->jobs; worker++) {
+	for (struct prescan_worker *worker = workers; worker < workers + request->jobs; worker++) {
 		if (worker->error.kind) {
 			*err = worker->error;
 			ok = false;
@@ -156,38 +157,38 @@ bool survey_trace(struct survey *survey, struct etl_trace *trace, const struct r
 		etl_buffer_space_deinit(&worker->space);
 		vec_free(&worker->found);
 	}
-	vec_sort(&survey->facts, compare_facts);
-	vec_sort(&survey->sightings, compare_sightings);
-	vec_sort(&survey->definitions, compare_definitions);
+	vec_sort(&prescan->metadata, compare_metadata);
+	vec_sort(&prescan->sightings, compare_sightings);
+	vec_sort(&prescan->definitions, compare_definitions);
 	return ok;
 }
 
-void survey_deinit(struct survey *survey)
+void prescan_deinit(struct prescan *prescan)
 {
-	vec_free(&survey->facts);
-	vec_free(&survey->sightings);
-	vec_free(&survey->definitions);
-	intern_table_deinit(&survey->stacks);
-	arena_deinit(&survey->payloads);
-	pair_map_deinit(&survey->sighting_by_thread);
+	vec_free(&prescan->metadata);
+	vec_free(&prescan->sightings);
+	vec_free(&prescan->definitions);
+	intern_table_deinit(&prescan->stacks);
+	arena_deinit(&prescan->payloads);
+	pair_map_deinit(&prescan->sighting_by_thread);
 }
 
-bool survey_find_key(const struct survey *survey, uint64_t key, struct etl_moment moment, struct cursor *frames,
-		     unsigned *pointer_size)
+bool prescan_find_key(const struct prescan *prescan, uint64_t key, struct etl_moment moment, struct cursor *frames,
+		      unsigned *pointer_size)
 {
 	struct key_definition wanted = {.key = key, .moment = moment};
 	size_t low = 0;
-	for (size_t high = survey->definitions.count; low < high;) {
+	for (size_t high = prescan->definitions.count; low < high;) {
 		size_t middle = low + (high - low) / 2;
-		if (compare_definitions(&survey->definitions.items[middle], &wanted) < 0)
+		if (compare_definitions(&prescan->definitions.items[middle], &wanted) < 0)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	if (low == survey->definitions.count || survey->definitions.items[low].key != key)
+	if (low == prescan->definitions.count || prescan->definitions.items[low].key != key)
 		return false;
-	const struct interned *stack = &survey->stacks.entries.items[survey->definitions.items[low].frames];
+	const struct interned *stack = &prescan->stacks.entries.items[prescan->definitions.items[low].frames];
 	*frames = cursor_over(stack->data, stack->size);
-	*pointer_size = survey->definitions.items[low].pointer_size;
+	*pointer_size = prescan->definitions.items[low].pointer_size;
 	return true;
 }
