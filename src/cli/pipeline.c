@@ -7,7 +7,7 @@
 #include "cli/run.h"
 #include "profile/canonical.h"
 #include "transform/go_wrappers.h"
-#include "transform/pgo_go.h"
+#include "pgo/go.h"
 #include "transform/source_paths.h"
 #include "transform/stacks.h"
 

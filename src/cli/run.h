@@ -3,7 +3,7 @@
 
 #include "cli/options.h"
 #include "cli/progress.h"
-#include "cli/statistics.h"
+#include "session/statistics.h"
 #include "collect/tally.h"
 #include "transform/trim.h"
 #include "transform/weights.h"

@@ -1,7 +1,6 @@
 sources += files(
   'columns.c',
   'go_wrappers.c',
-  'pgo_go.c',
   'source_paths.c',
   'stacks.c',
   'trim.c',

@@ -1,6 +1,6 @@
 #include "writers/gcc_version.h"
 
-#include "profile/program.h"
+#include "profile/main_module.h"
 
 /* The program may be several builds of one name; the busiest decides. 0 if unknown. */
 static unsigned version_of_program(const struct profile *profile, const bool *is_program)

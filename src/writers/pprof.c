@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "profile/module_comment.h"
 #include "profile/pprof_schema.h"
-#include "profile/program.h"
+#include "profile/main_module.h"
 #include "profile/samples.h"
 
 enum { FRAMES_PER_PIECE = 1 << 18, FAST_LEVEL = 1, SMALL_LEVEL = 6, SMALL_PROFILE_BYTES = 256 << 10 };

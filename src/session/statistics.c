@@ -1,4 +1,4 @@
-#include "cli/statistics.h"
+#include "session/statistics.h"
 
 #include "base/text.h"
 #include "profile/samples.h"

@@ -1,4 +1,4 @@
-#include "cli/input_list.h"
+#include "session/input_list.h"
 
 #include "readers/reader.h"
 

@@ -1,4 +1,4 @@
-#include "transform/pgo_go.h"
+#include "pgo/go.h"
 
 #include "base/text.h"
 #include "profile/columns.h"

@@ -1,4 +1,4 @@
-#include "profile/program.h"
+#include "profile/main_module.h"
 
 #include "base/os/file.h"
 #include "profile/samples.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/program.h"
+#include "profile/main_module.h"
 
 /* Keeps the columns that the compiler takes. For each input, before merging. */
 bool transform_pgo_go_columns(struct profile *profile, uint64_t *dropped, struct error *err);

@@ -3,7 +3,7 @@
 
 #include "base/os/parallel.h"
 #include "base/os/process.h"
-#include "cli/input_list.h"
+#include "session/input_list.h"
 #include "cli/run.h"
 #include "collect/profile_selection.h"
 #include "profile/event_name.h"
@@ -11,7 +11,7 @@
 #include "readers/reader.h"
 #include "symbolize/demangle.h"
 #include "transform/columns.h"
-#include "transform/pgo_go.h"
+#include "pgo/go.h"
 #include "unwind/unwinder.h"
 
 static struct source *open_input(const char *path, struct error *err)
