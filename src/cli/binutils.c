@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "cli/run.h"
+#include "cli/command.h"
 
 enum exit_status binutils_answer_flag(const struct command *command, int flag)
 {

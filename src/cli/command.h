@@ -1,7 +1,7 @@
-/* The converting commands are one pipeline with different defaults. */
+/* What all commands share: their description, their exit statuses and how they print. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/error.h"
 
 struct command {
 	const char *name;
@@ -15,4 +15,9 @@ struct command {
 enum exit_status { EXIT_DONE, EXIT_UNREADABLE, EXIT_USAGE, EXIT_GATE };
 
 void command_print_version(const struct command *command);
-enum exit_status command_main(const struct command *command, int argc, char **argv);
+/* Returns the status with which to end after printing. */
+enum exit_status command_flush_output(const struct command *command);
+
+/* These print a line on standard error, with control characters made harmless. command_say puts the name first. */
+void command_print_line(const char *format, ...) PRINTF_LIKE(1);
+void command_say(const struct command *command, const char *format, ...) PRINTF_LIKE(2);

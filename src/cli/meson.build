@@ -1,9 +1,10 @@
 sources += files(
   'binutils.c',
+  'command.c',
+  'convert.c',
   'descriptions.c',
   'option_table.c',
   'options.c',
-  'pipeline.c',
   'progress.c',
   'summary.c',
 )

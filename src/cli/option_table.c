@@ -71,16 +71,15 @@ OPTION_HANDLER(set_jobs)
 	uint64_t jobs;
 	if (!text_to_u64(argument, &jobs) || !jobs)
 		return expected(err, "a whole number from 1 up");
-	options->jobs = (unsigned)MIN(jobs, MAX_JOBS);
+	options->settings.jobs = (unsigned)MIN(jobs, MAX_JOBS);
 	return true;
 }
 
 OPTION_HANDLER(set_format)
 {
-	options->writer = writer_named(argument);
-	if (options->writer) {
-		options->selection.counts_branches = options->symbolize.needs_discriminators =
-			options->writer->is_for_compiler;
+	const struct writer *named = writer_named(argument);
+	if (named) {
+		settings_set_writer(&options->settings, named);
 		return true;
 	}
 	text_buffer names = {0};
@@ -101,13 +100,13 @@ OPTION_HANDLER(set_gcc_version)
 	uint64_t version;
 	if (!is_well_formed || !text_to_u64(major, &version) || version < OLDEST_GCC || version > MAX_VERSION)
 		return error_set(err, ERR_USAGE, "expected a GCC version from %d up, such as 14 or 14.2.0", OLDEST_GCC);
-	options->gcc_version = (unsigned)version;
+	options->settings.gcc_version = (unsigned)version;
 	return true;
 }
 
 OPTION_HANDLER(set_sample_types)
 {
-	options->sample_types = argument;
+	options->settings.sample_types = argument;
 	return column_list_is_well_formed(argument) || expected(err, "TYPE/UNIT[=COLUMN],..., such as samples/count");
 }
 
@@ -123,7 +122,7 @@ static bool parse_seconds(const char *text, bool *is_given, uint64_t *nanos)
 
 OPTION_HANDLER(set_time)
 {
-	struct selection *s = &options->selection;
+	struct selection *s = &options->settings.selection;
 	const char *comma = strchr(argument, ',');
 	AUTO_FREE char *start = xstrndup(argument, strcspn(argument, ","));
 	if (!comma || !parse_seconds(start, &s->has_time_start, &s->time_start) ||
@@ -134,13 +133,13 @@ OPTION_HANDLER(set_time)
 
 OPTION_HANDLER(keep_idle)
 {
-	options->selection.idle = IDLE_KEEP;
+	options->settings.selection.idle = IDLE_KEEP;
 	return true;
 }
 
 OPTION_HANDLER(drop_idle)
 {
-	options->selection.idle = IDLE_DROP;
+	options->settings.selection.idle = IDLE_DROP;
 	return true;
 }
 
@@ -152,14 +151,14 @@ static bool add_label_keys(struct options *options, const char *list, bool as_fr
 	vec_each (name, &names) {
 		enum label_key key = label_key_named(*name);
 		bool repeated = false;
-		vec_each (earlier, &options->group_by)
+		vec_each (earlier, &options->settings.group_by)
 			repeated |= *earlier == key;
 		ok &= key != LABEL_KEY_COUNT;
-		options->selection.labels |= LABEL_BIT(key);
+		options->settings.selection.labels |= LABEL_BIT(key);
 		if (!as_frames)
-			options->kept_labels |= LABEL_BIT(key);
+			options->settings.kept_labels |= LABEL_BIT(key);
 		else if (!repeated)
-			vec_push(&options->group_by, key);
+			vec_push(&options->settings.group_by, key);
 	}
 	string_list_deinit(&names);
 	return ok || expected(err, "some of pid, tid, cpu, process and thread, separated by commas");
@@ -177,13 +176,13 @@ OPTION_HANDLER(add_groups)
 
 OPTION_HANDLER(add_source_prefix)
 {
-	vec_push(&options->source_prefixes, argument);
+	vec_push(&options->settings.source_prefixes, argument);
 	return strchr(argument, '=') || expected(err, "OLD=NEW");
 }
 
 OPTION_HANDLER(set_depth)
 {
-	return (text_to_u64(argument, &options->max_depth) && options->max_depth) ||
+	return (text_to_u64(argument, &options->settings.max_depth) && options->settings.max_depth) ||
 	       expected(err, "a whole number from 1 up");
 }
 
@@ -194,21 +193,21 @@ OPTION_HANDLER(add_weighted_input)
 	double weight;
 	if (!colon || !colon[1] || !text_to_double(number, &weight) || weight < 1.0 / WEIGHT_ONE || weight > 1e9)
 		return expected(err, "W:FILE, with a weight from 0.000001 to 1000000000");
-	vec_push(&options->inputs, (struct input){colon + 1, (uint64_t)llround(weight * WEIGHT_ONE)});
+	vec_push(&options->inputs, (struct input_spec){colon + 1, (uint64_t)llround(weight * WEIGHT_ONE)});
 	return true;
 }
 
 OPTION_HANDLER(set_pgo)
 {
-	options->for_go_pgo = true;
+	options->settings.for_go_pgo = true;
 	return text_equal(argument, "go") || expected(err, "go");
 }
 
 OPTION_HANDLER(set_listing)
 {
-	options->listing = text_equal(argument, "processes") ? LIST_PROCESSES : LIST_MODULES;
-	options->selection.tallies_processes = options->listing == LIST_PROCESSES;
-	return options->listing == LIST_PROCESSES || text_equal(argument, "modules") ||
+	options->settings.listing = text_equal(argument, "processes") ? LIST_PROCESSES : LIST_MODULES;
+	options->settings.selection.tallies_processes = options->settings.listing == LIST_PROCESSES;
+	return options->settings.listing == LIST_PROCESSES || text_equal(argument, "modules") ||
 	       expected(err, "processes or modules");
 }
 
@@ -216,7 +215,7 @@ OPTION_HANDLER(set_listing)
 
 const struct option_spec option_table[] = {
 	{.help = "Output"},
-	{"output", 'o', "FILE", "write here; - is standard output", set_text, FIELD(output)},
+	{"output", 'o', "FILE", "write here; - is standard output", set_text, FIELD(settings.output)},
 	{"format", 0, "NAME", "pprof (the default, gzipped), llvm, gcc, folded or flamegraph", set_format, 0},
 	{"gcc-version", 0, "N", "the GCC that --format gcc is for (default: the program's)", set_gcc_version, 0},
 	{"sample-type", 0, "TYPE/UNIT[=COLUMN],...", "the columns to write, in order", set_sample_types, 0},
@@ -224,44 +223,45 @@ const struct option_spec option_table[] = {
 	{"list", 0, "processes|modules", "print a table in place of a profile", set_listing, 0},
 
 	{.help = "Selecting samples"},
-	{"event", 0, "NAME", "keep only this event", set_text, FIELD(selection.event)},
-	{"process", 'p', "NAME,...", "keep only these processes", add_names, FIELD(selection.processes)},
-	{"pid", 0, "N,...", "keep only these process ids", add_numbers, FIELD(selection.pids)},
-	{"tid", 0, "N,...", "keep only these thread ids", add_numbers, FIELD(selection.tids)},
+	{"event", 0, "NAME", "keep only this event", set_text, FIELD(settings.selection.event)},
+	{"process", 'p', "NAME,...", "keep only these processes", add_names, FIELD(settings.selection.processes)},
+	{"pid", 0, "N,...", "keep only these process ids", add_numbers, FIELD(settings.selection.pids)},
+	{"tid", 0, "N,...", "keep only these thread ids", add_numbers, FIELD(settings.selection.tids)},
 	{"time", 0, "START,END", "seconds from the start; either may be empty", set_time, 0},
 	{"idle", 0, NULL, "keep idle samples (the default for perf)", keep_idle, 0},
 	{"no-idle", 0, NULL, "leave idle samples out (the default for ETW)", drop_idle, 0},
 
 	{.help = "Shaping stacks"},
-	{"no-kernel", 0, NULL, "charge kernel time to the user frame below", set_flag, FIELD(no_kernel)},
-	{"raw-stacks", 0, NULL, "recover no callers, and keep Go's wrappers", set_flag, FIELD(raw_stacks)},
+	{"no-kernel", 0, NULL, "charge kernel time to the user frame below", set_flag, FIELD(settings.no_kernel)},
+	{"raw-stacks", 0, NULL, "recover no callers, and keep Go's wrappers", set_flag, FIELD(settings.raw_stacks)},
 	{"label", 0, "KEY,...", "label samples with pid, tid, cpu, process or thread", add_labels, 0},
 	{"group-by", 0, "KEY,...", "the same keys as root frames, first key outermost", add_groups, 0},
 	{"max-depth", 0, "N", "keep N physical frames from the leaf", set_depth, 0},
-	{"trim", 0, "PERCENT", "drop the lightest stacks, up to this share", set_percent, FIELD(trim)},
+	{"trim", 0, "PERCENT", "drop the lightest stacks, up to this share", set_percent, FIELD(settings.trim)},
 
 	{.help = "Merging"},
-	{"normalize", 0, NULL, "give each input equal weight", set_flag, FIELD(normalize)},
+	{"normalize", 0, NULL, "give each input equal weight", set_flag, FIELD(settings.normalize)},
 	{"weight", 0, "W:FILE", "an input whose values count W times; repeatable", add_weighted_input, 0},
 
 	{.help = "Symbols"},
 	{"binary", 'b', "FILE", "an executable, library, debug file, vmlinux or PDB; repeatable", add_text,
-	 FIELD(symbolize.binaries)},
+	 FIELD(settings.symbolize.binaries)},
 	{"symbol-path", 0, "PATH", "folders, stores and servers, as in _NT_SYMBOL_PATH; repeatable", add_text,
-	 FIELD(symbolize.symbol_paths)},
-	{"symfs", 0, "DIR", "look for recorded paths under this folder", set_text, FIELD(symbolize.symfs)},
-	{"kallsyms", 0, "FILE", "the recorded kernel's symbols", set_text, FIELD(symbolize.kallsyms)},
+	 FIELD(settings.symbolize.symbol_paths)},
+	{"symfs", 0, "DIR", "look for recorded paths under this folder", set_text, FIELD(settings.symbolize.symfs)},
+	{"kallsyms", 0, "FILE", "the recorded kernel's symbols", set_text, FIELD(settings.symbolize.kallsyms)},
 	{"source-prefix", 0, "OLD=NEW", "rewrite source paths; repeatable", add_source_prefix, 0},
 	{"no-symbolize", 0, NULL, "keep addresses and build ids, to symbolize elsewhere", set_flag,
-	 FIELD(symbolize.host_names_only)},
-	{"no-demangle", 0, NULL, "keep the linker's names", set_flag, FIELD(symbolize.no_demangle)},
+	 FIELD(settings.symbolize.host_names_only)},
+	{"no-demangle", 0, NULL, "keep the linker's names", set_flag, FIELD(settings.symbolize.no_demangle)},
 
 	{.help = "Report and gates (a failed gate is exit status 3)"},
-	{"report", 0, "FILE", "write a JSON report, also on failure", set_text, FIELD(report)},
-	{"min-samples", 0, "N", "require this many samples", set_count, FIELD(min_samples)},
+	{"report", 0, "FILE", "write a JSON report, also on failure", set_text, FIELD(settings.report)},
+	{"min-samples", 0, "N", "require this many samples", set_count, FIELD(settings.min_samples)},
 	{"min-symbolized", 0, "PERCENT", "require a source line for this share of samples", set_percent,
-	 FIELD(min_symbolized)},
-	{"strict", 0, NULL, "refuse damaged input and mismatched or unverified binaries", set_flag, FIELD(strict)},
+	 FIELD(settings.min_symbolized)},
+	{"strict", 0, NULL, "refuse damaged input and mismatched or unverified binaries", set_flag,
+	 FIELD(settings.strict)},
 
 	{.help = "General"},
 	{"jobs", 0, "N", "threads to use (default: all cores)", set_jobs, 0},

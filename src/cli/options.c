@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/os/file.h"
-#include "base/os/parallel.h"
+#include "base/os/process.h"
 #include "cli/descriptions.h"
 
 /* getopt's code for table entry i is FIRST_CODE + i, and for an operand, 1. */
@@ -29,7 +29,7 @@ static bool is_abbreviated(const struct option_spec *spec, const char *word)
 static bool apply_option(struct options *options, int code, const char *word, struct error *err)
 {
 	if (code == OPERAND) {
-		vec_push(&options->inputs, (struct input){optarg, WEIGHT_ONE});
+		vec_push(&options->inputs, (struct input_spec){optarg, WEIGHT_ONE});
 		return true;
 	}
 	const struct option_spec *spec = spec_for(code == ':' ? optopt : code);
@@ -43,7 +43,9 @@ static bool apply_option(struct options *options, int code, const char *word, st
 
 void options_init(struct options *options, const struct command *command)
 {
-	*options = (struct options){.command = command, .writer = writers[0], .jobs = parallel_core_count()};
+	*options = (struct options){.command = command};
+	settings_init(&options->settings);
+	options->settings.stdin_is_terminal = process_is_terminal(0);
 }
 
 static char *output_named_after(const char *input, const char *extension)
@@ -78,12 +80,13 @@ bool options_parse(struct options *options, const struct command *command, int a
 	     word = optind)
 		ok = apply_option(options, code, argv[word], err);
 	for (; optind < argc; optind++)
-		vec_push(&options->inputs, (struct input){argv[optind], WEIGHT_ONE});
+		vec_push(&options->inputs, (struct input_spec){argv[optind], WEIGHT_ONE});
 	if (!options->inputs.count && command->default_input)
-		vec_push(&options->inputs, (struct input){command->default_input, WEIGHT_ONE});
-	if (options->inputs.count && command->names_its_output && !options->output && !options->listing)
-		options->output = options->chosen_output =
-			output_named_after(options->inputs.items[0].path, options->writer->extension);
+		vec_push(&options->inputs, (struct input_spec){command->default_input, WEIGHT_ONE});
+	if (options->inputs.count && command->names_its_output && !options->settings.output &&
+	    !options->settings.listing)
+		options->settings.output = options->chosen_output =
+			output_named_after(options->inputs.items[0].path, options->settings.writer->extension);
 	vec_free(&long_options);
 	vec_free(&letters);
 	return ok;
@@ -93,11 +96,7 @@ void options_deinit(struct options *options)
 {
 	free(options->chosen_output);
 	vec_free(&options->inputs);
-	selection_deinit(&options->selection);
-	vec_free(&options->group_by);
-	vec_free(&options->symbolize.binaries);
-	vec_free(&options->symbolize.symbol_paths);
-	vec_free(&options->source_prefixes);
+	settings_deinit(&options->settings);
 }
 
 void options_print_help(const struct command *command)

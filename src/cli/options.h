@@ -2,48 +2,14 @@
 #pragma once
 
 #include "cli/command.h"
-#include "collect/selection.h"
-#include "profile/labels.h"
-#include "symbolize/symbolize.h"
-#include "writers/writer.h"
-
-enum { WEIGHT_ONE = 1000000 };
-
-struct input {
-	const char *path; /* of a file or a folder, or "@" and that of a list */
-	uint64_t weight;  /* in millionths */
-};
-
-enum listing { LIST_NOTHING, LIST_PROCESSES, LIST_MODULES };
+#include "session/settings.h"
 
 /* Strings point into argv. */
 struct options {
 	const struct command *command;
-	VEC(struct input) inputs;
-	const char *output, *report; /* or NULL */
-	const struct writer *writer;
-	unsigned gcc_version; /* or 0 */
-	enum listing listing;
-	char *chosen_output; /* owns `output` if the command chose it */
-	bool writes_in_place;
-	bool normalize;
-
-	struct selection selection;
-	const char *sample_types;
-	unsigned kept_labels;
-	VEC(enum label_key) group_by;
-	bool for_go_pgo, raw_stacks, no_kernel;
-	uint64_t max_depth; /* or 0 */
-	double trim;        /* percent */
-
-	struct symbolize_options symbolize;
-	text_vec source_prefixes;
-
-	uint64_t min_samples;
-	double min_symbolized; /* percent */
-	bool strict;
-
-	unsigned jobs;
+	struct settings settings;
+	input_spec_vec inputs;
+	char *chosen_output; /* owns settings.output if the command chose it */
 	bool quiet, verbose, show_help, show_version;
 };
 

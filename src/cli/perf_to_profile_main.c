@@ -4,7 +4,7 @@
 
 #include "base/os/file.h"
 #include "base/os/process.h"
-#include "cli/run.h"
+#include "cli/convert.h"
 
 static const char usage[] = "usage: perf_to_profile -i PERF_DATA -o PROFILE [-f] [-j]";
 
@@ -17,17 +17,17 @@ static bool parse_flags(struct options *options, int argc, char **argv, struct e
 		if (flag == 'i')
 			input = optarg;
 		else if (flag == 'o')
-			options->output = optarg;
+			options->settings.output = optarg;
 		else if (flag == 'f')
 			overwrite = true;
 		else if (flag != 'j')
 			return error_set(err, ERR_USAGE, "%s", usage);
 	}
-	if (!input || !options->output || optind < argc)
+	if (!input || !options->settings.output || optind < argc)
 		return error_set(err, ERR_USAGE, "%s", usage);
-	if (!overwrite && file_status_of(options->output).kind != FILE_MISSING)
-		return error_set(err, ERR_IO, "%s exists; -f overwrites it", options->output);
-	vec_push(&options->inputs, (struct input){input, WEIGHT_ONE});
+	if (!overwrite && file_status_of(options->settings.output).kind != FILE_MISSING)
+		return error_set(err, ERR_IO, "%s exists; -f overwrites it", options->settings.output);
+	vec_push(&options->inputs, (struct input_spec){input, WEIGHT_ONE});
 	return true;
 }
 
@@ -38,10 +38,10 @@ int main(int argc, char **argv)
 	struct options options;
 	options_init(&options, &command);
 	/* pprof reads the result through a descriptor that it opened beforehand. */
-	options.writes_in_place = true;
-	options.selection.columns_as_recorded = true;
+	options.settings.writes_in_place = true;
+	options.settings.selection.columns_as_recorded = true;
 	struct error err = {0};
-	bool ok = parse_flags(&options, argc, argv, &err) && run_pipeline(&options, &err);
+	bool ok = parse_flags(&options, argc, argv, &err) && convert(&options, &err);
 	options_deinit(&options);
 	if (!ok)
 		command_say(&command, "error: %s", err.text);

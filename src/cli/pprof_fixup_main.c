@@ -1,6 +1,7 @@
+#include "cli/convert.h"
 #include "cli/descriptions.h"
 
 int main(int argc, char **argv)
 {
-	return (int)command_main(&pprof_fixup_command, argc, argv);
+	return (int)convert_main(&pprof_fixup_command, argc, argv);
 }

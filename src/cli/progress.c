@@ -8,23 +8,19 @@
 static const double seconds_between_drawings = 0.1;
 static const char erase_line[] = "\r\033[K";
 
-void progress_init(struct progress *progress, bool wanted)
+static void start_stage(void *context, const char *stage)
 {
-	*progress = (struct progress){.enabled = wanted && process_is_terminal(fileno(stderr)), .stage = ""};
-}
-
-void progress_start_stage(struct progress *progress, const char *stage)
-{
+	struct progress_bar *progress = context;
 	progress->stage = stage;
 	if (progress->is_shown)
 		fprintf(stderr, "%s%s...", erase_line, stage);
 }
 
-void progress_update(void *context, uint64_t done_bytes, uint64_t total_bytes)
+static void draw(void *context, uint64_t done_bytes, uint64_t total_bytes)
 {
 	static const char bar[] = "##############################";
 	const int width = sizeof bar - 1;
-	struct progress *progress = context;
+	struct progress_bar *progress = context;
 	if (!progress->enabled || process_seconds() < progress->next_drawing)
 		return;
 	progress->next_drawing = process_seconds() + seconds_between_drawings;
@@ -37,9 +33,16 @@ void progress_update(void *context, uint64_t done_bytes, uint64_t total_bytes)
 		fprintf(stderr, "%s%s %.0f MB", erase_line, progress->stage, (double)done_bytes / 1e6);
 }
 
-void progress_clear(struct progress *progress)
+static void clear(void *context)
 {
+	struct progress_bar *progress = context;
 	if (progress->is_shown)
 		fputs(erase_line, stderr);
 	progress->is_shown = false;
+}
+
+struct progress_listener progress_bar_init(struct progress_bar *progress, bool wanted)
+{
+	*progress = (struct progress_bar){.enabled = wanted && process_is_terminal(fileno(stderr)), .stage = ""};
+	return (struct progress_listener){start_stage, draw, clear, progress};
 }

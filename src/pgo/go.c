@@ -1,21 +1,10 @@
 #include "pgo/go.h"
 
 #include "base/text.h"
-#include "profile/columns.h"
 #include "profile/labels.h"
 #include "profile/samples.h"
-#include "transform/columns.h"
 
-bool transform_pgo_go_columns(struct profile *profile, uint64_t *dropped, struct error *err)
-{
-	static const char *const choices[] = {"samples/count,cpu/nanoseconds", "cpu/nanoseconds", "samples/count"};
-	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
-		if (transform_select_columns(profile, choices[i], dropped, err))
-			return true;
-	AUTO_FREE char *columns = profile_describe_columns(profile);
-	return error_set(err, ERR_NOT_FOUND,
-			 "--pgo go needs CPU samples, but this has %s; record with `perf record -g`", columns);
-}
+const char *const pgo_go_column_lists[] = {"samples/count,cpu/nanoseconds", "cpu/nanoseconds", "samples/count", NULL};
 
 enum frame_kind {
 	FRAME_FOREIGN, /* the kernel's, another program's, a library's */
@@ -23,7 +12,7 @@ enum frame_kind {
 	FRAME_GO,
 };
 
-struct selection_state {
+struct go_call_filter {
 	struct profile *profile;
 	uint8_t *kinds; /* for each location */
 	bool has_chains, has_edges, has_start_lines;
@@ -65,7 +54,7 @@ static bool *find_go_modules(const struct profile *profile)
 	return is_go;
 }
 
-static void classify_frames(struct selection_state *s, const bool *is_chosen)
+static void classify_frames(struct go_call_filter *s, const bool *is_chosen)
 {
 	const struct profile *profile = s->profile;
 	for (uint32_t i = 0; i < profile->locations.count; i++) {
@@ -79,7 +68,7 @@ static void classify_frames(struct selection_state *s, const bool *is_chosen)
 /* As in Go's own profiles, time in the kernel or in C is charged to the Go frame that asked for it. */
 static bool keep_leaf_and_caller(void *context, struct sample *sample, int64_t *values)
 {
-	struct selection_state *s = context;
+	struct go_call_filter *s = context;
 	const struct profile *profile = s->profile;
 	(void)values;
 	uint32_t *frames = sample->frames, leaf = 0, user_leaf = 0, native = NO_ID;
@@ -105,7 +94,7 @@ static bool keep_leaf_and_caller(void *context, struct sample *sample, int64_t *
 	return true;
 }
 
-static bool check_useful(const struct selection_state *s, const char *program, struct error *err)
+static bool check_useful(const struct go_call_filter *s, const char *program, struct error *err)
 {
 	if (!s->has_chains)
 		return error_set(err, ERR_NOT_FOUND,
@@ -124,11 +113,11 @@ static bool check_useful(const struct selection_state *s, const char *program, s
 	return true;
 }
 
-bool transform_pgo_go(struct profile *profile, const struct program_identity *wanted, char **chosen, uint64_t *dropped,
-		      struct error *err)
+bool pgo_go_keep_calls(struct profile *profile, const struct program_identity *wanted, char **chosen, uint64_t *dropped,
+		       struct error *err)
 {
 	AUTO_FREE bool *is_chosen = find_go_modules(profile);
-	uint32_t program = profile_choose_program(profile, wanted, is_chosen);
+	uint32_t program = pgo_choose_program(profile, wanted, is_chosen);
 	/* A profile may have no mappings at all. */
 	is_chosen[profile->modules.count] &= program == NO_ID;
 	if (program == NO_ID && !is_chosen[profile->modules.count])
@@ -139,7 +128,7 @@ bool transform_pgo_go(struct profile *profile, const struct program_identity *wa
 	*chosen =
 		xstrdup(program == NO_ID ? "the program" : profile_text(profile, profile->modules.items[program].path));
 	AUTO_FREE uint8_t *kinds = xcalloc(profile->locations.count, sizeof *kinds);
-	struct selection_state state = {.profile = profile, .kinds = kinds};
+	struct go_call_filter state = {.profile = profile, .kinds = kinds};
 	classify_frames(&state, is_chosen);
 	*dropped += profile_edit_samples(profile, keep_leaf_and_caller, &state);
 	profile->comments.count = profile->indexed_comments = 0;

@@ -1,9 +1,15 @@
 #include "profile/main_module.h"
 
-#include "base/os/file.h"
 #include "profile/samples.h"
 
 enum claim { NO_CLAIM, CLAIM_OF_FILE, CLAIM_OF_PROGRAM };
+
+static enum claim claim_of(const struct module *module)
+{
+	if (module->is_program)
+		return CLAIM_OF_PROGRAM;
+	return module_is_file(module) ? CLAIM_OF_FILE : NO_CLAIM;
+}
 
 static bool ranks_higher(const struct profile *profile, const uint64_t *weights, const struct module *a,
 			 const struct module *b)
@@ -15,17 +21,14 @@ static bool ranks_higher(const struct profile *profile, const uint64_t *weights,
 			     : strcmp(profile_text(profile, a->path), profile_text(profile, b->path)) < 0;
 }
 
-/* A sample counts for the innermost executable on its stack, or else the innermost file. `eligible` may be NULL. */
-static uint32_t busiest_module(const struct profile *profile, const bool *eligible)
+uint32_t profile_busiest_module(const struct profile *profile, const bool *eligible)
 {
 	AUTO_FREE uint64_t *weights = xcalloc(profile->modules.count, sizeof *weights);
 	AUTO_FREE uint8_t *claims = xcalloc(profile->locations.count, sizeof *claims);
 	for (uint32_t i = 0; i < profile->locations.count; i++) {
 		const struct module *module = profile_module_of(profile, i);
 		if (module && (!eligible || eligible[module - profile->modules.items]))
-			claims[i] = module->is_program       ? CLAIM_OF_PROGRAM
-				    : module_is_file(module) ? CLAIM_OF_FILE
-							     : NO_CLAIM;
+			claims[i] = (uint8_t)claim_of(module);
 	}
 	AUTO_FREE uint64_t *charges = xcalloc(profile->locations.count, sizeof *charges);
 	vec_each (sample, &profile->samples) {
@@ -57,29 +60,5 @@ static uint32_t busiest_module(const struct profile *profile, const bool *eligib
 
 uint32_t profile_main_module(const struct profile *profile)
 {
-	return busiest_module(profile, NULL);
-}
-
-static bool has_build_id(const struct profile *profile, const struct module *module, const char *build_id)
-{
-	const char *own = profile_text(profile, module->build_id);
-	return *own && *build_id && (text_starts_with(own, build_id) || text_starts_with(build_id, own));
-}
-
-uint32_t profile_choose_program(const struct profile *profile, const struct program_identity *wanted, bool *is_chosen)
-{
-	bool by_build_id = false;
-	vec_each (module, &profile->modules)
-		by_build_id |= wanted && has_build_id(profile, module, wanted->build_id);
-	uint32_t busiest = wanted ? NO_ID : busiest_module(profile, is_chosen);
-	const char *name = wanted ? wanted->path : "";
-	vec_each (module, &profile->modules)
-		if ((size_t)(module - profile->modules.items) == busiest)
-			name = profile_text(profile, module->path);
-	vec_each (module, &profile->modules)
-		is_chosen[module - profile->modules.items] &=
-			by_build_id ? has_build_id(profile, module, wanted->build_id)
-				    : strcasecmp(path_base_name(profile_text(profile, module->path)),
-						 path_base_name(name)) == 0;
-	return busiest_module(profile, is_chosen);
+	return profile_busiest_module(profile, NULL);
 }

@@ -1,19 +1,13 @@
-/* Which of a profile's modules is the program. */
+/* Ranks a profile's modules by their samples. pprof expects the program's mapping to come first. */
 #pragma once
 
 #include "profile/profile.h"
 
-/* The executable under the most samples, or else the busiest file. NO_ID if there is none. */
-uint32_t profile_main_module(const struct profile *profile);
-
-/* A binary that the user named. */
-struct program_identity {
-	const char *path;
-	char *build_id; /* "" if it has none */
-};
-
 /*
- * Narrows `is_chosen`, which has a flag for each module, to one program: the modules with the build id of `wanted`, or
- * else its file name; without `wanted`, those with the file name of the busiest. Returns the busiest left, or NO_ID.
+ * A sample counts for the innermost executable on its stack, or else for the innermost file, and any executable
+ * outranks any library. `eligible` has a flag for each module, or is NULL for all. Gives NO_ID if none has a sample.
  */
-uint32_t profile_choose_program(const struct profile *profile, const struct program_identity *wanted, bool *is_chosen);
+uint32_t profile_busiest_module(const struct profile *profile, const bool *eligible);
+
+/* The busiest of all modules. */
+uint32_t profile_main_module(const struct profile *profile);

@@ -1,14 +1,13 @@
-/* The checks that a CI job can ask for, so that a useless profile fails the job. */
+#include "session/gates.h"
+
 #include <inttypes.h>
 
-#include "cli/run.h"
-
-static bool check_strict(const struct run *run, struct error *err)
+static bool check_strict(const struct loaded_profile *loaded, struct error *err)
 {
-	vec_each (input, &run->inputs)
+	vec_each (input, &loaded->inputs)
 		if (input->damaged)
 			return error_set(err, ERR_GATE, "--strict: %s is damaged", input->path);
-	vec_each (row, &run->statistics.modules) {
+	vec_each (row, &loaded->statistics.modules) {
 		if (row->module && row->module->outcome.match == MATCH_MISMATCHED)
 			return error_set(err, ERR_GATE, "--strict: the file found for %s is of another build",
 					 row->path);
@@ -20,16 +19,15 @@ static bool check_strict(const struct run *run, struct error *err)
 	return true;
 }
 
-bool run_check_gates(const struct run *run, struct error *err)
+bool gates_check(const struct settings *settings, const struct loaded_profile *loaded, struct error *err)
 {
-	const struct options *options = run->options;
-	const struct statistics *statistics = &run->statistics;
-	if (statistics->samples < options->min_samples)
+	const struct statistics *statistics = &loaded->statistics;
+	if (statistics->samples < settings->min_samples)
 		return error_set(err, ERR_GATE, "--min-samples: %" PRIu64 " sample%s, but %" PRIu64 " required",
-				 statistics->samples, plural(statistics->samples), options->min_samples);
-	if (100 * (double)statistics->with_line < options->min_symbolized * (double)statistics->samples)
+				 statistics->samples, plural(statistics->samples), settings->min_samples);
+	if (100 * (double)statistics->with_line < settings->min_symbolized * (double)statistics->samples)
 		return error_set(err, ERR_GATE,
 				 "--min-symbolized: %.2f%% of samples have a source line, but %g%% required",
-				 100 * statistics_share(statistics, statistics->with_line), options->min_symbolized);
-	return !options->strict || check_strict(run, err);
+				 100 * statistics_share(statistics, statistics->with_line), settings->min_symbolized);
+	return !settings->strict || check_strict(loaded, err);
 }

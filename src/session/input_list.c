@@ -4,9 +4,9 @@
 
 enum { MAX_NESTING = 32, MAX_LIST_SIZE = 256 << 20, MAX_INPUTS = 1 << 20 };
 
-struct expansion {
+struct input_walk {
 	struct input_list *list;
-	const struct options *options;
+	const struct settings *settings;
 	struct warnings *warnings;
 	struct error *err;
 	uint64_t weight;
@@ -14,86 +14,86 @@ struct expansion {
 	struct intern_table seen_folders; /* links can lead back to one */
 };
 
-static bool expand(struct expansion *x, const char *path, bool is_from_folder);
+static bool add_path(struct input_walk *walk, const char *path, bool is_from_folder);
 
-static bool expand_folder(struct expansion *x, const char *folder, struct file_status status, bool is_from_folder)
+static bool add_folder(struct input_walk *walk, const char *folder, struct file_status status, bool is_from_folder)
 {
-	size_t seen = x->seen_folders.entries.count, found = x->list->files.count;
-	if (intern(&x->seen_folders, (const uint64_t[]){status.device, status.inode}, 2 * sizeof(uint64_t)) < seen &&
+	size_t seen = walk->seen_folders.entries.count, found = walk->list->files.count;
+	if (intern(&walk->seen_folders, (const uint64_t[]){status.device, status.inode}, 2 * sizeof(uint64_t)) < seen &&
 	    is_from_folder)
 		return true;
 	string_list names = {0};
-	bool ok = directory_list(folder, &names, x->err);
+	bool ok = directory_list(folder, &names, walk->err);
 	vec_each (name, &names) {
 		AUTO_FREE char *path = path_join(folder, *name);
 		if (ok && **name != '.')
-			ok = expand(x, path, true);
+			ok = add_path(walk, path, true);
 	}
 	string_list_deinit(&names);
-	if (ok && !is_from_folder && x->list->files.count == found)
-		return error_set(x->err, ERR_NOT_FOUND, "%s: this folder holds no recording or profile", folder);
+	if (ok && !is_from_folder && walk->list->files.count == found)
+		return error_set(walk->err, ERR_NOT_FOUND, "%s: this folder holds no recording or profile", folder);
 	return ok;
 }
 
 /* A relative path is from the current folder or, if nothing is there, from the list's. */
-static bool expand_listed(struct expansion *x, const char *list_path, const char *line)
+static bool add_listed(struct input_walk *walk, const char *list_path, const char *line)
 {
 	AUTO_FREE char *folder = path_directory(list_path);
 	AUTO_FREE char *beside = path_join(folder, line);
 	bool is_beside = *line != '/' && !file_status_of(line).kind && file_status_of(beside).kind;
-	return expand(x, is_beside ? beside : line, false);
+	return add_path(walk, is_beside ? beside : line, false);
 }
 
-static bool expand_list(struct expansion *x, const char *path)
+static bool add_list(struct input_walk *walk, const char *path)
 {
-	struct source *source = source_open(path, x->err);
+	struct source *source = source_open(path, walk->err);
 	byte_vec bytes = {0};
-	bool ok = source && source_read_range(source, 0, MAX_LIST_SIZE, &bytes, x->err);
+	bool ok = source && source_read_range(source, 0, MAX_LIST_SIZE, &bytes, walk->err);
 	AUTO_FREE char *text = ok ? text_from_file_content(bytes.items, bytes.count) : NULL;
 	if (ok && text && bytes.count == MAX_LIST_SIZE)
-		ok = error_set(x->err, ERR_UNSUPPORTED, "%s: larger than the limit of %d MiB for a list of files",
+		ok = error_set(walk->err, ERR_UNSUPPORTED, "%s: larger than the limit of %d MiB for a list of files",
 			       source->name, MAX_LIST_SIZE >> 20);
 	if (ok && (!text || source->damage))
-		ok = error_set(x->err, ERR_CORRUPT, "%s: not a list of files, one to a line", source->name);
+		ok = error_set(walk->err, ERR_CORRUPT, "%s: not a list of files, one to a line", source->name);
 	source_close(source);
 	vec_free(&bytes);
-	size_t found = x->list->files.count;
+	size_t found = walk->list->files.count;
 	char *rest = text;
 	for (char *line; ok && (line = text_take_line(&rest));)
-		ok = !*line || *line == '#' || expand_listed(x, path, line);
-	return ok &&
-	       (x->list->files.count > found || error_set(x->err, ERR_NOT_FOUND, "%s: this list names no files", path));
+		ok = !*line || *line == '#' || add_listed(walk, path, line);
+	return ok && (walk->list->files.count > found ||
+		      error_set(walk->err, ERR_NOT_FOUND, "%s: this list names no files", path));
 }
 
-static bool is_own_output(const struct options *options, const char *path)
+static bool is_own_output(const struct settings *settings, const char *path)
 {
-	return (options->output && files_are_same(path, options->output)) ||
-	       (options->report && files_are_same(path, options->report));
+	return (settings->output && files_are_same(path, settings->output)) ||
+	       (settings->report && files_are_same(path, settings->report));
 }
 
-static bool expand(struct expansion *x, const char *path, bool is_from_folder)
+static bool add_path(struct input_walk *walk, const char *path, bool is_from_folder)
 {
-	if (x->list->files.count == MAX_INPUTS)
-		return error_set(x->err, ERR_UNSUPPORTED, "%s: more inputs than the limit of %d; merge them in groups",
-				 path, MAX_INPUTS);
+	if (walk->list->files.count == MAX_INPUTS)
+		return error_set(walk->err, ERR_UNSUPPORTED,
+				 "%s: more inputs than the limit of %d; merge them in groups", path, MAX_INPUTS);
 	struct file_status status =
 		text_equal(path, "-") ? (struct file_status){FILE_OTHER, 0, 0, 0, 0} : file_status_of(path);
 	AUTO_FREE char *recording = status.kind == FILE_DIRECTORY ? reader_folder_entry(path) : NULL;
 	bool is_list = path[0] == '@' && status.kind == FILE_MISSING;
 	if (is_list || (status.kind == FILE_DIRECTORY && !recording)) {
-		if (++x->nesting > MAX_NESTING)
-			return error_set(x->err, ERR_UNSUPPORTED, "%s: folders or lists are nested more than %d deep",
-					 path, MAX_NESTING);
-		bool ok = is_list ? expand_list(x, path + 1) : expand_folder(x, path, status, is_from_folder);
-		x->nesting--;
+		if (++walk->nesting > MAX_NESTING)
+			return error_set(walk->err, ERR_UNSUPPORTED,
+					 "%s: folders or lists are nested more than %d deep", path, MAX_NESTING);
+		bool ok = is_list ? add_list(walk, path + 1) : add_folder(walk, path, status, is_from_folder);
+		walk->nesting--;
 		return ok;
 	}
 	if (is_from_folder && !recording && status.kind != FILE_REGULAR)
-		warning_add(x->warnings, "%s: skipped, as it is not a regular file", path);
-	else if (is_from_folder && is_own_output(x->options, path))
-		warning_add(x->warnings, "%s: skipped, as it is this run's own output", path);
+		warning_add(walk->warnings, "%s: skipped, as it is not a regular file", path);
+	else if (is_from_folder && is_own_output(walk->settings, path))
+		warning_add(walk->warnings, "%s: skipped, as it is this run's own output", path);
 	else
-		vec_push(&x->list->files, (struct input_file){xstrdup(path), x->weight, is_from_folder, {0}});
+		vec_push(&walk->list->files, (struct input_file){xstrdup(path), walk->weight, is_from_folder, {0}});
 	return true;
 }
 
@@ -134,19 +134,19 @@ static void join_split_recordings(struct input_list *list)
 	list->files.count = kept;
 }
 
-bool input_list_expand(struct input_list *list, const struct options *options, struct warnings *warnings,
-		       struct error *err)
+bool input_list_build(struct input_list *list, const input_spec_vec *inputs, const struct settings *settings,
+		      struct warnings *warnings, struct error *err)
 {
 	uint64_t divisor = WEIGHT_ONE;
-	vec_each (input, &options->inputs)
+	vec_each (input, inputs)
 		divisor = greatest_common_divisor(divisor, input->weight);
 	list->weight_scale = WEIGHT_ONE / divisor;
-	struct expansion x = {.list = list, .options = options, .warnings = warnings, .err = err};
+	struct input_walk walk = {.list = list, .settings = settings, .warnings = warnings, .err = err};
 	bool ok = true;
-	vec_each (input, &options->inputs) {
-		x.weight = input->weight / divisor;
-		ok = ok && expand(&x, input->path, false);
-		intern_table_deinit(&x.seen_folders);
+	vec_each (input, inputs) {
+		walk.weight = input->weight / divisor;
+		ok = ok && add_path(&walk, input->path, false);
+		intern_table_deinit(&walk.seen_folders);
 	}
 	if (ok && list->files.count > 1)
 		join_split_recordings(list);

@@ -1,7 +1,7 @@
-/* Turns the command line's files, folders and @lists into the files to read. */
+/* Turns the user's files, folders and @lists into the files to read. */
 #pragma once
 
-#include "cli/options.h"
+#include "session/settings.h"
 
 struct input_file {
 	char *path;
@@ -16,6 +16,6 @@ struct input_list {
 	uint64_t weight_scale; /* what all weights were multiplied by to make them whole */
 };
 
-bool input_list_expand(struct input_list *list, const struct options *options, struct warnings *warnings,
-		       struct error *err);
+bool input_list_build(struct input_list *list, const input_spec_vec *inputs, const struct settings *settings,
+		      struct warnings *warnings, struct error *err);
 void input_list_deinit(struct input_list *list);

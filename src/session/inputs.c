@@ -1,22 +1,22 @@
-/* Reads each input into a profile of its own, and merges that into the run's. */
+#include "session/inputs.h"
+
 #include <inttypes.h>
 
 #include "base/os/parallel.h"
-#include "base/os/process.h"
-#include "session/input_list.h"
-#include "cli/run.h"
 #include "collect/profile_selection.h"
+#include "pgo/go.h"
+#include "profile/columns.h"
 #include "profile/event_name.h"
 #include "profile/merge.h"
 #include "readers/reader.h"
+#include "session/input_list.h"
 #include "symbolize/demangle.h"
 #include "transform/columns.h"
-#include "pgo/go.h"
 #include "unwind/unwinder.h"
 
-static struct source *open_input(const char *path, struct error *err)
+static struct source *open_input(const struct settings *settings, const char *path, struct error *err)
 {
-	if (text_equal(path, "-") && process_is_terminal(0)) {
+	if (text_equal(path, "-") && settings->stdin_is_terminal) {
 		error_set(err, ERR_USAGE, "standard input is a terminal; name a file, or pipe one in");
 		return NULL;
 	}
@@ -45,57 +45,76 @@ static void name_nameless_program(struct profile *profile, const text_vec *binar
 			module->path = profile_intern(profile, binaries->items[0]);
 }
 
-static bool prepare_profile(struct run *run, const struct reader *reader, struct profile *profile, struct error *err)
+static bool select_go_columns(struct profile *profile, uint64_t *dropped, struct error *err)
 {
-	const struct options *options = run->options;
+	for (const char *const *list = pgo_go_column_lists; *list; list++)
+		if (transform_select_columns(profile, *list, dropped, err))
+			return true;
+	AUTO_FREE char *columns = profile_describe_columns(profile);
+	return error_set(err, ERR_NOT_FOUND,
+			 "--pgo go needs CPU samples, but this has %s; record with `perf record -g`", columns);
+}
+
+static bool prepare_profile(struct session *session, struct loaded_profile *loaded, const struct reader *reader,
+			    struct profile *profile, struct error *err)
+{
+	const struct settings *settings = session->settings;
 	bool had_period_type = profile->period_type.type;
-	if (options->sample_types &&
-	    !transform_select_columns(profile, options->sample_types, &run->tally.filtered, err))
+	if (settings->sample_types &&
+	    !transform_select_columns(profile, settings->sample_types, &loaded->tally.filtered, err))
 		return false;
-	if (options->for_go_pgo && !options->sample_types &&
-	    !transform_pgo_go_columns(profile, &run->tally.filtered, err))
+	if (settings->for_go_pgo && !settings->sample_types &&
+	    !select_go_columns(profile, &loaded->tally.filtered, err))
 		return false;
 	if (!reader->reads_recordings) {
-		run->has_profile_input = true;
-		run->tally.filtered += options->sample_types || options->for_go_pgo ? profile_recount(profile) : 0;
-		name_nameless_program(profile, &options->symbolize.binaries);
+		loaded->has_profile_input = true;
+		loaded->tally.filtered += settings->sample_types || settings->for_go_pgo ? profile_recount(profile) : 0;
+		name_nameless_program(profile, &settings->symbolize.binaries);
 	}
 	const char *event = profile_text(profile, profile->period_type.type);
 	if (*event && !event_name_is_cpu_time(event) && (reader->reads_recordings || !had_period_type))
-		warning_add(&run->warnings,
+		warning_add(&session->warnings,
 			    "the samples are of %s, which is not CPU time; for that, record cycles or cpu-clock",
 			    event);
 	return true;
 }
 
 /* Takes over the profile. */
-static bool add_profile(struct run *run, struct profile *profile, uint64_t weight, struct error *err)
+static bool add_profile(struct session *session, struct loaded_profile *loaded, struct profile *profile,
+			uint64_t weight, struct error *err)
 {
-	if (run->options->normalize)
-		normalizer_scale_input(&run->normalizer, profile, weight);
+	if (session->settings->normalize)
+		normalizer_scale_input(&loaded->normalizer, profile, weight);
 	else if (weight != 1)
 		transform_multiply(profile, weight);
-	if (!run->profile) {
-		run->profile = profile;
+	if (!loaded->profile) {
+		loaded->profile = profile;
 		return true;
 	}
-	bool ok = profile_merge(run->profile, profile, &run->tally.filtered, &run->warnings, err) ||
-		  error_prefix(err, "cannot merge with %s%s", run->inputs.items[0].path,
-			       run->inputs.count > 2 ? " and the inputs after it" : "");
+	bool ok = profile_merge(loaded->profile, profile, &loaded->tally.filtered, &session->warnings, err) ||
+		  error_prefix(err, "cannot merge with %s%s", loaded->inputs.items[0].path,
+			       loaded->inputs.count > 2 ? " and the inputs after it" : "");
 	profile_destroy(profile);
 	return ok;
 }
 
 /* A profile may be rewritten in place, but a recording holds more than any profile made from it. */
-static bool check_not_overwritten(const struct options *options, const struct reader *reader, const char *path,
+static bool check_not_overwritten(const struct settings *settings, const struct reader *reader, const char *path,
 				  struct error *err)
 {
-	bool is_output = reader->reads_recordings && options->output && files_are_same(path, options->output);
+	bool is_output = reader->reads_recordings && settings->output && files_are_same(path, settings->output);
 	return !is_output || error_set(err, ERR_USAGE, "%s is an input, and would be overwritten", path);
 }
 
+/* What all the inputs of one profile are read with. */
+struct input_reading {
+	struct session *session;
+	struct loaded_profile *loaded;
+	struct unwinder *unwinder;
+};
+
 /* An input between being read and being merged. */
-struct loaded_input {
+struct pending_input {
 	const struct input_file *file;
 	bool is_loaded, ok;
 	const struct reader *reader; /* NULL if it could not be opened or recognised */
@@ -104,28 +123,29 @@ struct loaded_input {
 	struct error error;
 };
 
-static bool read_source(struct run *run, struct source *source, struct loaded_input *input)
+static bool read_source(const struct input_reading *reading, struct source *source, struct pending_input *input)
 {
+	const struct session *session = reading->session;
 	VEC(struct source *) companions = {0};
-	bool ok = check_not_overwritten(run->options, input->reader, input->file->path, &input->error);
+	bool ok = check_not_overwritten(session->settings, input->reader, input->file->path, &input->error);
 	vec_each (path, &input->file->companions) {
 		struct source *companion =
-			ok && check_not_overwritten(run->options, input->reader, *path, &input->error)
+			ok && check_not_overwritten(session->settings, input->reader, *path, &input->error)
 				? source_open(*path, &input->error)
 				: NULL;
 		vec_push(&companions, companion);
 		ok = companion;
 	}
 	struct read_request request = {
-		.selection = &run->options->selection,
-		.unwinder = run->unwinder,
+		.selection = &session->settings->selection,
+		.unwinder = reading->unwinder,
 		.companions = companions.items,
 		.companion_count = companions.count,
-		.symfs = run->options->symbolize.symfs,
-		.jobs = run->options->jobs,
+		.symfs = session->settings->symbolize.symfs,
+		.jobs = session->settings->jobs,
 		.warnings = &input->warnings,
-		.progress = run->has_many_inputs ? NULL : progress_update,
-		.progress_context = &run->progress,
+		.progress = reading->loaded->has_many_inputs ? NULL : session->progress.advance,
+		.progress_context = session->progress.context,
 	};
 	ok = ok && input->reader->read(source, &request, &input->result, &input->error);
 	vec_each (companion, &companions)
@@ -135,115 +155,107 @@ static bool read_source(struct run *run, struct source *source, struct loaded_in
 }
 
 /* Ahead of its turn, takes only a small profile: a recording keeps all cores busy by itself, and may be huge. */
-static void load_input(struct run *run, struct loaded_input *input, bool is_ahead)
+static void load_input(const struct input_reading *reading, struct pending_input *input, bool is_ahead)
 {
 	enum { MAX_SIZE_AHEAD = 4 << 20 };
 	const char *path = input->file->path;
 	struct file_status status = file_status_of(path);
 	if (is_ahead && (text_equal(path, "-") || status.kind != FILE_REGULAR || status.size > MAX_SIZE_AHEAD))
 		return;
-	struct source *source = open_input(path, &input->error);
+	struct source *source = open_input(reading->session->settings, path, &input->error);
 	input->reader = source ? reader_for(source, &input->error) : NULL;
 	input->is_loaded = !is_ahead || !input->reader || !input->reader->reads_recordings;
-	input->ok = input->is_loaded && input->reader && read_source(run, source, input);
+	input->ok = input->is_loaded && input->reader && read_source(reading, source, input);
 	source_close(source);
 }
 
-static bool merge_input(struct run *run, struct loaded_input *input, struct error *err)
+static bool merge_input(const struct input_reading *reading, struct pending_input *input, struct error *err)
 {
+	struct session *session = reading->session;
+	struct loaded_profile *loaded = reading->loaded;
 	const char *path = input->file->path;
 	if (!input->is_loaded)
-		load_input(run, input, false);
+		load_input(reading, input, false);
 	bool is_foreign =
 		!input->ok && (!input->reader || input->result.is_foreign) && input->error.kind == ERR_UNSUPPORTED;
 	if (is_foreign && input->file->is_from_folder) {
-		warning_add(&run->warnings, "%s: skipped, as it is no recording or profile", path);
+		warning_add(&session->warnings, "%s: skipped, as it is no recording or profile", path);
 		return true;
 	}
-	vec_push(&run->inputs, (struct input_outcome){xstrdup(path), input->reader ? input->reader->name : NULL,
-						      input->result.damaged});
+	vec_push(&loaded->inputs, (struct input_outcome){xstrdup(path), input->reader ? input->reader->name : NULL,
+							 input->result.damaged});
 	vec_each (companion, &input->file->companions)
-		vec_push(&run->inputs, (struct input_outcome){xstrdup(*companion), vec_last(&run->inputs)->format,
-							      input->result.damaged});
-	warnings_add_all(&run->warnings, &input->warnings);
-	tally_add(&run->tally, &input->result.tally);
+		vec_push(&loaded->inputs, (struct input_outcome){xstrdup(*companion), vec_last(&loaded->inputs)->format,
+								 input->result.damaged});
+	warnings_add_all(&session->warnings, &input->warnings);
+	tally_add(&loaded->tally, &input->result.tally);
 	if (!input->ok || !input->reader) {
 		*err = input->error;
 		return false;
 	}
 	struct profile *profile = input->result.profile;
-	if (prepare_profile(run, input->reader, profile, err)) {
+	if (prepare_profile(session, loaded, input->reader, profile, err)) {
 		input->result.profile = NULL;
-		if (add_profile(run, profile, input->file->weight, err))
+		if (add_profile(session, loaded, profile, input->file->weight, err))
 			return true;
 	}
 	return error_prefix(err, "%s", text_equal(path, "-") ? "standard input" : path);
 }
 
 /* One thread merges a wave of inputs, in order, while the others load the next. */
-struct waves {
-	struct run *run;
-	VEC(struct loaded_input) merging, loading;
+struct input_waves {
+	const struct input_reading *reading;
+	VEC(struct pending_input) merging, loading;
 	bool ok;
 	struct error *err;
 };
 
 static void work_on_waves(void *context, size_t task, unsigned worker)
 {
-	struct waves *waves = context;
+	struct input_waves *waves = context;
 	(void)worker;
 	if (task) {
-		load_input(waves->run, &waves->loading.items[task - 1], true);
+		load_input(waves->reading, &waves->loading.items[task - 1], true);
 		return;
 	}
 	vec_each (input, &waves->merging) {
-		waves->ok = waves->ok && merge_input(waves->run, input, waves->err);
+		waves->ok = waves->ok && merge_input(waves->reading, input, waves->err);
 		profile_destroy(input->result.profile);
 		tally_deinit(&input->result.tally);
 		warnings_deinit(&input->warnings);
 	}
 }
 
-static bool read_in_waves(struct run *run, const struct input_list *list, struct error *err)
+static bool read_in_waves(const struct input_reading *reading, const struct input_list *list, struct error *err)
 {
 	enum { WAVE_SIZE = 16 };
-	struct waves waves = {.run = run, .ok = true, .err = err};
+	struct session *session = reading->session;
+	struct loaded_profile *loaded = reading->loaded;
+	struct input_waves waves = {.reading = reading, .ok = true, .err = err};
 	size_t next = 0;
 	do {
 		waves.merging.count = 0;
 		vec_append(&waves.merging, waves.loading.items, waves.loading.count);
 		for (waves.loading.count = 0; waves.ok && next < list->files.count && waves.loading.count < WAVE_SIZE;
 		     next++)
-			vec_push(&waves.loading, (struct loaded_input){.file = &list->files.items[next]});
-		parallel_for(run->options->jobs, 1 + waves.loading.count, work_on_waves, &waves);
-		if (run->has_many_inputs)
-			progress_update(&run->progress, run->inputs.count, list->files.count);
+			vec_push(&waves.loading, (struct pending_input){.file = &list->files.items[next]});
+		parallel_for(session->settings->jobs, 1 + waves.loading.count, work_on_waves, &waves);
+		if (loaded->has_many_inputs)
+			session->progress.advance(session->progress.context, loaded->inputs.count, list->files.count);
 	} while (waves.loading.count);
 	vec_free(&waves.merging);
 	vec_free(&waves.loading);
 	return waves.ok;
 }
 
-static void prepare_symbolizing(struct run *run, const struct input_list *list)
-{
-	run->symbolize = run->options->symbolize;
-	run->symbolize.jobs = run->options->jobs;
-	vec_each (file, &list->files) {
-		AUTO_FREE char *folder = path_directory(file->path);
-		intern_text(&run->input_folders, folder);
-	}
-	vec_each (folder, &run->input_folders.entries)
-		vec_push(&run->symbolize.input_folders, folder->data);
-}
-
-static void warn_of_cut_stacks(struct run *run, size_t dump_size)
+static void warn_of_cut_stacks(struct session *session, const struct loaded_profile *loaded, size_t dump_size)
 {
 	enum { LARGEST_DUMP = 65528, NEARLY_LARGEST = 60000, USUAL_DUMP = 8192, GROWTH = 4 };
-	uint64_t cut = run->tally.unwound[UNWIND_DUMP_ENDED];
+	uint64_t cut = loaded->tally.unwound[UNWIND_DUMP_ENDED];
 	if (!cut)
 		return;
 	if (!dump_size) {
-		warning_add(&run->warnings,
+		warning_add(&session->warnings,
 			    "%" PRIu64 " stack%s cut short, as the kernel could copy none of the stack at that moment",
 			    cut, cut == 1 ? " was" : "s were");
 		return;
@@ -253,37 +265,40 @@ static void warn_of_cut_stacks(struct run *run, size_t dump_size)
 		dump_size < NEARLY_LARGEST
 			? text_format("record with `--call-graph dwarf,%zu`", better)
 			: xstrdup("dumps cannot be larger, so build with frame pointers and record with -g");
-	warning_add(&run->warnings,
+	warning_add(&session->warnings,
 		    "%" PRIu64 " stack%s cut where the dump of %zu bytes ended; for the outer frames, %s", cut,
 		    cut == 1 ? " was" : "s were", dump_size, advice);
 }
 
-bool run_read_inputs(struct run *run, struct error *err)
+bool inputs_read(struct session *session, const input_spec_vec *inputs, struct loaded_profile *loaded,
+		 struct error *err)
 {
 	struct input_list list = {0};
-	bool ok = input_list_expand(&list, run->options, &run->warnings, err);
-	run->has_many_inputs = list.files.count > 1;
+	bool ok = input_list_build(&list, inputs, session->settings, &session->warnings, err);
+	loaded->has_many_inputs = list.files.count > 1;
 	uint64_t sum_of_weights = 0;
 	vec_each (file, &list.files)
 		sum_of_weights = add_saturating(sum_of_weights, file->weight);
-	normalizer_init(&run->normalizer, sum_of_weights);
-	if (list.weight_scale > 1 && !run->options->normalize)
-		warning_add(&run->warnings,
+	normalizer_init(&loaded->normalizer, sum_of_weights);
+	if (list.weight_scale > 1 && !session->settings->normalize)
+		warning_add(&session->warnings,
 			    "all values are %" PRIu64 " times as large, so that every weight is a whole number",
 			    list.weight_scale);
-	prepare_symbolizing(run, &list);
-	run->unwinder = ok ? unwinder_create(&run->symbolize,
-					     (struct unwinder_settings){!run->options->raw_stacks, run->symbolize.jobs,
-									run->symbolize.no_demangle ? NULL : demangle},
-					     &run->warnings, err)
-			   : NULL;
-	ok = run->unwinder && read_in_waves(run, &list, err);
-	if (run->unwinder)
-		warn_of_cut_stacks(run, run->unwinder->longest_cut_dump);
-	unwinder_destroy(run->unwinder);
-	if (ok && !run->profile)
-		ok = error_set(err, ERR_NOT_FOUND, "%s holds no recording or profile",
-			       run->options->inputs.items[0].path);
+	vec_each (file, &list.files)
+		session_search_beside(session, file->path);
+	struct unwinder *unwinder =
+		ok ? unwinder_create(&session->symbolize,
+				     (struct unwinder_settings){!session->settings->raw_stacks, session->symbolize.jobs,
+								session->symbolize.no_demangle ? NULL : demangle},
+				     &session->warnings, err)
+		   : NULL;
+	struct input_reading reading = {session, loaded, unwinder};
+	ok = unwinder && read_in_waves(&reading, &list, err);
+	if (unwinder)
+		warn_of_cut_stacks(session, loaded, unwinder->longest_cut_dump);
+	unwinder_destroy(unwinder);
+	if (ok && !loaded->profile)
+		ok = error_set(err, ERR_NOT_FOUND, "%s holds no recording or profile", inputs->items[0].path);
 	input_list_deinit(&list);
 	return ok;
 }

@@ -1,7 +1,6 @@
-/* --list: tab-separated tables that tell what to filter on and which symbols to bring. */
-#include <inttypes.h>
+#include "session/listing.h"
 
-#include "cli/run.h"
+#include <inttypes.h>
 
 static void add_cell(text_buffer *table, const char *text, char separator)
 {
@@ -17,11 +16,11 @@ static int compare_processes(const void *a, const void *b)
 	return left->pid != right->pid ? COMPARE(left->pid, right->pid) : strcmp(left->name, right->name);
 }
 
-static void list_processes(struct run *run, text_buffer *table)
+static void list_processes(struct loaded_profile *loaded, text_buffer *table)
 {
-	vec_sort(&run->tally.processes, compare_processes);
+	vec_sort(&loaded->tally.processes, compare_processes);
 	text_append(table, "SAMPLES\tPID\tNAME\tCOMMAND\n");
-	vec_each (process, &run->tally.processes) {
+	vec_each (process, &loaded->tally.processes) {
 		AUTO_FREE char *pid = process->pid < 0 ? NULL : text_format("%" PRId32, process->pid);
 		text_append(table, "%" PRIu64 "\t", process->samples);
 		add_cell(table, pid, '\t');
@@ -30,11 +29,11 @@ static void list_processes(struct run *run, text_buffer *table)
 	}
 }
 
-static void list_modules(const struct run *run, text_buffer *table)
+static void list_modules(const struct loaded_profile *loaded, text_buffer *table)
 {
-	const struct profile *profile = run->profile;
+	const struct profile *profile = loaded->profile;
 	text_append(table, "SAMPLES\tPATH\tIDENTITY\tSYMBOLS\tDETAIL\n");
-	vec_each (row, &run->statistics.modules) {
+	vec_each (row, &loaded->statistics.modules) {
 		static const struct module none = {0};
 		const struct module *module = row->module ? row->module : &none;
 		AUTO_FREE char *detail = text_format("%s%s%s", profile_text(profile, module->outcome.symbol_file),
@@ -48,18 +47,18 @@ static void list_modules(const struct run *run, text_buffer *table)
 	}
 }
 
-bool run_write_listing(struct run *run, struct output *output, struct error *err)
+bool listing_write(enum listing listing, struct loaded_profile *loaded, struct output *output, struct error *err)
 {
-	bool of_processes = run->options->listing == LIST_PROCESSES;
-	if (of_processes && run->has_profile_input)
+	bool of_processes = listing == LIST_PROCESSES;
+	if (of_processes && loaded->has_profile_input)
 		return error_set(
 			err, ERR_UNSUPPORTED,
 			"--list processes needs recordings: a profile does not say which processes it came from");
 	text_buffer table = {0};
 	if (of_processes)
-		list_processes(run, &table);
+		list_processes(loaded, &table);
 	else
-		list_modules(run, &table);
+		list_modules(loaded, &table);
 	bool ok = output_write(output, table.items, table.count, err);
 	vec_free(&table);
 	return ok;

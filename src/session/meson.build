@@ -3,6 +3,13 @@ sources += files(
   'input_list.c',
   'inputs.c',
   'listing.c',
+  'load.c',
+  'loaded_profile.c',
   'report.c',
+  'session.c',
+  'settings.c',
+  'stage_check.c',
   'statistics.c',
+  'symbol_warnings.c',
+  'write.c',
 )

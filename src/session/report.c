@@ -1,13 +1,13 @@
-/* The JSON report. Scripts rely on its keys: add to them, and change none. */
+#include "session/report.h"
+
 #include "base/json.h"
-#include "cli/run.h"
 
 enum { REPORT_SCHEMA = 1 };
 
-static void add_inputs(cJSON *report, const struct run *run)
+static void add_inputs(cJSON *report, const struct loaded_profile *loaded)
 {
 	cJSON *inputs = cJSON_AddArrayToObject(report, "inputs");
-	vec_each (input, &run->inputs) {
+	vec_each (input, &loaded->inputs) {
 		cJSON *item = json_append_object(inputs);
 		json_add_text(item, "path", input->path);
 		json_add_text(item, "format", input->format);
@@ -15,9 +15,9 @@ static void add_inputs(cJSON *report, const struct run *run)
 	}
 }
 
-static void add_counts(cJSON *report, const struct run *run)
+static void add_counts(cJSON *report, const struct loaded_profile *loaded)
 {
-	const struct tally *tally = &run->tally;
+	const struct tally *tally = &loaded->tally;
 	cJSON *events = cJSON_AddArrayToObject(report, "events");
 	vec_each (event, &tally->events) {
 		cJSON *item = json_append_object(events);
@@ -42,9 +42,9 @@ static void add_counts(cJSON *report, const struct run *run)
 	json_add_count(unwinding, "dump_ended", tally->unwound[UNWIND_DUMP_ENDED]);
 	json_add_count(unwinding, "stuck", tally->unwound[UNWIND_STUCK]);
 	cJSON *trimming = cJSON_AddObjectToObject(report, "trimming");
-	json_add_count(trimming, "stacks_dropped", run->trimming.stacks_dropped);
-	json_add_count(trimming, "samples_cut", run->trimming.samples_cut);
-	json_add_count(trimming, "frames_cut", run->trimming.frames_cut);
+	json_add_count(trimming, "stacks_dropped", loaded->trimming.stacks_dropped);
+	json_add_count(trimming, "samples_cut", loaded->trimming.samples_cut);
+	json_add_count(trimming, "frames_cut", loaded->trimming.frames_cut);
 }
 
 static void add_optional_text(cJSON *object, const char *key, const struct profile *profile, string_id text)
@@ -52,9 +52,9 @@ static void add_optional_text(cJSON *object, const char *key, const struct profi
 	json_add_text(object, key, text ? profile_text(profile, text) : NULL);
 }
 
-static void add_symbols(cJSON *report, const struct run *run)
+static void add_symbols(cJSON *report, const struct loaded_profile *loaded)
 {
-	const struct statistics *statistics = &run->statistics;
+	const struct statistics *statistics = &loaded->statistics;
 	cJSON *symbolized = cJSON_AddObjectToObject(report, "symbolized");
 	cJSON_AddNumberToObject(symbolized, "function", statistics_share(statistics, statistics->with_function));
 	cJSON_AddNumberToObject(symbolized, "line", statistics_share(statistics, statistics->with_line));
@@ -65,30 +65,31 @@ static void add_symbols(cJSON *report, const struct run *run)
 		const struct module *module = row->module ? row->module : &none;
 		cJSON *item = json_append_object(modules);
 		json_add_text(item, "path", row->path);
-		add_optional_text(item, "build_id", run->profile, module->build_id);
+		add_optional_text(item, "build_id", loaded->profile, module->build_id);
 		json_add_count(item, "leaf_samples", row->leaf_samples);
 		json_add_text(item, "symbols", module->outcome.symbols);
-		add_optional_text(item, "symbol_file", run->profile, module->outcome.symbol_file);
-		add_optional_text(item, "problem", run->profile, module->outcome.problem);
+		add_optional_text(item, "symbol_file", loaded->profile, module->outcome.symbol_file);
+		add_optional_text(item, "problem", loaded->profile, module->outcome.problem);
 		json_add_text(item, "match", module_match_name(module->outcome.match));
 	}
 }
 
-bool run_write_report(const struct run *run, const struct error *failure, struct error *err)
+bool report_write(const struct session *session, const struct loaded_profile *loaded, const struct error *failure,
+		  struct error *err)
 {
 	cJSON *report = cJSON_CreateObject();
 	json_add_count(report, "schema", REPORT_SCHEMA);
-	add_inputs(report, run);
-	add_counts(report, run);
-	add_symbols(report, run);
+	add_inputs(report, loaded);
+	add_counts(report, loaded);
+	add_symbols(report, loaded);
 	cJSON *warnings = cJSON_AddArrayToObject(report, "warnings");
-	for (size_t i = 0; i < run->warnings.counts.count; i++) {
-		AUTO_FREE char *text = warning_text(&run->warnings, i);
+	for (size_t i = 0; i < session->warnings.counts.count; i++) {
+		AUTO_FREE char *text = warning_text(&session->warnings, i);
 		cJSON_AddItemToArray(warnings, json_text(text));
 	}
 	json_add_text(report, "error", failure ? failure->text : NULL);
 	AUTO_FREE char *json = require_memory(cJSON_Print(report));
 	AUTO_FREE char *text = text_format("%s\n", json);
 	cJSON_Delete(report);
-	return output_write_file(run->options->report, text, strlen(text), err);
+	return output_write_file(session->settings->report, text, strlen(text), err);
 }

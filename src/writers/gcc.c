@@ -164,4 +164,11 @@ static bool gcc_write(const struct profile *profile, const struct write_request 
 }
 
 const struct writer gcc_writer = {
-	.name = "gcc", .extension = ".afdo", .is_binary = true, .is_for_compiler = true, .write = gcc_write};
+	.name = "gcc",
+	.extension = ".afdo",
+	.is_binary = true,
+	.describes_one_program = true,
+	.needs_discriminators = true,
+	.uses_branch_counts = true,
+	.write = gcc_write,
+};

@@ -8,7 +8,7 @@ static unsigned version_of_program(const struct profile *profile, const bool *is
 	AUTO_FREE bool *is_chosen = xcalloc(profile->modules.count, sizeof *is_chosen);
 	for (size_t i = 0; i < profile->modules.count; i++)
 		is_chosen[i] = is_program[i] && profile->modules.items[i].code.gcc_version;
-	uint32_t busiest = profile_choose_program(profile, NULL, is_chosen);
+	uint32_t busiest = profile_busiest_module(profile, is_chosen);
 	return busiest == NO_ID ? 0 : profile->modules.items[busiest].code.gcc_version;
 }
 

@@ -54,4 +54,11 @@ static bool llvm_write(const struct profile *profile, const struct write_request
 	return ok;
 }
 
-const struct writer llvm_writer = {.name = "llvm", .extension = ".prof", .is_for_compiler = true, .write = llvm_write};
+const struct writer llvm_writer = {
+	.name = "llvm",
+	.extension = ".prof",
+	.describes_one_program = true,
+	.needs_discriminators = true,
+	.uses_branch_counts = true,
+	.write = llvm_write,
+};

@@ -7,7 +7,7 @@
 
 struct write_request {
 	unsigned jobs;
-	const bool *is_program; /* for each module, if the writer is for a compiler */
+	const bool *is_program; /* for each module, if the writer describes one program */
 	unsigned gcc_version;   /* as --gcc-version gives it, or 0 */
 	struct warnings *warnings;
 };
@@ -16,7 +16,9 @@ struct writer {
 	const char *name; /* as --format takes it */
 	const char *extension;
 	bool is_binary;
-	bool is_for_compiler; /* it describes one program, with discriminators and any branch records */
+	bool describes_one_program; /* so it needs write_request.is_program */
+	bool needs_discriminators;  /* which tell apart the basic blocks of one line */
+	bool uses_branch_counts;    /* so branch records are added up while reading */
 	/* The same profile gives the same bytes, whatever `jobs` is. */
 	bool (*write)(const struct profile *profile, const struct write_request *request, struct output *output,
 		      struct error *err);

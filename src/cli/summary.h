@@ -1,0 +1,9 @@
+/* What a person reads on standard error after a run. */
+#pragma once
+
+#include "cli/options.h"
+#include "session/loaded_profile.h"
+
+/* Unless the run `succeeded` in writing a profile, prints only the warnings. */
+void summary_print(const struct options *options, const struct warnings *warnings, const struct loaded_profile *loaded,
+		   bool succeeded);

@@ -1,0 +1,145 @@
+#include "session/load.h"
+
+#include <inttypes.h>
+
+#include "pgo/go.h"
+#include "profile/canonical.h"
+#include "session/inputs.h"
+#include "session/stage_check.h"
+#include "session/symbol_warnings.h"
+#include "transform/go_wrappers.h"
+#include "transform/source_paths.h"
+#include "transform/stacks.h"
+
+static void limit_depth(const struct settings *settings, struct loaded_profile *loaded)
+{
+	if (settings->max_depth)
+		transform_max_depth(loaded->profile, settings->max_depth, &loaded->trimming);
+}
+
+static void group_by_labels(const struct settings *settings, struct loaded_profile *loaded)
+{
+	/* Labels that came in a profile stay; those collected only to group by go. */
+	unsigned unwanted = loaded->has_profile_input ? 0 : settings->selection.labels & ~settings->kept_labels;
+	if (settings->group_by.count)
+		transform_group_by(loaded->profile, settings->group_by.items, settings->group_by.count, unwanted);
+}
+
+static void rewrite_source_paths(const struct settings *settings, struct loaded_profile *loaded)
+{
+	transform_source_paths(loaded->profile, &settings->source_prefixes);
+}
+
+static void make_canonical(const struct settings *settings, struct loaded_profile *loaded)
+{
+	if (loaded->has_many_inputs || settings->for_go_pgo || settings->trim > 0)
+		loaded->profile = profile_make_canonical(loaded->profile);
+}
+
+static void finish_normalizing(const struct settings *settings, struct loaded_profile *loaded)
+{
+	if (settings->normalize)
+		normalizer_finish(&loaded->normalizer, loaded->profile);
+}
+
+static void trim(const struct settings *settings, struct loaded_profile *loaded)
+{
+	if (settings->trim > 0)
+		loaded->tally.trimmed += transform_trim(loaded->profile, settings->trim, &loaded->trimming);
+}
+
+/* The transforms that shape a symbolized profile, in order. Each does nothing unless the settings ask for it. */
+static const struct shaping_stage {
+	const char *name;
+	void (*apply)(const struct settings *settings, struct loaded_profile *loaded);
+} shaping_stages[] = {
+	{"limiting the depth", limit_depth},
+	{"grouping", group_by_labels},
+	{"rewriting source paths", rewrite_source_paths},
+	{"making the profile canonical", make_canonical},
+	{"normalizing", finish_normalizing},
+	{"trimming", trim},
+};
+
+static bool keep_go_calls(const struct session *session, struct loaded_profile *loaded, struct error *err)
+{
+	struct program_identity named;
+	bool ok = pgo_go_keep_calls(loaded->profile, session_named_program(session, &named), &loaded->program,
+				    &loaded->tally.filtered, err);
+	free(named.build_id);
+	return ok && after_stage("keeping Go's calls", loaded->profile, err);
+}
+
+static bool transform(const struct session *session, struct loaded_profile *loaded, struct error *err)
+{
+	const struct settings *settings = session->settings;
+	if (!settings->raw_stacks)
+		transform_elide_go_wrappers(loaded->profile, settings->jobs);
+	if (!after_stage("eliding Go's wrappers", loaded->profile, err))
+		return false;
+	if (settings->for_go_pgo && !keep_go_calls(session, loaded, err))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(shaping_stages); i++) {
+		shaping_stages[i].apply(settings, loaded);
+		if (!after_stage(shaping_stages[i].name, loaded->profile, err))
+			return false;
+	}
+	return true;
+}
+
+/* Comes before symbolizing, which then need not look for the kernel's symbols. */
+static bool remove_kernel_frames(struct profile *profile, struct error *err)
+{
+	transform_remove_kernel_frames(profile);
+	return after_stage("removing kernel frames", profile, err);
+}
+
+static bool symbolize(struct session *session, struct profile *profile, struct error *err)
+{
+	struct symbolize_options options = session->symbolize;
+	options.host_names_only |= session->settings->listing == LIST_PROCESSES;
+	return symbolize_profile(profile, &options, &session->warnings, err) &&
+	       after_stage("symbolizing", profile, err);
+}
+
+static bool check_content(const struct session *session, const struct loaded_profile *loaded, struct error *err)
+{
+	const struct tally *tally = &loaded->tally;
+	if (loaded->profile->overflowed)
+		return error_set(err, ERR_UNSUPPORTED, "a sum of sample values does not fit into pprof's 64 bits");
+	if (loaded->profile->samples.count || !tally->read)
+		return true;
+	if (tally->idle == tally->read)
+		return error_set(err, ERR_NOT_FOUND,
+				 "nothing left to write: all %" PRIu64 " samples are idle; --idle keeps them",
+				 tally->read);
+	const struct selection *s = &session->settings->selection;
+	return error_set(err, ERR_NOT_FOUND,
+			 "nothing left to write: none of %" PRIu64
+			 " samples matches%s%s%s%s%s%s%s; --list processes shows what there is",
+			 tally->read, s->event ? " --event" : "", s->processes.count ? " --process" : "",
+			 s->pids.count ? " --pid" : "", s->tids.count ? " --tid" : "",
+			 s->has_time_start || s->has_time_end ? " --time" : "",
+			 session->settings->sample_types ? " --sample-type" : "", tally->trimmed ? " --trim" : "");
+}
+
+bool session_load(struct session *session, const input_spec_vec *inputs, struct loaded_profile *loaded,
+		  struct error *err)
+{
+	const struct settings *settings = session->settings;
+	*loaded = (struct loaded_profile){0};
+	session->progress.start_stage(session->progress.context, "reading");
+	if (!inputs_read(session, inputs, loaded, err) || !check_content(session, loaded, err))
+		return false;
+	if (settings->no_kernel && !remove_kernel_frames(loaded->profile, err))
+		return false;
+	session->progress.start_stage(session->progress.context, "symbolizing");
+	if (!symbolize(session, loaded->profile, err))
+		return false;
+	bool ok = transform(session, loaded, err);
+	/* Also after a failure, whose cause is often a missing binary. */
+	statistics_compute(&loaded->statistics, loaded->profile, settings->for_go_pgo);
+	if (!settings->listing)
+		symbol_warnings_add(&session->warnings, loaded);
+	return ok && check_content(session, loaded, err);
+}

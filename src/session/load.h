@@ -1,0 +1,12 @@
+/* From inputs to a finished profile: read, merge, symbolize, transform. */
+#pragma once
+
+#include "session/loaded_profile.h"
+#include "session/session.h"
+
+/*
+ * `inputs` must not be empty. Release `loaded` also on failure: it then holds what was learnt up to that point, for
+ * the report.
+ */
+bool session_load(struct session *session, const input_spec_vec *inputs, struct loaded_profile *loaded,
+		  struct error *err);

@@ -1,0 +1,13 @@
+#include "session/loaded_profile.h"
+
+void loaded_profile_deinit(struct loaded_profile *loaded)
+{
+	vec_each (input, &loaded->inputs)
+		free(input->path);
+	vec_free(&loaded->inputs);
+	profile_destroy(loaded->profile);
+	free(loaded->program);
+	normalizer_deinit(&loaded->normalizer);
+	tally_deinit(&loaded->tally);
+	statistics_deinit(&loaded->statistics);
+}

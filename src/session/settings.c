@@ -1,0 +1,30 @@
+#include "session/settings.h"
+
+#include "base/os/parallel.h"
+
+void settings_init(struct settings *settings)
+{
+	*settings = (struct settings){.jobs = parallel_core_count()};
+	settings_set_writer(settings, writers[0]);
+}
+
+void settings_deinit(struct settings *settings)
+{
+	selection_deinit(&settings->selection);
+	vec_free(&settings->group_by);
+	vec_free(&settings->symbolize.binaries);
+	vec_free(&settings->symbolize.symbol_paths);
+	vec_free(&settings->source_prefixes);
+}
+
+void settings_set_writer(struct settings *settings, const struct writer *writer)
+{
+	settings->writer = writer;
+	settings->selection.counts_branches = writer->uses_branch_counts;
+	settings->symbolize.needs_discriminators = writer->needs_discriminators;
+}
+
+const char *settings_output_path(const struct settings *settings)
+{
+	return settings->output ? settings->output : "-";
+}

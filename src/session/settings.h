@@ -1,0 +1,55 @@
+/* What a run is asked to do. The strings belong to the caller, and must outlive the session. */
+#pragma once
+
+#include "collect/selection.h"
+#include "profile/labels.h"
+#include "symbolize/symbolize.h"
+#include "writers/writer.h"
+
+enum { WEIGHT_ONE = 1000000 };
+
+/* An input as the user names it. */
+struct input_spec {
+	const char *path; /* of a file or a folder, or "@" and that of a list */
+	uint64_t weight;  /* in millionths */
+};
+
+typedef VEC(struct input_spec) input_spec_vec;
+
+enum listing { LIST_NOTHING, LIST_PROCESSES, LIST_MODULES };
+
+struct settings {
+	const char *output, *report; /* or NULL */
+	const struct writer *writer;
+	unsigned gcc_version; /* or 0 */
+	enum listing listing;
+	bool writes_in_place;
+	bool normalize;
+	bool stdin_is_terminal; /* then reading "-" is refused, since it would wait for the user */
+
+	struct selection selection;
+	const char *sample_types;
+	unsigned kept_labels;
+	VEC(enum label_key) group_by;
+	bool for_go_pgo, raw_stacks, no_kernel;
+	uint64_t max_depth; /* or 0 */
+	double trim;        /* percent */
+
+	struct symbolize_options symbolize;
+	text_vec source_prefixes;
+
+	uint64_t min_samples;
+	double min_symbolized; /* percent */
+	bool strict;
+
+	unsigned jobs;
+};
+
+/* The defaults. */
+void settings_init(struct settings *settings);
+void settings_deinit(struct settings *settings);
+
+/* Sets the output format, and asks the earlier stages for what it needs. */
+void settings_set_writer(struct settings *settings, const struct writer *writer);
+/* "-" for standard output. */
+const char *settings_output_path(const struct settings *settings);

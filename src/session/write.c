@@ -1,0 +1,58 @@
+#include "session/write.h"
+
+#include "session/gates.h"
+#include "session/listing.h"
+#include "session/report.h"
+
+static bool choose_program(const struct session *session, struct loaded_profile *loaded, bool *is_program,
+			   struct error *err)
+{
+	const struct profile *profile = loaded->profile;
+	for (size_t i = 0; i < profile->modules.count; i++)
+		is_program[i] = module_is_file(&profile->modules.items[i]);
+	struct program_identity named;
+	uint32_t chosen = pgo_choose_program(profile, session_named_program(session, &named), is_program);
+	free(named.build_id);
+	if (chosen == NO_ID)
+		return error_set(err, ERR_NOT_FOUND, "no samples are in %s; `--list modules` shows where they are",
+				 named.path ? named.path : "a program");
+	loaded->program = xstrdup(profile_text(profile, profile->modules.items[chosen].path));
+	return true;
+}
+
+/* On success the output is still to be committed. */
+static bool write_output(struct session *session, struct loaded_profile *loaded, struct output *output,
+			 struct error *err)
+{
+	const struct settings *settings = session->settings;
+	AUTO_FREE bool *is_program = xcalloc(loaded->profile->modules.count, sizeof *is_program);
+	struct write_request request = {.jobs = settings->jobs,
+					.is_program = is_program,
+					.gcc_version = settings->gcc_version,
+					.warnings = &session->warnings};
+	bool needs_program = settings->writer->describes_one_program && !settings->listing;
+	if (needs_program && !choose_program(session, loaded, is_program, err))
+		return false;
+	if (!output_open(output, settings_output_path(settings), settings->writes_in_place, err))
+		return false;
+	bool ok = settings->listing ? listing_write(settings->listing, loaded, output, err)
+				    : settings->writer->write(loaded->profile, &request, output, err);
+	if (!ok)
+		output_discard(output);
+	return ok;
+}
+
+bool session_write(struct session *session, struct loaded_profile *loaded, struct error *err)
+{
+	struct output output;
+	session->progress.start_stage(session->progress.context, "writing");
+	if (!gates_check(session->settings, loaded, err) || !write_output(session, loaded, &output, err))
+		return false;
+	session->progress.finish(session->progress.context);
+	/* The report goes first: if it cannot be written the run fails, and a failed run leaves no profile. */
+	if (session->settings->report && !report_write(session, loaded, NULL, err)) {
+		output_discard(&output);
+		return false;
+	}
+	return output_commit(&output, err);
+}
