@@ -1,6 +1,7 @@
 #include "base/archive.h"
 
 #include "base/os/library.h"
+#include "base/os/utf8_locale.h"
 
 enum archive_kind archive_probe(struct cursor head)
 {
@@ -22,7 +23,6 @@ void archive_members_deinit(archive_members *members)
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
-#include <locale.h>
 
 enum { BLOCK_SIZE = 1 << 16, MAX_ENTRIES = 1 << 20, MAX_NAME_SIZE = 1024 };
 
@@ -42,20 +42,12 @@ static struct {
 static const struct library_function functions[] = {
 	{"archive_errno", &lib.error_number, LINKED_FUNCTION(archive_errno)}, ARCHIVE_FUNCTIONS(AS_ENTRY)};
 
-/* libarchive converts names to the thread's locale, and drops those that it cannot. */
-static locale_t utf8_locale;
+static struct library library = {"libarchive.so.13", functions, ARRAY_SIZE(functions), NULL, false};
 
-static void make_locale(void)
-{
-#ifndef STATIC_BUILD /* which must not read another C library's locale files; see static_libc.c */
-	utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-#endif
-}
-
-static struct library library = {"libarchive.so.13", functions, ARRAY_SIZE(functions), make_locale, false};
-
-struct reader {
+struct archive_reader {
 	struct archive *archive;
+	struct archive_entry *entry; /* this and the status are of the last header read */
+	int header_status;
 	struct source *source;
 	uint64_t position;
 	uint64_t unread; /* of the open member */
@@ -66,7 +58,7 @@ struct reader {
 static la_ssize_t read_block(struct archive *archive, void *context, const void **block)
 {
 	(void)archive;
-	struct reader *reader = context;
+	struct archive_reader *reader = context;
 	size_t got;
 	if (!source_read(reader->source, reader->position, reader->block, BLOCK_SIZE, &got, &reader->source_error))
 		return ARCHIVE_FATAL;
@@ -78,16 +70,19 @@ static la_ssize_t read_block(struct archive *archive, void *context, const void 
 static la_int64_t seek(struct archive *archive, void *context, la_int64_t offset, int whence)
 {
 	(void)archive;
-	struct reader *reader = context;
-	uint64_t origin = whence == SEEK_END ? reader->source->size : whence == SEEK_CUR ? reader->position : 0;
-	uint64_t position = origin + (uint64_t)offset;
+	struct archive_reader *reader = context;
+	uint64_t position = (uint64_t)offset;
+	if (whence == SEEK_END)
+		position += reader->source->size;
+	else if (whence == SEEK_CUR)
+		position += reader->position;
 	if (position > INT64_MAX)
 		return ARCHIVE_FATAL;
 	reader->position = position;
 	return (la_int64_t)position;
 }
 
-static bool reader_fail(struct reader *reader, struct error *err)
+static bool reader_fail(struct archive_reader *reader, struct error *err)
 {
 	if (reader->source_error.kind != ERR_NONE) {
 		*err = reader->source_error;
@@ -102,18 +97,18 @@ static bool reader_fail(struct reader *reader, struct error *err)
 
 static void reader_close(void *context)
 {
-	struct reader *reader = context;
+	struct archive_reader *reader = context;
 	lib.read_free(reader->archive);
 	free(reader);
 }
 
-static struct reader *reader_open(struct source *source, struct error *err)
+static struct archive_reader *reader_open(struct source *source, struct error *err)
 {
 	if (!library_load(&library, err)) {
 		error_prefix(err, "%s", source->name);
 		return NULL;
 	}
-	struct reader *reader = xcalloc(1, sizeof *reader);
+	struct archive_reader *reader = xcalloc(1, sizeof *reader);
 	reader->source = source;
 	reader->archive = require_memory(lib.read_new());
 	bool is_cabinet = archive_probe(source_head(source)) == CABINET_ARCHIVE;
@@ -130,20 +125,28 @@ static struct reader *reader_open(struct source *source, struct error *err)
 	return NULL;
 }
 
-/* Sets `entry` to NULL at the end. */
-static bool reader_next(struct reader *reader, struct archive_entry **entry, struct error *err)
+static void read_header(void *context)
 {
-	locale_t previous = uselocale(utf8_locale);
-	int status = lib.read_next_header(reader->archive, entry);
-	uselocale(previous);
-	if (status == ARCHIVE_EOF)
-		*entry = NULL;
-	return status >= ARCHIVE_WARN || reader_fail(reader, err);
+	struct archive_reader *reader = context;
+	reader->header_status = lib.read_next_header(reader->archive, &reader->entry);
+}
+
+/* Sets `entry` to NULL at the end. */
+static bool reader_next(struct archive_reader *reader, struct archive_entry **entry, struct error *err)
+{
+#ifdef STATIC_BUILD
+	read_header(reader); /* must not load another C library's locale files; see static_libc.c */
+#else
+	/* libarchive converts names to the thread's locale, and drops those that it cannot. */
+	run_in_utf8_locale(read_header, reader);
+#endif
+	*entry = reader->header_status == ARCHIVE_EOF ? NULL : reader->entry;
+	return reader->header_status >= ARCHIVE_WARN || reader_fail(reader, err);
 }
 
 bool archive_list_members(struct source *source, archive_members *members, struct error *err)
 {
-	struct reader *reader = reader_open(source, err);
+	struct archive_reader *reader = reader_open(source, err);
 	if (!reader)
 		return false;
 	bool ok;
@@ -166,7 +169,7 @@ bool archive_list_members(struct source *source, archive_members *members, struc
 
 static bool read_member(void *context, void *buffer, size_t size, size_t *got, struct error *err)
 {
-	struct reader *reader = context;
+	struct archive_reader *reader = context;
 	la_ssize_t count = lib.read_data(reader->archive, buffer, size);
 	if (count < 0 || (count == 0 && reader->unread))
 		return reader_fail(reader, err);
@@ -179,7 +182,7 @@ static bool read_member(void *context, void *buffer, size_t size, size_t *got, s
 
 struct source *archive_open_member(struct source *source, const struct archive_member *member, struct error *err)
 {
-	struct reader *reader = reader_open(source, err);
+	struct archive_reader *reader = reader_open(source, err);
 	if (!reader)
 		return NULL;
 	for (size_t i = 0; i <= member->index; i++) {
@@ -192,7 +195,7 @@ struct source *archive_open_member(struct source *source, const struct archive_m
 	reader->unread = member->size;
 	AUTO_FREE char *member_name = text_printable(member->name);
 	AUTO_FREE char *name = text_format("%s(%s)", source->name, member_name);
-	return source_from_stream(name, (struct stream){read_member, reader_close, reader, source}, err);
+	return source_from_stream(name, (struct stream){read_member, reader_close, reader}, source, err);
 }
 
 #else

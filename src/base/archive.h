@@ -8,7 +8,7 @@ enum archive_kind archive_probe(struct cursor head);
 
 struct archive_member {
 	char *name;    /* untrusted: never make a path of it */
-	uint64_t size; /* expanded, as the archive claims; no more than this is ever read */
+	uint64_t size; /* decompressed, as the archive claims; no more than this is ever read */
 	size_t index;  /* among all entries, folders included */
 };
 

@@ -10,15 +10,15 @@ enum {
 	/* The most that one stored byte can stand for in each format. */
 	DEFLATE_MAX_RATIO = 1032,
 	ZSTD_MAX_RATIO = 32768,
-	/* `xz -9` needs 65 MiB to expand. */
+	/* `xz -9` needs 65 MiB to decompress. */
 	XZ_MEMORY_LIMIT = 128 << 20,
 	XZ_STEP = 64 << 10,
 };
 
-bool decompression_check(const char *name, uint64_t stored_size, uint64_t expanded_size, struct error *err)
+bool decompression_check(const char *name, uint64_t stored_size, uint64_t decompressed_size, struct error *err)
 {
-	return expanded_size <= UNCHECKED_DECOMPRESSION || expanded_size / DEFLATE_MAX_RATIO <= stored_size ||
-	       error_set(err, ERR_UNSUPPORTED, "%s: it expands to more than the limit of %d times its size", name,
+	return decompressed_size <= UNCHECKED_DECOMPRESSION || decompressed_size / DEFLATE_MAX_RATIO <= stored_size ||
+	       error_set(err, ERR_UNSUPPORTED, "%s: it decompresses to more than the limit of %d times its size", name,
 			 DEFLATE_MAX_RATIO);
 }
 
@@ -41,7 +41,7 @@ static bool make_room(struct cursor in, unsigned max_ratio, uint64_t size, byte_
 		return true;
 	uint8_t *items = realloc(out->items, capacity);
 	if (!items)
-		return error_set(err, ERR_CORRUPT, "no memory to expand %" PRIu64 " bytes", size);
+		return error_set(err, ERR_CORRUPT, "no memory to decompress %" PRIu64 " bytes", size);
 	out->items = items;
 	out->capacity = capacity;
 	return true;
@@ -90,7 +90,7 @@ bool decompress_xz(struct cursor in, size_t max_size, byte_vec *out, struct erro
 	bool too_large = stream.total_out > max_size;
 	lzma_end(&stream);
 	if (too_large)
-		return error_set(err, ERR_CORRUPT, "xz data expands to more than %zu bytes", max_size);
+		return error_set(err, ERR_CORRUPT, "xz data decompresses to more than %zu bytes", max_size);
 	return status == LZMA_STREAM_END || error_set(err, ERR_CORRUPT, "damaged xz data");
 }
 
@@ -110,6 +110,6 @@ bool decompress_zstd_frame(struct cursor in, size_t max_size, byte_vec *out, str
 	} while (status && !zstd_found_damage(status) && is_moving && out->count - start <= max_size);
 	ZSTD_freeDStream(stream);
 	if (out->count - start > max_size)
-		return error_set(err, ERR_CORRUPT, "zstd data expands to more than %zu bytes", max_size);
+		return error_set(err, ERR_CORRUPT, "zstd data decompresses to more than %zu bytes", max_size);
 	return status == 0 || error_set(err, ERR_CORRUPT, "damaged zstd data");
 }

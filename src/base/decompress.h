@@ -12,13 +12,13 @@ enum { UNCHECKED_DECOMPRESSION = 256 << 20 };
  * Refuses, as ERR_UNSUPPORTED, an input that all its layers of compression together make larger than one layer of
  * deflate could. That passes any plain gzip or zip file, and bounds the work that a small file can cause.
  */
-bool decompression_check(const char *name, uint64_t stored_size, uint64_t expanded_size, struct error *err);
+bool decompression_check(const char *name, uint64_t stored_size, uint64_t decompressed_size, struct error *err);
 /* Whether a result of libzstd means bad data. Want of memory ends the process instead. */
 bool zstd_found_damage(size_t result);
 
 /*
- * For formats that state the expanded size. These append exactly `size` bytes to `out` or fail, and refuse a size
- * that `in` is too short to expand to before they allocate it.
+ * For formats that state the decompressed size. These append exactly `size` bytes to `out` or fail, and refuse a size
+ * that `in` is too short to decompress to before they allocate it.
  */
 bool decompress_zlib(struct cursor in, uint64_t size, byte_vec *out, struct error *err);
 bool decompress_zstd(struct cursor in, uint64_t size, byte_vec *out, struct error *err);

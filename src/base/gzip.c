@@ -5,8 +5,7 @@
 #include <zlib.h>
 
 struct gzip_reader {
-	struct source *source;
-	uint64_t offset;
+	struct stream compressed;
 	z_stream zlib;
 	bool between_members, is_padded;
 	uint8_t input[1 << 16];
@@ -17,25 +16,30 @@ bool gzip_probe(struct cursor head)
 	return cursor_starts_with(head, "\x1f\x8b\x08", 3);
 }
 
+/* Leaves zlib without input only at the end. */
+static bool refill(struct gzip_reader *reader, struct error *err)
+{
+	if (reader->zlib.avail_in)
+		return true;
+	size_t count;
+	if (!reader->compressed.read(reader->compressed.context, reader->input, sizeof reader->input, &count, err))
+		return false;
+	reader->zlib.next_in = reader->input;
+	reader->zlib.avail_in = (uInt)count;
+	return true;
+}
+
 static bool gzip_read(void *context, void *buffer, size_t size, size_t *got, struct error *err)
 {
 	struct gzip_reader *reader = context;
 	z_stream *zlib = &reader->zlib;
 	for (*got = 0; !*got;) {
-		if (!zlib->avail_in) {
-			size_t count;
-			if (!source_read(reader->source, reader->offset, reader->input, sizeof reader->input, &count,
-					 err))
-				return false;
-			reader->offset += count;
-			zlib->next_in = reader->input;
-			zlib->avail_in = (uInt)count;
-		}
+		if (!refill(reader, err))
+			return false;
 		if (reader->between_members) {
 			if (!zlib->avail_in)
 				return true;
-			/* Zeros after a member are padding. Another member may follow; gzip ignores anything else too.
-			 */
+			/* Zeros after a member are padding. Anything but a member after them is ignored. */
 			for (; zlib->avail_in && !*zlib->next_in; zlib->avail_in--, zlib->next_in++)
 				reader->is_padded = true;
 			if (!zlib->avail_in)
@@ -65,43 +69,37 @@ static void gzip_close(void *context)
 {
 	struct gzip_reader *reader = context;
 	inflateEnd(&reader->zlib);
-	source_close(reader->source);
+	reader->compressed.close(reader->compressed.context);
 	free(reader);
 }
 
-struct stream gzip_stream(struct source *compressed)
+struct stream gzip_stream(struct stream compressed)
 {
 	enum { EXPECT_GZIP_HEADER = 16 };
 	struct gzip_reader *reader = xcalloc(1, sizeof *reader);
-	reader->source = compressed;
+	reader->compressed = compressed;
 	if (inflateInit2(&reader->zlib, MAX_WBITS + EXPECT_GZIP_HEADER) != Z_OK)
 		require_memory(NULL);
-	return (struct stream){gzip_read, gzip_close, reader, compressed};
+	return (struct stream){gzip_read, gzip_close, reader};
 }
 
-bool gzip_decompress_small(struct source *compressed, byte_vec *out)
+bool gzip_decompress_small(struct cursor in, byte_vec *out)
 {
-	enum { MAX_COMPRESSED = 4 << 20, MAX_EXPANDED = 32 << 20, SIZE_FIELD = 4 };
-	byte_vec in = {0};
-	struct error ignored;
-	bool ok = compressed->seekable && compressed->size <= MAX_COMPRESSED &&
-		  source_read_range(compressed, 0, compressed->size, &in, &ignored);
-	struct cursor trailer = cursor_at(cursor_over(in.items, in.count), in.count - SIZE_FIELD);
+	enum { MAX_DECOMPRESSED = 32 << 20, SIZE_FIELD = 4 };
+	struct cursor trailer = cursor_at(in, in.size - SIZE_FIELD);
 	size_t size = cursor_u32(&trailer), used = 0;
-	ok = ok && size && size <= MAX_EXPANDED;
-	if (ok) {
-		struct libdeflate_decompressor *decompressor = require_memory(libdeflate_alloc_decompressor());
-		vec_reserve(out, size);
-		out->count = size;
-		ok = libdeflate_gzip_decompress_ex(decompressor, in.items, in.count, out->items, size, &used, NULL) ==
-			     LIBDEFLATE_SUCCESS &&
-		     used == in.count;
-		libdeflate_free_decompressor(decompressor);
-	}
-	if (!ok)
-		vec_free(out);
-	vec_free(&in);
-	return ok;
+	if (!size || size > MAX_DECOMPRESSED)
+		return false;
+	struct libdeflate_decompressor *decompressor = require_memory(libdeflate_alloc_decompressor());
+	vec_reserve(out, size);
+	out->count = size;
+	enum libdeflate_result result = libdeflate_gzip_decompress_ex(decompressor, in.data + in.pos, cursor_left(&in),
+								      out->items, size, &used, NULL);
+	libdeflate_free_decompressor(decompressor);
+	if (result == LIBDEFLATE_SUCCESS && used == cursor_left(&in))
+		return true;
+	vec_free(out);
+	return false;
 }
 
 /* Deflate, with no name or time, from an unknown system. */

@@ -1,12 +1,21 @@
+/*
+ * Gzip, in both directions. libdeflate is the faster library but needs all its data in memory, so it takes small
+ * inputs and all output, and zlib takes inputs that must be streamed.
+ */
 #pragma once
 
-#include "base/source.h"
+#include "base/cursor.h"
+#include "base/stream.h"
+#include "base/vec.h"
+
+/* The largest compressed size that is worth reading whole for gzip_decompress_small. */
+enum { GZIP_SMALL_SIZE = 4 << 20 };
 
 bool gzip_probe(struct cursor head);
-/* Expands all the gzip members of `compressed`, which it takes over. */
-struct stream gzip_stream(struct source *compressed);
-/* Expands a small, sound file at once, which is quicker than a stream. False, leaving `out` empty, for any other. */
-bool gzip_decompress_small(struct source *compressed, byte_vec *out);
+/* Decompresses all the gzip members of `compressed`, which it takes over. */
+struct stream gzip_stream(struct stream compressed);
+/* Decompresses one small, undamaged member at once. False, leaving `out` empty, for anything else. */
+bool gzip_decompress_small(struct cursor in, byte_vec *out);
 
 /*
  * Many readers stop after a file's first gzip member. To write a single one on several threads, compress its parts

@@ -8,13 +8,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#ifndef MIN
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-#endif
-/* -1, 0 or 1, for qsort. */
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#include "base/macros.h"
 
 static inline uint64_t add_saturating(uint64_t a, uint64_t b)
 {

@@ -1,13 +1,8 @@
 #include "base/source.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/decompress.h"
 #include "base/gzip.h"
-#include "base/os/output.h"
-#include "base/os/process.h"
+#include "base/os/descriptor.h"
 
 enum { COPY_SIZE = 1 << 20, MAX_GZIP_LAYERS = 2 };
 
@@ -25,8 +20,7 @@ void source_close(struct source *source)
 		return;
 	if (source->stream.close)
 		source->stream.close(source->stream.context);
-	if (source->descriptor >= 0)
-		close(source->descriptor);
+	descriptor_close(source->descriptor);
 	vec_free(&source->owned_memory);
 	free(source->name);
 	free(source->path);
@@ -36,9 +30,11 @@ void source_close(struct source *source)
 
 uint64_t source_stored_size(const struct source *source)
 {
-	while (source->stream.packed)
-		source = source->stream.packed;
-	return source->packed_size ? source->packed_size : source->seekable ? source->size : source->position;
+	while (source->container)
+		source = source->container;
+	if (source->compressed_size)
+		return source->compressed_size;
+	return source->seekable ? source->size : source->position;
 }
 
 static bool read_stream_once(struct source *source, void *buffer, size_t size, size_t *got, struct error *err)
@@ -46,19 +42,14 @@ static bool read_stream_once(struct source *source, void *buffer, size_t size, s
 	*got = 0;
 	if (source->damage)
 		return true;
-	if (source->stream.read) {
-		if (source->stream.read(source->stream.context, buffer, size, got, err))
-			return decompression_check(source->name, source_stored_size(source), source->position, err);
-		if (err->kind != ERR_CORRUPT)
-			return false;
-		source->damage = xstrdup(err->text);
-		return true;
-	}
-	ssize_t count;
-	while ((count = read(source->descriptor, buffer, size)) < 0)
-		if (!process_should_retry(source->descriptor, false))
-			return error_from_errno(err, "%s", source->name);
-	*got = (size_t)count;
+	if (!source->stream.read)
+		return descriptor_read(source->descriptor, buffer, size, got) ||
+		       error_from_errno(err, "%s", source->name);
+	if (source->stream.read(source->stream.context, buffer, size, got, err))
+		return decompression_check(source->name, source_stored_size(source), source->position, err);
+	if (err->kind != ERR_CORRUPT)
+		return false;
+	source->damage = xstrdup(err->text);
 	return true;
 }
 
@@ -83,12 +74,12 @@ static bool read_seekable(const struct source *source, uint64_t offset, uint8_t 
 		*got = size;
 	}
 	while (*got < size) {
-		ssize_t count = pread(source->descriptor, buffer + *got, size - *got, (off_t)(offset + *got));
+		size_t count;
+		if (!descriptor_read_at(source->descriptor, offset + *got, buffer + *got, size - *got, &count))
+			return error_from_errno(err, "%s", source->name);
 		if (count == 0)
 			return error_set(err, ERR_IO, "%s: the file shrank while it was being read", source->name);
-		if (count < 0 && errno != EINTR)
-			return error_from_errno(err, "%s", source->name);
-		*got += (size_t)MAX(count, 0);
+		*got += count;
 	}
 	return true;
 }
@@ -133,34 +124,23 @@ bool source_read_range(struct source *source, uint64_t offset, uint64_t size, by
 	}
 }
 
-static const char *temporary_folder(void)
-{
-	const char *chosen = process_environment("TMPDIR");
-	if (chosen)
-		return chosen;
-	/* An empty container has no /tmp. */
-	return access("/tmp", F_OK) == 0 ? "/tmp" : ".";
-}
-
 bool source_make_seekable(struct source *source, struct error *err)
 {
 	if (source->seekable)
 		return true;
-	AUTO_FREE char *path = path_join(temporary_folder(), "topprof-XXXXXX");
-	int spool = mkostemp(path, O_CLOEXEC);
+	AUTO_FREE char *path = NULL;
+	int spool = descriptor_open_temporary(&path);
 	if (spool < 0)
 		return error_from_errno(err, "%s: cannot make a temporary copy at %s (set TMPDIR)", source->name, path);
-	unlink(path);
 	AUTO_FREE uint8_t *buffer = xmalloc(COPY_SIZE);
 	bool ok = true;
 	uint64_t size = 0;
 	for (size_t got = COPY_SIZE; ok && got == COPY_SIZE; size += got)
 		ok = source_read(source, size, buffer, COPY_SIZE, &got, err) &&
-		     (write_all(spool, buffer, got) ||
+		     (descriptor_write_all(spool, buffer, got) ||
 		      error_from_errno(err, "%s: cannot write a temporary copy at %s (set TMPDIR)", source->name,
 				       path));
-	if (source->descriptor >= 0)
-		close(source->descriptor);
+	descriptor_close(source->descriptor);
 	source->descriptor = spool;
 	source->size = size;
 	source->seekable = true;
@@ -176,24 +156,73 @@ static bool read_head(struct source *source, struct error *err)
 	return true;
 }
 
+/* A source that is read from start to end, as the input of a decompressor. */
+struct source_scan {
+	struct source *source;
+	uint64_t offset;
+};
+
+static bool scan_read(void *context, void *buffer, size_t size, size_t *got, struct error *err)
+{
+	struct source_scan *scan = context;
+	if (!source_read(scan->source, scan->offset, buffer, size, got, err))
+		return false;
+	scan->offset += *got;
+	return true;
+}
+
+static void scan_close(void *context)
+{
+	struct source_scan *scan = context;
+	source_close(scan->source);
+	free(scan);
+}
+
+/* Takes over the source. */
+static struct stream stream_over(struct source *source)
+{
+	struct source_scan *scan = xcalloc(1, sizeof *scan);
+	scan->source = source;
+	return (struct stream){scan_read, scan_close, scan};
+}
+
+static bool decompress_at_once(struct source *compressed, byte_vec *out)
+{
+	if (!compressed->seekable || compressed->size > GZIP_SMALL_SIZE)
+		return false;
+	byte_vec in = {0};
+	struct error ignored; /* streaming is tried next, and meets the same error */
+	bool ok = source_read_range(compressed, 0, compressed->size, &in, &ignored) &&
+		  gzip_decompress_small(cursor_over(in.items, in.count), out);
+	vec_free(&in);
+	return ok;
+}
+
+/* Takes over `compressed`, and returns a source of its content. */
+static struct source *open_gzip(struct source *compressed, bool only_head)
+{
+	struct source *content = source_create(compressed->name);
+	content->path = compressed->path ? xstrdup(compressed->path) : NULL;
+	content->modified_nanos = compressed->modified_nanos;
+	if (only_head || !decompress_at_once(compressed, &content->owned_memory)) {
+		content->container = compressed;
+		content->stream = gzip_stream(stream_over(compressed));
+		return content;
+	}
+	content->memory = content->owned_memory.items;
+	content->size = content->owned_memory.count;
+	content->seekable = true;
+	content->compressed_size = source_stored_size(compressed);
+	source_close(compressed);
+	return content;
+}
+
 static struct source *start_reading(struct source *source, bool only_head, struct error *err)
 {
 	for (int layers = 0; read_head(source, err); layers++) {
 		if (layers == MAX_GZIP_LAYERS || !gzip_probe(source_head(source)))
 			return source;
-		struct source *expanded = source_create(source->name);
-		expanded->path = source->path ? xstrdup(source->path) : NULL;
-		expanded->modified_nanos = source->modified_nanos;
-		if (!only_head && gzip_decompress_small(source, &expanded->owned_memory)) {
-			expanded->memory = expanded->owned_memory.items;
-			expanded->size = expanded->owned_memory.count;
-			expanded->seekable = true;
-			expanded->packed_size = source_stored_size(source);
-			source_close(source);
-		} else {
-			expanded->stream = gzip_stream(source);
-		}
-		source = expanded;
+		source = open_gzip(source, only_head);
 	}
 	source_close(source);
 	return NULL;
@@ -204,14 +233,14 @@ static struct source *open_path(const char *path, bool only_head, struct error *
 	bool is_stdin = text_equal(path, "-");
 	struct source *source = source_create(is_stdin ? "standard input" : path);
 	source->path = is_stdin ? NULL : xstrdup(path);
-	source->descriptor = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+	source->descriptor = is_stdin ? descriptor_of_standard_input() : descriptor_open(path);
 	if (source->descriptor < 0) {
 		error_from_errno(err, "%s", source->name);
 		source_close(source);
 		return NULL;
 	}
 	struct file_status status = file_status_of_descriptor(source->descriptor);
-	if (status.kind == FILE_REGULAR && status.size && lseek(source->descriptor, 0, SEEK_CUR) == 0) {
+	if (status.kind == FILE_REGULAR && status.size && descriptor_is_at_start(source->descriptor)) {
 		source->seekable = true;
 		source->size = status.size;
 		source->modified_nanos = status.modified_nanos;
@@ -238,9 +267,11 @@ struct source *source_from_memory(const char *name, const void *data, size_t siz
 	return start_reading(source, false, err);
 }
 
-struct source *source_from_stream(const char *name, struct stream stream, struct error *err)
+struct source *source_from_stream(const char *name, struct stream stream, const struct source *container,
+				  struct error *err)
 {
 	struct source *source = source_create(name);
 	source->stream = stream;
+	source->container = container;
 	return start_reading(source, false, err);
 }

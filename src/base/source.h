@@ -1,20 +1,14 @@
 /*
- * The bytes of one input: a file, a pipe, memory, or something that is expanded on the way. Gzip is undone without
- * being asked. Readers copy windows out of it, so memory does not grow with its length. For one thread at a time,
- * except that any number may read a seekable source.
+ * The bytes of one input: a file, a pipe, memory, or a member of an archive. Gzip is recognised and decompressed on
+ * the way, so no reader deals with it. Readers copy windows out of a source, so memory does not grow with its length.
+ * The first bytes are kept, so that the format can be told even from a pipe, which cannot be read twice.
+ *
+ * For one thread at a time, except that any number may read a seekable source.
  */
 #pragma once
 
 #include "base/os/file.h"
-
-/* Bytes that can be read only once, in order. */
-struct stream {
-	/* Sets `got` to 0 only at the end. An ERR_CORRUPT failure ends the source early; any other fails the read. */
-	bool (*read)(void *context, void *buffer, size_t size, size_t *got, struct error *err);
-	void (*close)(void *context);
-	void *context;
-	const struct source *packed; /* what it is expanded from, which must outlive it */
-};
+#include "base/stream.h"
 
 struct source {
 	char *name;             /* for messages */
@@ -28,8 +22,9 @@ struct source {
 	byte_vec owned_memory;
 	int descriptor;
 	struct stream stream;
-	uint64_t position;    /* of the stream */
-	uint64_t packed_size; /* of what `owned_memory` was expanded from */
+	const struct source *container; /* what the stream is decompressed from, or NULL */
+	uint64_t position;              /* of the stream */
+	uint64_t compressed_size;       /* of what `owned_memory` was decompressed from */
 	uint8_t head[4096];
 	size_t head_size;
 };
@@ -40,8 +35,12 @@ struct source *source_open(const char *path, struct error *err);
 struct source *source_peek(const char *path, struct error *err);
 /* `data` must outlive the source. */
 struct source *source_from_memory(const char *name, const void *data, size_t size, struct error *err);
-/* Takes over the stream, also on failure. */
-struct source *source_from_stream(const char *name, struct stream stream, struct error *err);
+/*
+ * Takes over the stream, also on failure. Damage in it ends the source early and sets `damage`; any other error fails
+ * the read. `container` is what the stream is decompressed from, and must outlive the result.
+ */
+struct source *source_from_stream(const char *name, struct stream stream, const struct source *container,
+				  struct error *err);
 void source_close(struct source *source);
 
 /* The leading bytes, to tell the format by. */
@@ -50,7 +49,7 @@ static inline struct cursor source_head(const struct source *source)
 	return cursor_over(source->head, source->head_size);
 }
 
-/* The bytes that it takes before any expansion; for a pipe, those read so far. */
+/* The bytes that it takes before any decompression; for a pipe, those read so far. */
 uint64_t source_stored_size(const struct source *source);
 
 /* `got` falls short of `size` only at the end. Unless the source is seekable, reads must not go backwards. */

@@ -2,13 +2,11 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <strings.h>
-#include <wchar.h>
 
-#include "base/os/thread.h"
+#include "base/os/utf8_locale.h"
 
 void string_list_deinit(string_list *list)
 {
@@ -199,13 +197,6 @@ char *text_hex(const uint8_t *bytes, size_t size)
 	return text;
 }
 
-static locale_t utf8_locale;
-
-static void make_utf8_locale(void)
-{
-	utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-}
-
 static bool is_ascii(const char *text)
 {
 	while (*text && !(*text & 0x80))
@@ -219,15 +210,7 @@ bool text_equal_any_case(const char *a, const char *b)
 		return true;
 	if (is_ascii(a) || is_ascii(b))
 		return false;
-	static struct once once = ONCE_INITIALIZER;
-	run_once(&once, make_utf8_locale);
-	locale_t previous = uselocale(utf8_locale);
-	size_t room = MAX(strlen(a), strlen(b)) + 1;
-	AUTO_FREE wchar_t *wide = xcalloc(room, 2 * sizeof *wide);
-	bool is_equal = mbstowcs(wide, a, room) < room && mbstowcs(wide + room, b, room) < room &&
-			wcscasecmp(wide, wide + room) == 0;
-	uselocale(previous);
-	return is_equal;
+	return utf8_equal_any_case(a, b);
 }
 
 bool text_ends_with(const char *text, const char *suffix)

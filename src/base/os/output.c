@@ -6,21 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/os/descriptor.h"
 #include "base/os/file.h"
 #include "base/os/process.h"
 
 enum { NEW_FILE_MODE = 0666, MAX_LINKS = 40, MAX_NAME_ATTEMPTS = 1000 };
-
-bool write_all(int descriptor, const void *data, size_t size)
-{
-	for (size_t done = 0; done < size;) {
-		ssize_t count = write(descriptor, (const char *)data + done, size - done);
-		if (count < 0 && !process_should_retry(descriptor, true))
-			return false;
-		done += (size_t)MAX(count, 0);
-	}
-	return true;
-}
 
 /*
  * The file to replace: links are followed, even to a file that is yet to be made. NULL if the path stands for an
@@ -86,7 +76,8 @@ bool output_open(struct output *output, const char *path, bool in_place, struct 
 
 bool output_write(struct output *output, const void *data, size_t size, struct error *err)
 {
-	return write_all(output->descriptor, data, size) || error_from_errno(err, "cannot write %s", output->name);
+	return descriptor_write_all(output->descriptor, data, size) ||
+	       error_from_errno(err, "cannot write %s", output->name);
 }
 
 static void forget_temporary(struct output *output)

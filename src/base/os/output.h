@@ -20,6 +20,3 @@ void output_discard(struct output *output);
 
 /* All of the above for content that is at hand. */
 bool output_write_file(const char *path, const void *data, size_t size, struct error *err);
-
-/* On failure errno says why. */
-bool write_all(int descriptor, const void *data, size_t size);

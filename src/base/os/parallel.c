@@ -11,68 +11,60 @@ unsigned parallel_core_count(void)
 	return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
 }
 
-static void *run_background(void *argument)
-{
-	struct background *background = argument;
-	background->work(background->context);
-	return NULL;
-}
-
 void background_start(struct background *background, unsigned jobs, void (*work)(void *context), void *context)
 {
-	background->work = work;
-	background->context = context;
-	background->running = jobs > 1 && pthread_create(&background->thread, NULL, run_background, background) == 0;
-	if (!background->running)
+	background->task = (struct pool_task){.work = work, .context = context};
+	if (jobs <= 1 || !pool_try_start(&background->task, jobs))
 		work(context);
 }
 
 void background_wait(struct background *background)
 {
-	if (background->running)
-		pthread_join(background->thread, NULL);
-	background->running = false;
+	pool_wait(&background->task);
 }
 
-struct loop {
+struct parallel_loop {
 	parallel_task *task;
 	void *context;
 	size_t count;
 	atomic_size_t next;
 };
 
-struct worker {
-	struct loop *loop;
+struct loop_worker {
+	struct parallel_loop *loop;
 	unsigned number;
-	struct background thread;
+	struct pool_task task;
 };
 
 static void take_tasks(void *context)
 {
-	const struct worker *worker = context;
-	struct loop *loop = worker->loop;
+	const struct loop_worker *worker = context;
+	struct parallel_loop *loop = worker->loop;
 	for (size_t index; (index = atomic_fetch_add(&loop->next, 1)) < loop->count;)
 		loop->task(loop->context, index, worker->number);
 }
 
 void parallel_for(unsigned jobs, size_t count, parallel_task *task, void *context)
 {
-	struct loop loop = {task, context, count, 0};
-	unsigned threads = jobs > count ? (unsigned)count : jobs;
-	struct worker *workers = xcalloc(threads, sizeof *workers);
-	for (unsigned i = 1; i < threads; i++) {
-		workers[i] = (struct worker){.loop = &loop, .number = i};
-		background_start(&workers[i].thread, jobs, take_tasks, &workers[i]);
+	struct parallel_loop loop = {task, context, count, 0};
+	unsigned threads = (unsigned)MIN(jobs, count);
+	struct loop_worker *workers = xcalloc(threads, sizeof *workers);
+	unsigned started = 1; /* the caller is worker 0 */
+	for (; started < threads; started++) {
+		struct loop_worker *worker = &workers[started];
+		*worker = (struct loop_worker){&loop, started, {.work = take_tasks, .context = worker}};
+		if (!pool_try_start(&worker->task, jobs))
+			break;
 	}
-	take_tasks(&(struct worker){.loop = &loop});
-	for (unsigned i = 1; i < threads; i++)
-		background_wait(&workers[i].thread);
+	take_tasks(&(struct loop_worker){.loop = &loop});
+	for (unsigned i = 1; i < started; i++)
+		pool_wait(&workers[i].task);
 	free(workers);
 }
 
 enum { RANGE_SIZE = 4096 };
 
-struct ranges {
+struct range_loop {
 	parallel_range_task *task;
 	void *context;
 	size_t count;
@@ -80,11 +72,12 @@ struct ranges {
 
 static void take_range(void *context, size_t index, unsigned worker)
 {
-	const struct ranges *ranges = context;
+	const struct range_loop *ranges = context;
 	ranges->task(ranges->context, index * RANGE_SIZE, MIN((index + 1) * RANGE_SIZE, ranges->count), worker);
 }
 
 void parallel_for_ranges(unsigned jobs, size_t count, parallel_range_task *task, void *context)
 {
-	parallel_for(jobs, (count + RANGE_SIZE - 1) / RANGE_SIZE, take_range, &(struct ranges){task, context, count});
+	parallel_for(jobs, (count + RANGE_SIZE - 1) / RANGE_SIZE, take_range,
+		     &(struct range_loop){task, context, count});
 }

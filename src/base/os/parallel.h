@@ -1,9 +1,14 @@
-/* Threads. Where none can be started, the work is done by the caller's. */
+/*
+ * Loops and background work on several threads. All threads come from one pool (pool.h), and where none is to be had
+ * the caller's does the work. A task may itself start loops and background work. It must not wait for another task of
+ * its own loop to begin, since they may run one after the other. With one job, no thread is ever made.
+ */
 #pragma once
 
-#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+#include "base/os/pool.h"
 
 /* The cores that this process may run on. */
 unsigned parallel_core_count(void);
@@ -22,12 +27,12 @@ void parallel_for_ranges(unsigned jobs, size_t count, parallel_range_task *task,
 
 /* One piece of work that runs beside the caller. A zeroed one is idle. */
 struct background {
-	pthread_t thread;
-	bool running;
-	void (*work)(void *context);
-	void *context;
+	struct pool_task task;
 };
 
-/* With one job, does the work at once. `background` must be idle, and must not move until it has been waited for. */
+/*
+ * With one job, or no thread to be had, does the work at once. `background` must be idle, and must not move until it
+ * has been waited for.
+ */
 void background_start(struct background *background, unsigned jobs, void (*work)(void *context), void *context);
 void background_wait(struct background *background);

@@ -1,15 +1,14 @@
 #include "base/os/process.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "base/memory.h"
+#include "base/macros.h"
 
 static const char *program_name = "topprof";
 static _Atomic(const char *) temporaries[64];
@@ -103,13 +102,6 @@ double process_seconds(void)
 bool process_is_terminal(int descriptor)
 {
 	return isatty(descriptor) == 1;
-}
-
-bool process_should_retry(int descriptor, bool is_writing)
-{
-	/* A parent may leave a shared pipe in non-blocking mode. */
-	struct pollfd wanted = {.fd = descriptor, .events = is_writing ? POLLOUT : POLLIN};
-	return (errno == EAGAIN && poll(&wanted, 1, -1) > 0) || errno == EINTR;
 }
 
 const char *process_environment(const char *name)

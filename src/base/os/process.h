@@ -1,4 +1,4 @@
-/* This process: how it ends when it cannot go on, its clock and its terminal. */
+/* This process: how it ends when it cannot go on, its clock, its terminal and its environment. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,7 +15,5 @@ void process_forget_temporary(const char *path);
 /* Since an arbitrary moment. */
 double process_seconds(void);
 bool process_is_terminal(int descriptor);
-/* After a failed read or write: whether to try again, which this waits for. */
-bool process_should_retry(int descriptor, bool is_writing);
 /* NULL if the variable is unset or empty. */
 const char *process_environment(const char *name);

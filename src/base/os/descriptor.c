@@ -1,0 +1,86 @@
+#include "base/os/descriptor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/os/file.h"
+#include "base/os/process.h"
+
+int descriptor_open(const char *path)
+{
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+int descriptor_of_standard_input(void)
+{
+	return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+}
+
+static const char *temporary_folder(void)
+{
+	const char *chosen = process_environment("TMPDIR");
+	if (chosen)
+		return chosen;
+	/* An empty container has no /tmp. */
+	return access("/tmp", F_OK) == 0 ? "/tmp" : ".";
+}
+
+int descriptor_open_temporary(char **path)
+{
+	*path = path_join(temporary_folder(), "topprof-XXXXXX");
+	int descriptor = mkostemp(*path, O_CLOEXEC);
+	if (descriptor >= 0)
+		unlink(*path);
+	return descriptor;
+}
+
+void descriptor_close(int descriptor)
+{
+	if (descriptor >= 0)
+		close(descriptor);
+}
+
+bool descriptor_is_at_start(int descriptor)
+{
+	return lseek(descriptor, 0, SEEK_CUR) == 0;
+}
+
+/* A parent may leave a shared pipe in non-blocking mode. Then this waits until the pipe is ready for `event`. */
+static bool should_retry(int descriptor, short event)
+{
+	struct pollfd wanted = {.fd = descriptor, .events = event};
+	return (errno == EAGAIN && poll(&wanted, 1, -1) > 0) || errno == EINTR;
+}
+
+bool descriptor_read(int descriptor, void *buffer, size_t size, size_t *got)
+{
+	ssize_t count;
+	while ((count = read(descriptor, buffer, size)) < 0)
+		if (!should_retry(descriptor, POLLIN))
+			return false;
+	*got = (size_t)count;
+	return true;
+}
+
+bool descriptor_read_at(int descriptor, uint64_t offset, void *buffer, size_t size, size_t *got)
+{
+	ssize_t count;
+	while ((count = pread(descriptor, buffer, size, (off_t)offset)) < 0)
+		if (errno != EINTR)
+			return false;
+	*got = (size_t)count;
+	return true;
+}
+
+bool descriptor_write_all(int descriptor, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t count = write(descriptor, (const char *)data + done, size - done);
+		if (count < 0 && !should_retry(descriptor, POLLOUT))
+			return false;
+		done += (size_t)MAX(count, 0);
+	}
+	return true;
+}
