@@ -77,6 +77,16 @@ use_conda_package() {
 	PATH=$prefix/bin:$PATH
 }
 
+# fetch_npm_package NAME VERSION: installs into $cache/NAME-VERSION.
+fetch_npm_package() {
+	local folder=$cache/$1-$2
+	[[ -d $folder/node_modules/$1 ]] && return
+	have npm || install_packages npm
+	say "Installing $1 $2 from npm into $folder"
+	mkdir -p "$folder"
+	quietly npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund "$1@$2"
+}
+
 # Puts a large PDB from a profile-guided MSVC build, and its DLL, into $cache/python314.
 fetch_python_pdb() {
 	local folder=$cache/python314

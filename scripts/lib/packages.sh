@@ -8,7 +8,8 @@ build_packages=(
 )
 
 lint_packages=(
-	'clang-format-14|clang-format' 'clang-tidy-14|clang-tidy' flake8 git g++ libcmocka-dev llvm-dev mypy shellcheck
+	'clang-format-14|clang-format' 'clang-tidy-14|clang-tidy' flake8 git g++ libcmocka-dev llvm-dev mypy nodejs
+	shellcheck
 )
 
 perf_packages=('linux-perf|linux-tools-generic')

@@ -1,15 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # common.sh sets cache
 # What the tests need beyond Debian's packages. It is kept in the cache, where the tests look for it.
 
-fetch_speedscope() {
-	local folder=$cache/speedscope-$1
-	[[ -d $folder/node_modules/speedscope ]] && return
-	have npm || install_packages npm
-	say "Installing speedscope $1 from npm into $folder"
-	mkdir -p "$folder"
-	quietly npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund "speedscope@$1"
-}
-
 fetch_test_tools() (
 	local release
 	for release in 1.18 1.21 1.26; do
@@ -21,6 +12,6 @@ fetch_test_tools() (
 	use_conda_package actionlint actionlint 1.7 || say "The test of the example workflow will be skipped"
 	use_conda_package elfutils elfutils 0.194 || say "The tests with another libdw will be skipped"
 	use_conda_package rust rust 1.96 rust-std-x86_64-pc-windows-msvc || say "The tests that need Rust will be skipped"
-	fetch_speedscope 1.25.0 || say "The test with speedscope will be skipped"
+	fetch_npm_package speedscope 1.25.0 || say "The test with speedscope will be skipped"
 	fetch_python_pdb || say "The tests of python314.pdb will be skipped"
 )

@@ -236,7 +236,7 @@ function widestChild() {
   return children.sort((a, b) => b.total - a.total)[0];
 }
 
-function moveTo(box) {
+function focusBox(box) {
   canvas.focus({preventScroll: true});
   select(box ?? view.selected);
 }
@@ -244,10 +244,10 @@ function moveTo(box) {
 const toggleInverted = () => setInverted(!view.inverted);
 const toggleDark = () => setDark(!document.documentElement.classList.contains("dark"));
 const KEYS = new Map(Object.entries({
-  arrowup: () => moveTo(view.selected.parent),
-  arrowdown: () => moveTo(widestChild()),
-  arrowleft: () => moveTo(neighbour(-1)),
-  arrowright: () => moveTo(neighbour(1)),
+  arrowup: () => focusBox(view.selected.parent),
+  arrowdown: () => focusBox(widestChild()),
+  arrowleft: () => focusBox(neighbour(-1)),
+  arrowright: () => focusBox(neighbour(1)),
   enter: () => zoom(view.selected),
   escape: () => zoom(view.root),
   "/": () => element("search").focus(),
@@ -262,7 +262,7 @@ function onKey(event) {
     if (key !== "escape" && key !== "enter") return;
     if (key === "escape") event.target.value = "";
     search();
-    moveTo(view.selected);
+    focusBox(view.selected);
   } else if (KEYS.has(key)) {
     KEYS.get(key)();
   } else {
