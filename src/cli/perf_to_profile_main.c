@@ -1,6 +1,6 @@
 /* Stands in for the converter that pprof runs when it is given a perf.data file. */
+#include <getopt.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/os/file.h"
 #include "base/os/process.h"

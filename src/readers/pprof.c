@@ -135,14 +135,14 @@ static void *unpack(struct arena *arena, const ProtobufCMessageDescriptor *type,
 }
 
 static void read_each(struct pprof_decoder *d, enum pprof_field field, const ProtobufCMessageDescriptor *type,
-		      void (*read)(struct pprof_decoder *, const void *message, size_t number))
+		      void (*read_one)(struct pprof_decoder *, const void *message, size_t number))
 {
 	for (size_t i = 0; i < d->elements[field].count && !d->err->kind; i++) {
 		struct element_span span = d->elements[field].items[i];
 		arena_reset(&d->messages);
 		const void *message = unpack(&d->messages, type, cursor_range(d->file, span.offset, span.size));
 		if (message)
-			read(d, message, i);
+			read_one(d, message, i);
 		else
 			fault(d, "offset %#" PRIx32 ": a malformed %s", span.offset, type->short_name);
 	}

@@ -4,14 +4,12 @@
  */
 #include "writers/pprof.h"
 
-#include <endian.h>
-
 #include "base/gzip.h"
 #include "base/os/parallel.h"
 #include "base/text.h"
+#include "profile/main_module.h"
 #include "profile/module_comment.h"
 #include "profile/pprof_schema.h"
-#include "profile/main_module.h"
 #include "profile/samples.h"
 
 enum { FRAMES_PER_PIECE = 1 << 18, FAST_LEVEL = 1, SMALL_LEVEL = 6, SMALL_PROFILE_BYTES = 256 << 10 };
@@ -150,7 +148,7 @@ static void pack_ids(struct encoder *e)
 static uint8_t *put_id(uint8_t *next, uint64_t packed)
 {
 	memcpy(next, &packed, sizeof packed);
-	return next + (le64toh(packed) >> 56);
+	return next + ((const uint8_t *)&packed)[sizeof packed - 1];
 }
 
 static void pack_numbers(byte_vec *out, unsigned field, const uint8_t *start, const uint8_t *end)
