@@ -199,6 +199,13 @@ def test_many_short_execs(mode):
         assert count_with(result, "leaf", name) >= 0.25 * result.profile.total()
 
 
+def test_unwinding_does_not_depend_on_jobs(mode):
+    recording = record(build(PLAIN, *mode[0]), *mode[1])
+    one, many = (convert(recording, "--jobs", jobs) for jobs in (1, 6))
+    assert_whole(many, "main")
+    assert one.output == many.output
+
+
 def test_main_thread_exits_first(mode):
     app = build("""
         static pthread_t first;
