@@ -1,16 +1,23 @@
 #include "base/json.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "base/text.h"
 
-/* On its own, cJSON answers a failed allocation by leaving out a key. */
-__attribute__((constructor)) static void use_our_allocator(void)
+static cJSON *add_item(cJSON *object, const char *key, cJSON *item)
 {
-	cJSON_InitHooks(&(cJSON_Hooks){xmalloc, free});
+	/* Adding copies the key, which can fail too. */
+	return require_memory(cJSON_AddItemToObject(object, key, require_memory(item)) ? item : NULL);
 }
 
-cJSON *json_text(const char *text)
+static cJSON *append_item(cJSON *array, cJSON *item)
+{
+	cJSON_AddItemToArray(array, require_memory(item));
+	return item;
+}
+
+static cJSON *create_text(const char *text)
 {
 	if (!text)
 		return cJSON_CreateNull();
@@ -21,15 +28,40 @@ cJSON *json_text(const char *text)
 	return item;
 }
 
+cJSON *json_create_object(void)
+{
+	return require_memory(cJSON_CreateObject());
+}
+
+cJSON *json_add_object(cJSON *object, const char *key)
+{
+	return add_item(object, key, cJSON_CreateObject());
+}
+
+cJSON *json_add_array(cJSON *object, const char *key)
+{
+	return add_item(object, key, cJSON_CreateArray());
+}
+
+void json_add_bool(cJSON *object, const char *key, bool value)
+{
+	add_item(object, key, cJSON_CreateBool(value));
+}
+
+void json_add_number(cJSON *object, const char *key, double value)
+{
+	add_item(object, key, cJSON_CreateNumber(value));
+}
+
 void json_add_text(cJSON *object, const char *key, const char *text)
 {
-	cJSON_AddItemToObject(object, key, json_text(text));
+	add_item(object, key, create_text(text));
 }
 
 void json_add_count(cJSON *object, const char *key, uint64_t count)
 {
 	AUTO_FREE char *digits = text_format("%" PRIu64, count);
-	cJSON_AddRawToObject(object, key, digits);
+	add_item(object, key, cJSON_CreateRaw(digits));
 }
 
 void json_add_hex(cJSON *object, const char *key, uint64_t value)
@@ -40,9 +72,20 @@ void json_add_hex(cJSON *object, const char *key, uint64_t value)
 
 cJSON *json_append_object(cJSON *array)
 {
-	cJSON *object = cJSON_CreateObject();
-	cJSON_AddItemToArray(array, object);
-	return object;
+	return append_item(array, cJSON_CreateObject());
+}
+
+void json_append_text(cJSON *array, const char *text)
+{
+	append_item(array, create_text(text));
+}
+
+cJSON *json_parse(const char *text)
+{
+	/* cJSON gives NULL both for bad syntax and for a failed allocation. Only malloc's errno tells them apart. */
+	errno = 0;
+	cJSON *parsed = cJSON_Parse(text);
+	return errno == ENOMEM && !parsed ? require_memory(NULL) : parsed;
 }
 
 const char *json_get_text(const cJSON *object, const char *key)

@@ -20,13 +20,13 @@ static void add_known_text(cJSON *object, const char *key, const char *text)
 
 char *module_comment_format(const struct profile *profile, const struct module *module)
 {
-	cJSON *object = require_memory(cJSON_CreateObject());
+	cJSON *object = json_create_object();
 	json_add_text(object, "path", profile_text(profile, module->path));
 	json_add_text(object, "build_id", profile_text(profile, module->build_id));
 	json_add_text(object, "kind", kind_names[module->kind]);
-	cJSON_AddBoolToObject(object, "kernel", module->in_kernel);
+	json_add_bool(object, "kernel", module->in_kernel);
 	if (module->is_program)
-		cJSON_AddTrueToObject(object, "program");
+		json_add_bool(object, "program", true);
 	add_known_text(object, "arch", machine_name(module->code.machine));
 	if (module->code.gcc_version)
 		json_add_count(object, "gcc_version", module->code.gcc_version);
@@ -38,7 +38,7 @@ char *module_comment_format(const struct profile *profile, const struct module *
 		json_add_hex(object, "timestamp", module->pe.timestamp);
 		json_add_hex(object, "checksum", module->pe.checksum);
 	}
-	cJSON *segments = module->code.segment_count ? cJSON_AddArrayToObject(object, "segments") : NULL;
+	cJSON *segments = module->code.segment_count ? json_add_array(object, "segments") : NULL;
 	for (uint32_t i = 0; i < module->code.segment_count; i++) {
 		cJSON *segment = json_append_object(segments);
 		json_add_hex(segment, "offset", module->code.segments[i].offset);
@@ -94,7 +94,7 @@ static bool parse_module(struct profile *profile, const cJSON *object, struct mo
 bool module_comments_add(struct module_comments *comments, struct profile *profile, string_id comment)
 {
 	const char *text = profile_text(profile, comment);
-	cJSON *object = text_starts_with(text, prefix) ? cJSON_Parse(text + strlen(prefix)) : NULL;
+	cJSON *object = text_starts_with(text, prefix) ? json_parse(text + strlen(prefix)) : NULL;
 	struct module module;
 	bool ok = object && parse_module(profile, object, &module);
 	cJSON_Delete(object);

@@ -6,42 +6,42 @@ enum { REPORT_SCHEMA = 1 };
 
 static void add_inputs(cJSON *report, const struct loaded_profile *loaded)
 {
-	cJSON *inputs = cJSON_AddArrayToObject(report, "inputs");
+	cJSON *inputs = json_add_array(report, "inputs");
 	vec_each (input, &loaded->inputs) {
 		cJSON *item = json_append_object(inputs);
 		json_add_text(item, "path", input->path);
 		json_add_text(item, "format", input->format);
-		cJSON_AddBoolToObject(item, "damaged", input->damaged);
+		json_add_bool(item, "damaged", input->damaged);
 	}
 }
 
 static void add_counts(cJSON *report, const struct loaded_profile *loaded)
 {
 	const struct tally *tally = &loaded->tally;
-	cJSON *events = cJSON_AddArrayToObject(report, "events");
+	cJSON *events = json_add_array(report, "events");
 	vec_each (event, &tally->events) {
 		cJSON *item = json_append_object(events);
 		json_add_text(item, "name", event->name);
 		json_add_count(item, "samples", event->samples);
 		json_add_count(item, "period", event->period);
 	}
-	cJSON *samples = cJSON_AddObjectToObject(report, "samples");
+	cJSON *samples = json_add_object(report, "samples");
 	json_add_count(samples, "read", tally->read);
 	json_add_count(samples, "written", tally->read - tally->idle - tally->filtered - tally->trimmed);
-	cJSON *dropped = cJSON_AddObjectToObject(samples, "dropped");
+	cJSON *dropped = json_add_object(samples, "dropped");
 	json_add_count(dropped, "idle", tally->idle);
 	json_add_count(dropped, "filtered", tally->filtered);
 	json_add_count(dropped, "trimmed", tally->trimmed);
 	json_add_count(samples, "lost", tally->lost);
-	cJSON *callers = cJSON_AddObjectToObject(report, "callers");
+	cJSON *callers = json_add_object(report, "callers");
 	json_add_count(callers, "recovered", tally->callers.recovered);
 	json_add_count(callers, "function_only", tally->callers.function_only);
 	json_add_count(callers, "not_recovered", tally->callers.not_recovered);
-	cJSON *unwinding = cJSON_AddObjectToObject(report, "unwinding");
+	cJSON *unwinding = json_add_object(report, "unwinding");
 	json_add_count(unwinding, "complete", tally->unwound[UNWIND_COMPLETE]);
 	json_add_count(unwinding, "dump_ended", tally->unwound[UNWIND_DUMP_ENDED]);
 	json_add_count(unwinding, "stuck", tally->unwound[UNWIND_STUCK]);
-	cJSON *trimming = cJSON_AddObjectToObject(report, "trimming");
+	cJSON *trimming = json_add_object(report, "trimming");
 	json_add_count(trimming, "stacks_dropped", loaded->trimming.stacks_dropped);
 	json_add_count(trimming, "samples_cut", loaded->trimming.samples_cut);
 	json_add_count(trimming, "frames_cut", loaded->trimming.frames_cut);
@@ -55,11 +55,11 @@ static void add_optional_text(cJSON *object, const char *key, const struct profi
 static void add_symbols(cJSON *report, const struct loaded_profile *loaded)
 {
 	const struct statistics *statistics = &loaded->statistics;
-	cJSON *symbolized = cJSON_AddObjectToObject(report, "symbolized");
-	cJSON_AddNumberToObject(symbolized, "function", statistics_share(statistics, statistics->with_function));
-	cJSON_AddNumberToObject(symbolized, "line", statistics_share(statistics, statistics->with_line));
-	cJSON_AddNumberToObject(symbolized, "start_line", statistics_share(statistics, statistics->with_start_line));
-	cJSON *modules = cJSON_AddArrayToObject(report, "modules");
+	cJSON *symbolized = json_add_object(report, "symbolized");
+	json_add_number(symbolized, "function", statistics_share(statistics, statistics->with_function));
+	json_add_number(symbolized, "line", statistics_share(statistics, statistics->with_line));
+	json_add_number(symbolized, "start_line", statistics_share(statistics, statistics->with_start_line));
+	cJSON *modules = json_add_array(report, "modules");
 	vec_each (row, &statistics->modules) {
 		static const struct module none = {0};
 		const struct module *module = row->module ? row->module : &none;
@@ -77,15 +77,15 @@ static void add_symbols(cJSON *report, const struct loaded_profile *loaded)
 bool report_write(const struct session *session, const struct loaded_profile *loaded, const struct error *failure,
 		  struct error *err)
 {
-	cJSON *report = cJSON_CreateObject();
+	cJSON *report = json_create_object();
 	json_add_count(report, "schema", REPORT_SCHEMA);
 	add_inputs(report, loaded);
 	add_counts(report, loaded);
 	add_symbols(report, loaded);
-	cJSON *warnings = cJSON_AddArrayToObject(report, "warnings");
+	cJSON *warnings = json_add_array(report, "warnings");
 	for (size_t i = 0; i < session->warnings.counts.count; i++) {
 		AUTO_FREE char *text = warning_text(&session->warnings, i);
-		cJSON_AddItemToArray(warnings, json_text(text));
+		json_append_text(warnings, text);
 	}
 	json_add_text(report, "error", failure ? failure->text : NULL);
 	AUTO_FREE char *json = require_memory(cJSON_Print(report));
