@@ -7,6 +7,7 @@ project('topprof', 'c',
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', language: 'c')
 add_project_arguments('-DTOPPROF_VERSION="@0@"'.format(meson.project_version()), language: 'c')
+add_project_arguments('-DVALIDATE_STAGES=@0@'.format(get_option('validate').to_int()), language: 'c')
 add_project_arguments(
   cc.get_supported_arguments(
     '-Wconversion', '-Wsign-conversion', '-Wshadow', '-Wformat=2', '-Wstrict-prototypes', '-Wmissing-prototypes',

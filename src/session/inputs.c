@@ -10,6 +10,7 @@
 #include "profile/merge.h"
 #include "readers/reader.h"
 #include "session/input_list.h"
+#include "session/stage_check.h"
 #include "symbolize/demangle.h"
 #include "transform/columns.h"
 #include "unwind/unwinder.h"
@@ -76,7 +77,7 @@ static bool prepare_profile(struct session *session, struct loaded_profile *load
 		warning_add(&session->warnings,
 			    "the samples are of %s, which is not CPU time; for that, record cycles or cpu-clock",
 			    event);
-	return true;
+	return after_stage("selecting columns", profile, err);
 }
 
 /* Takes over the profile. */
@@ -147,7 +148,8 @@ static bool read_source(const struct input_reading *reading, struct source *sour
 		.progress = reading->loaded->has_many_inputs ? NULL : session->progress.advance,
 		.progress_context = session->progress.context,
 	};
-	ok = ok && input->reader->read(source, &request, &input->result, &input->error);
+	ok = ok && input->reader->read(source, &request, &input->result, &input->error) &&
+	     after_stage("reading", input->result.profile, &input->error);
 	vec_each (companion, &companions)
 		source_close(*companion);
 	vec_free(&companions);
@@ -300,5 +302,5 @@ bool inputs_read(struct session *session, const input_spec_vec *inputs, struct l
 	if (ok && !loaded->profile)
 		ok = error_set(err, ERR_NOT_FOUND, "%s holds no recording or profile", inputs->items[0].path);
 	input_list_deinit(&list);
-	return ok;
+	return ok && after_stage("merging", loaded->profile, err);
 }

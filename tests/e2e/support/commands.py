@@ -13,6 +13,7 @@ from .pprof import Profile
 from .tools import BUILD, HANG_SECONDS, environment
 
 _SANITIZER_REPORT = re.compile(r"(Address|Leak|Thread|UndefinedBehavior)Sanitizer|runtime error:")
+_INVALID_PROFILE = "invalid profile after"  # a fault even where a test accepts status 1
 
 
 @dataclass
@@ -43,7 +44,7 @@ def run(*args, command="perf2pprof", status=0, stdin=b"", env=None, cwd=None, **
     done = subprocess.run([BUILD / command, *map(str, args)], input=stdin, env=environment(env), cwd=cwd,
                           timeout=HANG_SECONDS, **streams)
     stderr = (done.stderr or b"").decode(errors="replace")
-    assert not _SANITIZER_REPORT.search(stderr), stderr
+    assert not _SANITIZER_REPORT.search(stderr) and _INVALID_PROFILE not in stderr, stderr
     assert done.returncode in (status if isinstance(status, tuple) else (status,)), stderr
     return Result(done.returncode, done.stdout, stderr)
 
