@@ -5,6 +5,7 @@ unit_tests = [
   'instructions',
   'parallel',
   'pdb',
+  'session',
   'xpress',
 ]
 

@@ -141,5 +141,6 @@ bool session_load(struct session *session, const input_spec_vec *inputs, struct 
 	statistics_compute(&loaded->statistics, loaded->profile, settings->for_go_pgo);
 	if (!settings->listing)
 		symbol_warnings_add(&session->warnings, loaded);
-	return ok && check_content(session, loaded, err);
+	loaded->is_complete = ok && check_content(session, loaded, err);
+	return loaded->is_complete;
 }

@@ -18,7 +18,8 @@ struct loaded_profile {
 	struct profile *profile; /* of all inputs so far, or NULL */
 	VEC(struct input_outcome) inputs;
 	bool has_many_inputs, has_profile_input;
-	char *program; /* that a PGO profile is for, or NULL */
+	bool is_complete; /* every stage succeeded */
+	char *program;    /* that a PGO profile is for, or NULL */
 	struct normalizer normalizer;
 	struct tally tally;
 	struct trim_outcome trimming;

@@ -1,6 +1,7 @@
 #include "session/report.h"
 
 #include "base/json.h"
+#include "profile/samples.h"
 
 enum { REPORT_SCHEMA = 1 };
 
@@ -15,6 +16,18 @@ static void add_inputs(cJSON *report, const struct loaded_profile *loaded)
 	}
 }
 
+/*
+ * Counted in the profile itself, so that a sample lost on the way shows as a difference from the tally. After a failure
+ * to load there is no whole profile, and the tally says what had been selected.
+ */
+static uint64_t samples_written(const struct loaded_profile *loaded)
+{
+	const struct tally *tally = &loaded->tally;
+	if (loaded->is_complete)
+		return profile_sample_count(loaded->profile);
+	return tally->read - tally->idle - tally->filtered - tally->trimmed;
+}
+
 static void add_counts(cJSON *report, const struct loaded_profile *loaded)
 {
 	const struct tally *tally = &loaded->tally;
@@ -27,7 +40,7 @@ static void add_counts(cJSON *report, const struct loaded_profile *loaded)
 	}
 	cJSON *samples = json_add_object(report, "samples");
 	json_add_count(samples, "read", tally->read);
-	json_add_count(samples, "written", tally->read - tally->idle - tally->filtered - tally->trimmed);
+	json_add_count(samples, "written", samples_written(loaded));
 	cJSON *dropped = json_add_object(samples, "dropped");
 	json_add_count(dropped, "idle", tally->idle);
 	json_add_count(dropped, "filtered", tally->filtered);
