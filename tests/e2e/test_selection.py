@@ -48,7 +48,7 @@ def test_idle_samples(options, dropped):
 
 
 def test_labels(tasks):
-    assert all(not sample.labels for sample in convert(tasks).profile.samples)
+    assert {len(sample.labels) for sample in convert(tasks).profile.samples} == {0}
     samples = {sample.places: sample for sample in
                convert(tasks, "--label", "pid,tid,cpu,process,thread").profile.samples}
     assert samples[in_app(0)].labels == {"pid": 100, "tid": 100, "cpu": 0, "process": "app", "thread": "app"}

@@ -1,12 +1,15 @@
 """Programs whose true stack is known, recorded now in each of the ways people run perf."""
 import re
 import signal
+import struct
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from support import compile_c, compile_go, convert, need, perf_record, tool
+from support.binaries import LOAD_BIAS, recording_of
+from support.perf_data import USUAL_FIELDS, Event, Field
 from support.tools import HANG_SECONDS, environment
 
 DWARF = ("--call-graph", "dwarf")
@@ -252,14 +255,26 @@ def test_signal_handler(width):
 
 
 def test_plt_stubs():
-    compile_c("libnothing.so", "void nothing(void) {}", "-shared", "-fPIC", NO_FRAME_POINTERS)
-    app = build(PLAIN, NO_FRAME_POINTERS, "-DFRAMELESS", "-DWORK=void nothing(void); nothing()",
-                Path("libnothing.so").absolute())
-    result = convert(record(app, *DWARF, frequency=2000))
-    assert_mostly(result, r"(nothing\S* )?leaf middle outer main")
-    # Some processors hardly ever take an interrupt at a stub's one jump, so none may have been sampled.
-    in_stub = [stack for stack in result.profile.stacks() if stack[:1] == ("nothing@plt",)]
-    assert all(stack[1:5] == (*CHAIN, "main") for stack in in_stub)
+    """Built, since some processors hardly ever take an interrupt at a stub's one jump."""
+    compile_c("libnothing.so", "void nothing(void) {}", "-shared", "-fPIC")
+    app = compile_c("app", """
+        void nothing(void);
+        volatile int sink;
+        __attribute__((noipa)) void leaf(void) { nothing(); sink++; }
+        int main(void) { leaf(); return sink; }""", "-O2", NO_FRAME_POINTERS, "-fcf-protection=none", "-Wl,-z,lazy",
+                    Path("libnothing.so").absolute())
+    code = tool("objdump", "-d", "--no-show-raw-insn", app)
+    stub, into_leaf, into_main = (LOAD_BIAS + int(re.search(pattern, code)[1], 16) for pattern in (
+        r"(\w+) <nothing@plt>:", r"call.*<nothing@plt>\n *(\w+):", r"call.*<leaf>\n *(\w+):"))
+    bp, sp, ip = 6, 7, 8
+    recording = recording_of(app, [])
+    recording.events = (Event(fields=USUAL_FIELDS | Field.REGS_USER | Field.STACK_USER,
+                              register_mask=1 << bp | 1 << sp | 1 << ip),)
+    # leaf's frame is one word of alignment. A lazy stub jumps, pushes a word and jumps again.
+    frames = struct.pack("<Q8xQ", into_leaf, into_main)
+    for offset, stack in ((0, frames), (6, frames), (11, bytes(8) + frames)):
+        recording.sample(stub + offset, chain=[], registers=(0, 0x7ffd00000000, stub + offset), stack=stack)
+    assert convert(recording).profile.stacks() == {("nothing@plt", "leaf", "main"): 3}
 
 
 def test_vdso():
@@ -325,8 +340,10 @@ def test_cgo(language, stack):
     result = convert(record([app, language], *DWARF))
     assert_mostly(result, stack)
     known = re.compile(r"leaf|middle|outer|(inner|outer)C|backInGo|_cgo.*|crosscall.*|runtime\..*|main\..*")
-    for found in map(user_stack, result.profile.samples):
-        assert found[:1] not in (("leaf",), ("main.work",)) or all(map(known.fullmatch, found)), found
+    at_work = [found for found in map(user_stack, result.profile.samples) if found[:1] in (("leaf",), ("main.work",))]
+    assert at_work
+    for found in at_work:
+        assert all(map(known.fullmatch, found)), found
 
 
 def test_lost_samples(mode):
