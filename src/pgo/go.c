@@ -6,7 +6,7 @@
 
 const char *const pgo_go_column_lists[] = {"samples/count,cpu/nanoseconds", "cpu/nanoseconds", "samples/count", NULL};
 
-enum frame_kind {
+enum go_frame_kind {
 	FRAME_FOREIGN, /* the kernel's, another program's, a library's */
 	FRAME_NATIVE,  /* the program's, but C or without a name */
 	FRAME_GO,
@@ -54,39 +54,70 @@ static bool *find_go_modules(const struct profile *profile)
 	return is_go;
 }
 
-static void classify_frames(struct go_call_filter *s, const bool *is_chosen)
+static void classify_frames(struct go_call_filter *filter, const bool *is_chosen)
 {
-	const struct profile *profile = s->profile;
+	const struct profile *profile = filter->profile;
 	for (uint32_t i = 0; i < profile->locations.count; i++) {
 		const struct function *function = innermost_function(profile, i);
 		if (is_chosen[MIN(profile->locations.items[i].module, profile->modules.count)])
-			s->kinds[i] =
+			filter->kinds[i] =
 				function && function->name && is_go_code(profile, function) ? FRAME_GO : FRAME_NATIVE;
 	}
 }
 
-/* As in Go's own profiles, time in the kernel or in C is charged to the Go frame that asked for it. */
+/*
+ * As in Go's own profiles, time in the kernel or in C is charged to the Go frame that asked for it. A stack without Go
+ * code keeps the program's innermost frame, so that the total stays true. NO_ID if the stack is another program's.
+ */
+static uint32_t find_leaf(const struct go_call_filter *filter, const struct sample *sample)
+{
+	uint32_t native = NO_ID;
+	for (uint32_t i = 0; i < sample->depth; i++) {
+		enum go_frame_kind kind = filter->kinds[sample->frames[i]];
+		if (kind == FRAME_GO)
+			return i;
+		if (kind == FRAME_NATIVE && native == NO_ID)
+			native = i;
+	}
+	return native;
+}
+
+static bool is_innermost_user_frame(const struct profile *profile, const struct sample *sample, uint32_t position)
+{
+	for (uint32_t i = 0; i < position; i++) {
+		const struct module *module = profile_module_of(profile, sample->frames[i]);
+		if (!module || !module->in_kernel)
+			return false;
+	}
+	return true;
+}
+
+/* Whether the frame after `leaf` truly called it, from a line that the compiler can find. */
+static bool is_usable_call(const struct go_call_filter *filter, const struct sample *sample, uint32_t leaf)
+{
+	uint32_t callee = sample->frames[leaf], caller = sample->frames[leaf + 1];
+	if (filter->kinds[callee] != FRAME_GO || filter->kinds[caller] != FRAME_GO)
+		return false;
+	if (!innermost_line(filter->profile, caller)->line)
+		return false;
+	/* A frame-pointer walk can skip only the caller of the innermost user frame. */
+	return !is_innermost_user_frame(filter->profile, sample, leaf) ||
+	       !labels_say_caller_is_skipped(filter->profile, sample->labels);
+}
+
 static bool keep_leaf_and_caller(void *context, struct sample *sample, int64_t *values)
 {
-	struct go_call_filter *s = context;
-	const struct profile *profile = s->profile;
+	struct go_call_filter *filter = context;
 	(void)values;
-	uint32_t *frames = sample->frames, leaf = 0, user_leaf = 0, native = NO_ID;
-	for (; leaf < sample->depth && s->kinds[frames[leaf]] != FRAME_GO; leaf++) {
-		const struct module *module = profile_module_of(profile, frames[leaf]);
-		user_leaf += module && module->in_kernel;
-		native = native == NO_ID && s->kinds[frames[leaf]] == FRAME_NATIVE ? leaf : native;
-	}
-	if (leaf == sample->depth && native == NO_ID)
+	uint32_t leaf = find_leaf(filter, sample);
+	if (leaf == NO_ID)
 		return false;
-	leaf = leaf == sample->depth ? native : leaf;
 	bool has_caller = leaf + 1 < sample->depth;
-	bool has_edge = has_caller && s->kinds[frames[leaf]] == FRAME_GO && s->kinds[frames[leaf + 1]] == FRAME_GO &&
-			innermost_line(profile, frames[leaf + 1])->line &&
-			!(leaf == user_leaf && labels_say_caller_is_skipped(profile, sample->labels));
-	s->has_chains |= has_caller;
-	s->has_edges |= has_edge;
-	s->has_start_lines |= has_edge && innermost_function(profile, frames[leaf + 1])->start_line;
+	bool has_edge = has_caller && is_usable_call(filter, sample, leaf);
+	filter->has_chains |= has_caller;
+	filter->has_edges |= has_edge;
+	filter->has_start_lines |=
+		has_edge && innermost_function(filter->profile, sample->frames[leaf + 1])->start_line;
 	sample->frames += leaf;
 	sample->depth = has_edge ? 2 : 1;
 	sample->labels = 0;
@@ -94,18 +125,18 @@ static bool keep_leaf_and_caller(void *context, struct sample *sample, int64_t *
 	return true;
 }
 
-static bool check_useful(const struct go_call_filter *s, const char *program, struct error *err)
+static bool check_useful(const struct go_call_filter *filter, const char *program, struct error *err)
 {
-	if (!s->has_chains)
+	if (!filter->has_chains)
 		return error_set(err, ERR_NOT_FOUND,
 				 "--pgo go: the samples of %s have no call chains; record with `perf record -g`",
 				 program);
-	if (!s->has_edges)
+	if (!filter->has_edges)
 		return error_set(err, ERR_NOT_FOUND,
 				 "--pgo go: no sample of %s has a caller with a line; record a longer run with `perf "
 				 "record -g`, and name the program with --binary",
 				 program);
-	if (!s->has_start_lines)
+	if (!filter->has_start_lines)
 		return error_set(err, ERR_NOT_FOUND,
 				 "--pgo go: the functions of %s have no start lines; name the recorded program with "
 				 "--binary, or record one built with Go 1.20 or later",

@@ -27,7 +27,9 @@ static char *event_of(const struct profile *profile, uint32_t column, const char
 	return xstrndup(type, strlen(type) - strlen(suffix));
 }
 
-/* How plainly a column means the wanted one; 0 is not at all. perf_to_profile's are <event>_sample and <event>_event.
+/*
+ * How well a column stands for the wanted one; 0 is not at all. perf_to_profile names the count of an event's samples
+ * <event>_sample, and the sum of their periods <event>_event.
  */
 static int likeness(const struct profile *profile, uint32_t column, const char *type, const char *unit)
 {
@@ -40,7 +42,9 @@ static int likeness(const struct profile *profile, uint32_t column, const char *
 		return 0;
 	if (text_equal(type, "samples"))
 		return counted ? 1 + event_name_is_cpu_time(counted) : 0;
-	AUTO_FREE char *plain = event_name_plain(counted ? counted : summed ? summed : "");
+	if (!counted && !summed)
+		return 0;
+	AUTO_FREE char *plain = event_name_plain(counted ? counted : summed);
 	AUTO_FREE char *our_name = text_format("%s%s", plain, counted ? "_samples" : "");
 	AUTO_FREE char *standard = column_type_standard(type);
 	return *plain && text_equal(standard, our_name);

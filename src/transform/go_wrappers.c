@@ -1,3 +1,8 @@
+/*
+ * Go's compiler generates wrappers, for example to call a value's method through a pointer, and the runtime hides them
+ * from its own profiles. A wrapper may be a whole frame or one inlined line of it. So each location's replacement is
+ * worked out once, and the stacks are then rewritten in parallel by looking their frames up.
+ */
 #include "transform/go_wrappers.h"
 
 #include "base/os/parallel.h"
@@ -6,14 +11,14 @@
 #include "profile/samples.h"
 
 /* What becomes of a location, [0] normally and [1] when it calls into a panic. NO_ID where nothing is left. */
-struct replacement {
+struct elided_location {
 	uint32_t location[2];
 	bool starts_panic, in_kernel;
 };
 
 struct elision {
 	const struct profile *profile;
-	struct replacement *replacements;
+	struct elided_location *replacements;
 	bool *is_plain; /* it stays as it is and affects no other, which is all that most frames need to look up */
 };
 
@@ -38,18 +43,18 @@ static uint32_t without_wrappers(struct profile *profile, uint32_t id, bool call
 	return kept ? profile_add_location(profile, location) : NO_ID;
 }
 
-struct traits {
+struct wrapper_traits {
 	bool has_wrapper, starts_panic;
 };
 
-static struct traits *traits_of_line_runs(const struct profile *profile)
+static struct wrapper_traits *traits_of_line_runs(const struct profile *profile)
 {
-	AUTO_FREE struct traits *functions = xcalloc(profile->functions.count, sizeof *functions);
+	AUTO_FREE struct wrapper_traits *functions = xcalloc(profile->functions.count, sizeof *functions);
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		const struct function *function = &profile->functions.items[i];
-		functions[i] = (struct traits){function->is_go_wrapper, starts_panic(profile, function)};
+		functions[i] = (struct wrapper_traits){function->is_go_wrapper, starts_panic(profile, function)};
 	}
-	struct traits *runs = xcalloc(profile->line_runs.entries.count, sizeof *runs);
+	struct wrapper_traits *runs = xcalloc(profile->line_runs.entries.count, sizeof *runs);
 	for (uint32_t run = 0; run < profile->line_runs.entries.count; run++) {
 		size_t count;
 		const struct line *lines = profile_lines(profile, &(struct location){.lines = run}, &count);
@@ -61,11 +66,11 @@ static struct traits *traits_of_line_runs(const struct profile *profile)
 	return runs;
 }
 
-static void plan_replacement(struct profile *profile, uint32_t id, struct traits traits,
-			     struct replacement *replacement)
+static void plan_replacement(struct profile *profile, uint32_t id, struct wrapper_traits traits,
+			     struct elided_location *replacement)
 {
 	const struct module *module = profile_module_of(profile, id);
-	*replacement = (struct replacement){{id, id}, traits.starts_panic, module && module->in_kernel};
+	*replacement = (struct elided_location){{id, id}, traits.starts_panic, module && module->in_kernel};
 	for (int calls_panic = 0; traits.has_wrapper && calls_panic < 2; calls_panic++)
 		replacement->location[calls_panic] = without_wrappers(profile, id, calls_panic);
 }
@@ -81,7 +86,7 @@ static void elide(const struct elision *elision, struct sample *sample)
 			calls_panic = false;
 			continue;
 		}
-		const struct replacement *replacement = &elision->replacements[sample->frames[i]];
+		const struct elided_location *replacement = &elision->replacements[sample->frames[i]];
 		uint32_t location = replacement->location[calls_panic];
 		/* A leaf's time passes to its caller, so it stays if that is unknown. */
 		if (location == NO_ID && !has_user_frame &&
@@ -113,12 +118,12 @@ void transform_elide_go_wrappers(struct profile *profile, unsigned jobs)
 		has_wrappers |= function->is_go_wrapper;
 	if (!has_wrappers)
 		return;
-	AUTO_FREE struct traits *run_traits = traits_of_line_runs(profile);
+	AUTO_FREE struct wrapper_traits *run_traits = traits_of_line_runs(profile);
 	size_t count = profile->locations.count;
-	AUTO_FREE struct replacement *replacements = xcalloc(count, sizeof *replacements);
+	AUTO_FREE struct elided_location *replacements = xcalloc(count, sizeof *replacements);
 	AUTO_FREE bool *is_plain = xcalloc(count, sizeof *is_plain);
 	for (uint32_t i = 0; i < count; i++) {
-		struct replacement *r = &replacements[i];
+		struct elided_location *r = &replacements[i];
 		plan_replacement(profile, i, run_traits[profile->locations.items[i].lines], r);
 		is_plain[i] = r->location[0] == i && r->location[1] == i && !r->starts_panic && !r->in_kernel;
 	}

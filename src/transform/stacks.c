@@ -33,7 +33,7 @@ void transform_remove_kernel_frames(struct profile *profile)
 }
 
 /* What becomes of the samples with one set of labels. */
-struct group {
+struct label_group {
 	bool is_known;
 	uint32_t labels;
 	uint32_t roots[LABEL_KEY_COUNT]; /* innermost first */
@@ -44,7 +44,7 @@ struct grouping {
 	const enum label_key *keys;
 	size_t count;
 	unsigned unwanted_labels;
-	struct group *groups;
+	struct label_group *groups;
 	u32_vec frames;
 };
 
@@ -77,7 +77,7 @@ static bool add_root_frames(void *context, struct sample *sample, int64_t *value
 {
 	struct grouping *g = context;
 	(void)values;
-	struct group *group = &g->groups[sample->labels];
+	struct label_group *group = &g->groups[sample->labels];
 	if (!group->is_known) {
 		group->is_known = true;
 		group->labels = without_labels(g->profile, sample->labels, g->unwanted_labels);
@@ -96,7 +96,7 @@ static bool add_root_frames(void *context, struct sample *sample, int64_t *value
 
 void transform_group_by(struct profile *profile, const enum label_key *keys, size_t count, unsigned unwanted_labels)
 {
-	AUTO_FREE struct group *groups = xcalloc(profile->label_sets.entries.count, sizeof *groups);
+	AUTO_FREE struct label_group *groups = xcalloc(profile->label_sets.entries.count, sizeof *groups);
 	struct grouping grouping = {profile, keys, count, unwanted_labels, groups, {0}};
 	profile_edit_samples(profile, add_root_frames, &grouping);
 	vec_free(&grouping.frames);

@@ -56,6 +56,10 @@ static bool is_kept(void *context, struct sample *sample, int64_t *values)
 	return !*(*next_is_dropped)++;
 }
 
+/*
+ * Each column may lose `percent` of its total. Stacks are tried from the lightest up, and one is dropped only if it
+ * fits what is left of every column's budget, so a rare event is not trimmed away beside a frequent one.
+ */
 uint64_t transform_trim(struct profile *profile, double percent, struct trim_outcome *outcome)
 {
 	size_t count = profile->samples.count, columns = profile->columns.count;

@@ -14,14 +14,14 @@ struct folded_line {
 };
 
 /* Stacks are held as numbers, as their text can be hundreds of times the size of the profile. */
-struct folder {
+struct folded_stacks {
 	const struct profile *profile;
 	struct intern_table names, stacks;
 	u32_vec *location_names;       /* each made on first use */
 	VEC(struct folded_line) lines; /* in the order of `stacks`, until sorted */
 };
 
-static uint32_t add_name(struct folder *folder, uint32_t location, const struct line *line)
+static uint32_t add_name(struct folded_stacks *folder, uint32_t location, const struct line *line)
 {
 	AUTO_FREE char *name = plain_frame_name(folder->profile, location, line);
 	AUTO_FREE char *safe = text_printable(name);
@@ -30,7 +30,7 @@ static uint32_t add_name(struct folder *folder, uint32_t location, const struct 
 	return intern_text(&folder->names, safe);
 }
 
-static const u32_vec *names_of(struct folder *folder, uint32_t location)
+static const u32_vec *names_of(struct folded_stacks *folder, uint32_t location)
 {
 	u32_vec *names = &folder->location_names[location];
 	if (!names->count) {
@@ -43,7 +43,7 @@ static const u32_vec *names_of(struct folder *folder, uint32_t location)
 	return names;
 }
 
-static void fold_samples(struct folder *folder, uint32_t column)
+static void fold_samples(struct folded_stacks *folder, uint32_t column)
 {
 	u32_vec stack = {0};
 	for (size_t i = 0; i < folder->profile->samples.count; i++) {
@@ -67,7 +67,7 @@ static void fold_samples(struct folder *folder, uint32_t column)
 }
 
 /* A byte of the line's text, at an offset into one of its names or just past it. */
-static int byte_at(const struct folder *folder, const struct folded_line *line, size_t level, size_t offset)
+static int byte_at(const struct folded_stacks *folder, const struct folded_line *line, size_t level, size_t offset)
 {
 	int byte = (unsigned char)interned_text(&folder->names, line->names[level])[offset];
 	return byte || level + 1 == line->depth ? byte : ';';
@@ -76,7 +76,7 @@ static int byte_at(const struct folder *folder, const struct folded_line *line, 
 /* As strcmp would order their texts. */
 static int compare_lines(const void *a, const void *b, void *context)
 {
-	const struct folder *folder = context;
+	const struct folded_stacks *folder = context;
 	const struct folded_line *left = a, *right = b;
 	size_t level = 0, offset = 0;
 	while (level + 1 < MIN(left->depth, right->depth) && left->names[level] == right->names[level])
@@ -88,7 +88,7 @@ static int compare_lines(const void *a, const void *b, void *context)
 	return byte_at(folder, left, level, offset) - byte_at(folder, right, level, offset);
 }
 
-static bool append_line(text_buffer *text, const struct folder *folder, const struct folded_line *line,
+static bool append_line(text_buffer *text, const struct folded_stacks *folder, const struct folded_line *line,
 			struct error *err)
 {
 	for (size_t level = 0, start = text->count; level < line->depth; level++) {
@@ -104,7 +104,7 @@ static bool append_line(text_buffer *text, const struct folder *folder, const st
 	return true;
 }
 
-static bool write_lines(const struct folder *folder, struct output *output, struct error *err)
+static bool write_lines(const struct folded_stacks *folder, struct output *output, struct error *err)
 {
 	text_buffer text = {0};
 	bool ok = true;
@@ -127,8 +127,8 @@ static bool write_folded(const struct profile *profile, const struct write_reque
 	uint32_t column;
 	if (!plain_weight_column(profile, &column, err) || !plain_check_size(profile, err))
 		return false;
-	struct folder folder = {.profile = profile,
-				.location_names = xcalloc(profile->locations.count, sizeof(u32_vec))};
+	struct folded_stacks folder = {.profile = profile,
+				       .location_names = xcalloc(profile->locations.count, sizeof(u32_vec))};
 	fold_samples(&folder, column);
 	if (folder.lines.count)
 		qsort_r(folder.lines.items, folder.lines.count, sizeof *folder.lines.items, compare_lines, &folder);

@@ -199,12 +199,22 @@ static void pack_samples(const struct encoder *e, const struct piece *piece, byt
 	vec_free(&sample);
 }
 
-/* The lowest load of one part of a file can leave no room for another part below it. */
+/*
+ * The bias comes from the lowest address at which any part of the file was loaded. Applied to an earlier part it can
+ * give an address below zero; file offsets then serve as addresses.
+ */
 static uint64_t bias_of(const struct module *module)
 {
 	bool wraps = module->range.first_offset <= module->range.end_offset &&
 		     module->range.bias + module->range.first_offset > module->range.bias + module->range.end_offset;
 	return wraps ? 0 : module->range.bias;
+}
+
+static uint64_t address_of(const struct location *location, const struct module *module)
+{
+	if (!module)
+		return location->offset;
+	return location->offset == NO_OFFSET ? 0 : location->offset + bias_of(module);
 }
 
 static void pack_mappings(struct encoder *e, byte_vec *out)
@@ -266,9 +276,7 @@ static void pack_locations(struct encoder *e, byte_vec *out)
 		pprof_location message = PPROF_INIT(LOCATION);
 		message.id = e->locations.numbers[*index];
 		message.mapping_id = module ? e->modules.numbers[location->module] : 0;
-		message.address = !module                         ? location->offset
-				  : location->offset == NO_OFFSET ? 0
-								  : location->offset + bias_of(module);
+		message.address = address_of(location, module);
 		message.is_folded = location->is_folded;
 		const struct line *own = profile_lines(profile, location, &message.n_line);
 		vec_reserve(&lines, message.n_line);

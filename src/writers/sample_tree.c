@@ -8,19 +8,19 @@
 enum { MAX_NESTING = 1024 };
 
 /* Where a location's counts go. */
-struct placement {
+struct count_destination {
 	struct instance *outermost, *innermost; /* NULL if it has no place */
 	uint32_t line;                          /* index in the innermost's lines, or NO_ID */
 	uint32_t factor;                        /* the copies that unrolling or vectorizing made of its code */
 	bool is_known;
 };
 
-struct builder {
+struct sample_tree_builder {
 	struct sample_tree *tree;
 	const struct profile *profile;
 	const bool *is_program;
 	enum tree_dialect dialect;
-	struct placement *placements;
+	struct count_destination *placements;
 	struct pair_map linker_name_by_name;
 	struct intern_table instance_keys, line_keys, target_keys;
 	VEC(struct instance *) instances;
@@ -32,8 +32,12 @@ static uint32_t take_component(uint32_t *packed)
 {
 	uint32_t bits = *packed >> 1;
 	bool is_zero = *packed & 1, is_long = bits & 32;
-	*packed >>= is_zero ? 1 : is_long ? 14 : 7;
-	return is_zero ? 0 : (bits & 31) | (is_long ? bits >> 1 & 0xfe0 : 0);
+	if (is_zero) {
+		*packed >>= 1;
+		return 0;
+	}
+	*packed >>= is_long ? 14 : 7;
+	return (bits & 31) | (is_long ? bits >> 1 & 0xfe0 : 0);
 }
 
 /* Such a name could be taken for another kind of line in LLVM's text format. */
@@ -73,14 +77,22 @@ static const char *without_scopes(const char *name)
 	return name;
 }
 
+/* A function that has only its plain name takes the linker's name of its namesake, if there is exactly one. */
+static string_id linker_name_of(struct sample_tree_builder *b, const struct function *function)
+{
+	if (!function->system_name)
+		return function->name;
+	if (function->system_name != function->name)
+		return function->system_name;
+	uint32_t known = pair_map_get(&b->linker_name_by_name, 0, function->name);
+	return known != NO_ID && known ? known : function->name;
+}
+
 /* The name that the compiler will look for, without the suffixes of the copies that it makes. NULL if there is none. */
-static const char *compiler_name(struct builder *b, const struct line *line)
+static const char *compiler_name(struct sample_tree_builder *b, const struct line *line)
 {
 	const struct function *function = &b->profile->functions.items[line->function];
-	uint32_t known = function->system_name == function->name
-				 ? pair_map_get(&b->linker_name_by_name, 0, function->name)
-				 : NO_ID;
-	string_id id = known != NO_ID && known ? known : function->system_name ? function->system_name : function->name;
+	string_id id = linker_name_of(b, function);
 	const char *name = profile_text(b->profile, id), *unique = strstr(name, ".__uniq.");
 	if (b->dialect != FOR_LLVM)
 		name = without_scopes(name);
@@ -91,7 +103,7 @@ static const char *compiler_name(struct builder *b, const struct line *line)
 }
 
 /* A PDB gives inlined functions no linker's name, but a copy that was not inlined may have one. 0 marks overloads. */
-static void gather_linker_names(struct builder *b)
+static void gather_linker_names(struct sample_tree_builder *b)
 {
 	vec_each (function, &b->profile->functions) {
 		if (*profile_text(b->profile, function->system_name) != '?')
@@ -102,8 +114,7 @@ static void gather_linker_names(struct builder *b)
 	}
 }
 
-/* The part of DWARF's discriminator by which the compiler will look a line up. Sets `factor` if that is packed in too.
- */
+/* The part of a discriminator by which the compiler looks a line up. Sets `factor` if that is packed in too. */
 static uint32_t base_discriminator(enum tree_dialect dialect, uint32_t packed, uint32_t *factor)
 {
 	switch (dialect) {
@@ -122,7 +133,8 @@ static uint32_t base_discriminator(enum tree_dialect dialect, uint32_t packed, u
 	}
 }
 
-static bool position_of(const struct builder *b, const struct line *line, struct position *position, uint32_t *factor)
+static bool position_of(const struct sample_tree_builder *b, const struct line *line, struct position *position,
+			uint32_t *factor)
 {
 	int64_t start = b->profile->functions.items[line->function].start_line;
 	position->offset = (uint32_t)((uint64_t)line->line - (uint64_t)start) & 0xffff;
@@ -130,7 +142,8 @@ static bool position_of(const struct builder *b, const struct line *line, struct
 	return line->line && start;
 }
 
-static struct instance *child_of(struct builder *b, struct instance *parent, struct position site, const char *name)
+static struct instance *child_of(struct sample_tree_builder *b, struct instance *parent, struct position site,
+				 const char *name)
 {
 	const uint64_t key[] = {(uintptr_t)parent, (uintptr_t)name, site.offset, site.discriminator};
 	uint32_t index = intern(&b->instance_keys, key, sizeof key);
@@ -143,7 +156,7 @@ static struct instance *child_of(struct builder *b, struct instance *parent, str
 	return b->instances.items[index];
 }
 
-static uint32_t line_of(struct builder *b, struct instance *instance, struct position position)
+static uint32_t line_of(struct sample_tree_builder *b, struct instance *instance, struct position position)
 {
 	const uint64_t key[] = {(uintptr_t)instance, position.offset, position.discriminator};
 	uint32_t index = intern(&b->line_keys, key, sizeof key);
@@ -154,13 +167,13 @@ static uint32_t line_of(struct builder *b, struct instance *instance, struct pos
 	return b->line_indexes.items[index];
 }
 
-static const struct placement *place(struct builder *b, uint32_t id)
+static const struct count_destination *place(struct sample_tree_builder *b, uint32_t id)
 {
-	struct placement *placement = &b->placements[id];
+	struct count_destination *placement = &b->placements[id];
 	const struct location *location = &b->profile->locations.items[id];
 	if (placement->is_known)
 		return placement;
-	*placement = (struct placement){.line = NO_ID, .is_known = true};
+	*placement = (struct count_destination){.line = NO_ID, .is_known = true};
 	size_t count;
 	const struct line *lines = profile_lines(b->profile, location, &count);
 	if (location->module == NO_ID || !b->is_program[location->module] || count > MAX_NESTING)
@@ -182,9 +195,9 @@ static const struct placement *place(struct builder *b, uint32_t id)
 }
 
 /* A count stands for how often a line ran, so its busiest instruction gives it, not the sum of all. */
-static void count_instruction(struct builder *b, uint32_t location, uint64_t count)
+static void count_instruction(struct sample_tree_builder *b, uint32_t location, uint64_t count)
 {
-	const struct placement *placement = place(b, location);
+	const struct count_destination *placement = place(b, location);
 	if (!placement->innermost)
 		return;
 	struct line_count *line = &placement->innermost->lines.items[placement->line];
@@ -193,7 +206,8 @@ static void count_instruction(struct builder *b, uint32_t location, uint64_t cou
 	line->count = MAX(line->count, count);
 }
 
-static struct call_target *target_of(struct builder *b, const struct placement *site, const struct instance *callee)
+static struct call_target *target_of(struct sample_tree_builder *b, const struct count_destination *site,
+				     const struct instance *callee)
 {
 	struct line_count *line = &site->innermost->lines.items[site->line];
 	const uint64_t key[] = {(uintptr_t)site->innermost, site->line, (uintptr_t)callee};
@@ -206,10 +220,10 @@ static struct call_target *target_of(struct builder *b, const struct placement *
 }
 
 /* Returns the callee, or NULL. */
-static struct instance *count_call(struct builder *b, const struct branch_count *call)
+static struct instance *count_call(struct sample_tree_builder *b, const struct branch_count *call)
 {
 	struct instance *callee = place(b, call->to)->outermost;
-	const struct placement *site = place(b, call->from);
+	const struct count_destination *site = place(b, call->from);
 	if (!callee || !site->innermost)
 		return callee;
 	uint64_t *count = &target_of(b, site, callee)->count;
@@ -217,7 +231,7 @@ static struct instance *count_call(struct builder *b, const struct branch_count 
 	return callee;
 }
 
-static bool count_branch_records(struct builder *b)
+static bool count_branch_records(struct sample_tree_builder *b)
 {
 	bool has_any = false;
 	vec_each (counted, &b->profile->branch_counts.list)
@@ -280,7 +294,7 @@ static uint64_t estimate_head(const struct instance *instance, uint64_t *first_p
 	return head;
 }
 
-static void count_stacks(struct builder *b)
+static void count_stacks(struct sample_tree_builder *b)
 {
 	struct branch_counts counts = {0};
 	gather_stacks(b->profile, b->is_program, &counts);
@@ -296,7 +310,7 @@ static void count_stacks(struct builder *b)
 	/* A call is seldom sampled itself, but ran about as often as what it called was entered. */
 	vec_each (counted, &counts.list) {
 		const struct instance *callee = counted->to == NO_ID ? NULL : place(b, counted->to)->outermost;
-		const struct placement *site = place(b, counted->from);
+		const struct count_destination *site = place(b, counted->from);
 		if (!callee || !site->innermost)
 			continue;
 		uint64_t calls = target_of(b, site, callee)->count;
@@ -373,7 +387,10 @@ static const char *program_path(const struct profile *profile, const bool *is_pr
 	return "the program";
 }
 
-/* A PDB has no discriminators to lose. Go's tables outrank the DWARF of a program's C code, but it is read too. */
+/*
+ * Whether a module was named without its DWARF, and so has no discriminators. A PDB never has any, so nothing is
+ * missing there. A Go program's DWARF is read for its C code, though the names come from Go's tables.
+ */
 static bool lacks_its_dwarf(const struct module *module)
 {
 	if (module->kind == MODULE_PE && !module->code.gcc_version)
@@ -400,8 +417,8 @@ bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, 
 		       enum tree_dialect dialect, struct error *err)
 {
 	*tree = (struct sample_tree){0};
-	struct builder b = {tree, profile, is_program, dialect,
-			    .placements = xcalloc(profile->locations.count, sizeof *b.placements)};
+	struct sample_tree_builder b = {tree, profile, is_program, dialect,
+					.placements = xcalloc(profile->locations.count, sizeof *b.placements)};
 	gather_linker_names(&b);
 	if (!count_branch_records(&b))
 		count_stacks(&b);

@@ -43,8 +43,7 @@ struct sample_tree {
 	struct intern_table names;
 };
 
-/* `is_program` has a flag for each module. Fails if none of their samples has a line. Deinit the tree in either case.
- */
+/* `is_program` has a flag for each module. Fails if none of their samples has a line. Always deinit the tree. */
 bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, const bool *is_program,
 		       enum tree_dialect dialect, struct error *err);
 void sample_tree_deinit(struct sample_tree *tree);

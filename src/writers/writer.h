@@ -1,4 +1,7 @@
-/* The output formats. Each is a table of functions with a line in registry.c. */
+/*
+ * The output formats. Each is a `struct writer` with a line in registry.c. A writer gets a finished profile and only
+ * encodes it. What it needs from earlier stages it declares in its fields, so those stages know no format by name.
+ */
 #pragma once
 
 #include "base/os/output.h"

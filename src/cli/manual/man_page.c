@@ -5,11 +5,26 @@
 #include "cli/options.h"
 
 /* Prints `text` so that roff takes none of it for markup, and a copied option still works in a shell. */
+/* NULL if the character stands for itself. */
+static const char *roff_escape(char character)
+{
+	switch (character) {
+	case '-':
+		return "\\-";
+	case '\\':
+		return "\\e";
+	case '\'':
+		return "\\(aq";
+	default:
+		return NULL;
+	}
+}
+
 static void print_roff(const char *before, const char *text, const char *after)
 {
 	printf("%s%s", before, *text == '.' ? "\\&" : "");
 	for (; *text; text++) {
-		const char *escape = *text == '-' ? "\\-" : *text == '\\' ? "\\e" : *text == '\'' ? "\\(aq" : NULL;
+		const char *escape = roff_escape(*text);
 		if (escape)
 			fputs(escape, stdout);
 		else

@@ -2,45 +2,53 @@
 
 #include "writers/plain_stacks.h"
 
-struct step {
+struct tree_step {
 	uint32_t frame, place;
 };
 
 /* A location's steps, outermost first. Empty until the location is first used. */
-struct step_run {
+struct tree_step_range {
 	size_t first, count;
 };
 
-struct builder {
+struct call_tree_builder {
 	struct call_tree *tree;
 	const struct profile *profile;
-	struct step_run *runs;
-	VEC(struct step) steps;
+	struct tree_step_range *runs;
+	VEC(struct tree_step) steps;
 	struct pair_map children; /* node and frame to node */
 	struct pair_map tallies;  /* node and place to an index into place_weights */
 	u64_vec place_weights;
 };
 
-static struct step add_step(struct call_tree *tree, const char *name, const char *module, uint32_t flags,
-			    const char *file, int64_t line)
+static struct tree_step add_step(struct call_tree *tree, const char *name, const char *module, uint32_t flags,
+				 const char *file, int64_t line)
 {
 	struct tree_frame frame = {.flags = flags};
 	frame.name = intern_text(&tree->texts, name);
 	frame.module = intern_text(&tree->texts, module);
 	struct tree_place place = {intern_text(&tree->texts, file), (uint64_t)MAX(line, 0)};
-	return (struct step){intern(&tree->frames, &frame, sizeof frame), intern(&tree->places, &place, sizeof place)};
+	return (struct tree_step){intern(&tree->frames, &frame, sizeof frame),
+				  intern(&tree->places, &place, sizeof place)};
 }
 
-static struct step_run steps_of(struct builder *b, uint32_t location)
+static uint32_t flags_of(const struct module *module)
+{
+	if (!module)
+		return FRAME_WITHOUT_MODULE;
+	return module->in_kernel ? FRAME_KERNEL : 0;
+}
+
+static struct tree_step_range steps_of(struct call_tree_builder *b, uint32_t location)
 {
 	if (b->runs[location].count)
 		return b->runs[location];
 	const struct profile *profile = b->profile;
 	const struct module *module = profile_module_of(profile, location);
-	uint32_t flags = !module ? FRAME_WITHOUT_MODULE : module->in_kernel ? FRAME_KERNEL : 0;
+	uint32_t flags = flags_of(module);
 	size_t count;
 	const struct line *lines = profile_lines(profile, &profile->locations.items[location], &count);
-	b->runs[location] = (struct step_run){b->steps.count, MAX(count, 1)};
+	b->runs[location] = (struct tree_step_range){b->steps.count, MAX(count, 1)};
 	for (size_t i = MAX(count, 1); i--; flags |= FRAME_INLINED) {
 		const struct line *line = count ? &lines[i] : NULL;
 		AUTO_FREE char *name = plain_frame_name(profile, location, line);
@@ -51,7 +59,7 @@ static struct step_run steps_of(struct builder *b, uint32_t location)
 	return b->runs[location];
 }
 
-static uint32_t descend(struct builder *b, uint32_t parent, struct step step, uint64_t weight)
+static uint32_t descend(struct call_tree_builder *b, uint32_t parent, struct tree_step step, uint64_t weight)
 {
 	uint32_t child = pair_map_get(&b->children, parent, step.frame);
 	if (child == NO_ID) {
@@ -74,13 +82,13 @@ static uint32_t descend(struct builder *b, uint32_t parent, struct step step, ui
 	return child;
 }
 
-static void add_sample(struct builder *b, const struct sample *sample, uint64_t weight)
+static void add_sample(struct call_tree_builder *b, const struct sample *sample, uint64_t weight)
 {
 	uint32_t node = 0;
 	if (!sample->depth)
 		node = descend(b, 0, add_step(b->tree, UNKNOWN_MODULE_NAME, "", FRAME_WITHOUT_MODULE, "", 0), weight);
 	for (uint32_t level = sample->depth; level--;) {
-		struct step_run run = steps_of(b, sample->frames[level]);
+		struct tree_step_range run = steps_of(b, sample->frames[level]);
 		for (size_t i = run.first; i < run.first + run.count; i++)
 			node = descend(b, node, b->steps.items[i], weight);
 	}
@@ -89,8 +97,9 @@ static void add_sample(struct builder *b, const struct sample *sample, uint64_t 
 
 bool call_tree_build(struct call_tree *tree, const struct profile *profile, uint32_t column, struct error *err)
 {
-	struct builder b = {
-		.tree = tree, .profile = profile, .runs = xcalloc(profile->locations.count, sizeof(struct step_run))};
+	struct call_tree_builder b = {.tree = tree,
+				      .profile = profile,
+				      .runs = xcalloc(profile->locations.count, sizeof(struct tree_step_range))};
 	vec_push(&b.steps, add_step(tree, "all", "", FRAME_WITHOUT_MODULE, "", 0));
 	vec_push(&tree->nodes, (struct tree_node){0});
 	bool ok = true;
