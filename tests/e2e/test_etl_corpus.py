@@ -82,6 +82,7 @@ def test_leaves(name):
     assert profile.tally(lambda sample: module_name(sample.locations[0])) == wanted["leaf_samples_per_module"]
     leaves = profile.tally(
         lambda sample: (sample.labels["pid"], module_name(sample.locations[0]), sample.locations[0].address))
+    assert wanted["busiest_process_top_leaves"]
     for leaf in wanted["busiest_process_top_leaves"]:
         assert leaves.get((wanted["busiest_process"]["pid"], leaf["module"], int(leaf["rva"], 16))) == leaf["samples"]
 

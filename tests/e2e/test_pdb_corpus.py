@@ -57,6 +57,7 @@ def resolve(pdb, rvas, size=0x1000000):
 def test_every_frame_matches(name):
     expected = {rva: [(function, file, int(line or 0), int(start or 0)) for _, function, file, line, start, _ in rows]
                 for rva, rows in table(f"{name}.tsv").items()}
+    assert expected
     found = resolve(pdb_named(name), expected)
     assert {rva: [(frame.function, frame.file, frame.line, frame.start_line) for frame in frames]
             for rva, frames in found.items()} == expected
@@ -66,6 +67,7 @@ def test_every_frame_matches(name):
 def test_folded_code_gets_one_of_its_names(name):
     acceptable = table(f"{name}.folded.tsv")
     found = resolve(pdb_named(name), acceptable)
+    assert acceptable
     for rva, names in acceptable.items():
         assert [found[rva][-1].function] in names
 
