@@ -3,9 +3,11 @@ unit_tests = [
   'base',
   'collect',
   'instructions',
+  'merge',
   'parallel',
   'pdb',
   'session',
+  'validate',
   'xpress',
 ]
 

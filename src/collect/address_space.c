@@ -56,7 +56,7 @@ static struct address_space *new_node(struct mapping mapping)
 	return node;
 }
 
-/* Trades a hold on `node` for a node that may be changed. */
+/* Copy on write: gives up a reference to `node`, and returns an equal node that is not shared. */
 static struct address_space *own(struct address_space *node)
 {
 	if (node->holders == 1)

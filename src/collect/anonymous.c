@@ -42,7 +42,8 @@ static bool survives(const struct process *process, const struct dsos *dsos, con
 		return false;
 	if (text_starts_with(path_base_name(path_of(dsos, old)), "jitted-")) /* from `perf inject --jit` */
 		return true;
-	/* Unmapping is not recorded, so memory over a library may just as well have followed its dlclose. */
+	/* Memory over a file is either its text, copied onto huge pages, or unrelated: unmapping is not recorded, so a
+	 * library may have been closed. Keep the file only where the signs point to huge pages. */
 	return fills_huge_pages(memory) &&
 	       (old->backing == process->program || text_starts_with(path_of(dsos, memory), "/anon_hugepage"));
 }
@@ -61,19 +62,26 @@ void anonymous_map(struct process *process, const struct dsos *dsos, struct mapp
 	map_part(process, memory, from, end);
 }
 
+/* Whether a symbol may replace `old`, which is NULL where nothing is mapped. */
+static bool is_within_reach(const struct dsos *dsos, const struct mapping *old, enum symbol_reach reach)
+{
+	if (old && is_file(dsos, old))
+		return false;
+	if (!old || !old->executable)
+		return reach == REACH_ALL_BUT_FILES;
+	return !old->symbol || reach != REACH_UNNAMED_MEMORY;
+}
+
 void anonymous_map_symbol(struct process *process, const struct dsos *dsos, struct mapping symbol,
 			  enum symbol_reach reach)
 {
 	for (uint64_t at = symbol.start, end; at < symbol.end; at = end) {
 		const struct mapping *old = address_space_next(process->space, at);
 		bool is_gap = !old || old->start > at;
-		end = !old ? symbol.end : is_gap ? old->start : old->end;
-		bool takes = reach == REACH_ALL_BUT_FILES;
-		if (!is_gap && is_file(dsos, old))
-			takes = false;
-		else if (!is_gap && old->executable)
-			takes = !old->symbol || reach != REACH_UNNAMED_MEMORY;
-		if (takes)
+		end = symbol.end;
+		if (old)
+			end = is_gap ? old->start : old->end;
+		if (is_within_reach(dsos, is_gap ? NULL : old, reach))
 			map_part(process, symbol, at, end);
 	}
 }

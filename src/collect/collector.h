@@ -1,4 +1,15 @@
-/* Follows one recording's processes and address spaces, and adds its samples up into a profile. */
+/*
+ * Follows one recording's processes and address spaces, and adds its samples up into a profile.
+ *
+ * A reader reports forks, mappings and samples in time order. For each sample the collector applies the user's
+ * selection, looks up each address in the mappings of that moment, and adds the stack to the equal one if it has been
+ * seen before. Addresses become a DSO and an offset, so one binary in many processes has one set of locations, and
+ * memory follows the number of distinct stacks, not the length of the recording.
+ *
+ * A sample whose stack comes later, or has to be unwound, holds a ticket: a copy-on-write share of its address space.
+ * Modules and columns are made last, in collector_finish, since a recording may give build ids after the mappings, and
+ * only then is it known which events have samples.
+ */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,7 @@
-/* Everything that a recording mapped. A DSO becomes one of the profile's modules once a sample touches it. */
+/*
+ * Everything that a recording mapped: executables, libraries, the kernel and anonymous memory. As in perf, each is
+ * called a DSO. Most are never sampled, so only those that a location lies in become the profile's modules.
+ */
 #pragma once
 
 #include "collect/events.h"

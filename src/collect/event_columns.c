@@ -47,7 +47,7 @@ void recorded_events_deinit(recorded_event_vec *events)
 	vec_free(events);
 }
 
-/* One event with its copies. */
+/* The count and period columns of one event, which on a hybrid CPU is recorded once for each core type. */
 struct column_pair {
 	const struct recorded_event *event;
 	uint64_t samples, period;

@@ -1,4 +1,7 @@
-/* Turns the addresses of a stack into the profile's locations. */
+/*
+ * Turns the addresses of a stack into the profile's locations. Consecutive stacks of a thread mostly share their outer
+ * frames, so recent stacks are remembered, and only the frames that differ are looked up in the address space.
+ */
 #pragma once
 
 #include "collect/address_space.h"
@@ -6,10 +9,10 @@
 
 enum { RECENT_STACK_COUNT = 32 };
 
-/* A thread's next stack mostly begins as its last did. */
 struct recent_stack {
 	uint64_t versions;
-	VEC(struct located_frame) callers; /* outermost first; a leaf is placed by another rule */
+	VEC(struct located_frame)
+		callers; /* outermost first; without the leaf, which unlike a caller may lie in data */
 };
 
 struct frame_resolver {

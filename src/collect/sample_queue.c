@@ -1,17 +1,17 @@
 #include "collect/sample_queue.h"
 
-enum { RECENT_STACKS = 1 << 17, TRIAL_SAMPLES = 1 << 15, RESTING_SAMPLES = 1 << 18 };
+enum { RECENT_STACKS = 1 << 17, TRIAL_SAMPLES = 1 << 15, SKIPPED_SAMPLES = 1 << 18 };
 
 enum { BATCH_SAMPLES = 1 << 13, BATCH_FRAMES = 1 << 17 };
 
 bool sample_queue_wants_fingerprint(struct sample_queue *queue)
 {
-	if (queue->resting) {
-		queue->resting--;
+	if (queue->samples_to_skip) {
+		queue->samples_to_skip--;
 		return false;
 	}
 	if (++queue->asked == TRIAL_SAMPLES) {
-		queue->resting = queue->hits < TRIAL_SAMPLES / 2 ? RESTING_SAMPLES : 0;
+		queue->samples_to_skip = queue->hits < TRIAL_SAMPLES / 2 ? SKIPPED_SAMPLES : 0;
 		queue->asked = queue->hits = 0;
 	}
 	return true;

@@ -26,7 +26,7 @@ struct sample_queue {
 	unsigned jobs;
 	struct sample_batch filling;
 	struct fingerprint *recent;
-	uint32_t asked, hits, resting;
+	uint32_t asked, hits, samples_to_skip;
 
 	struct background adder;
 	struct sample_batch adding;

@@ -10,7 +10,8 @@ enum { COFF_CODE = 0x20, COFF_EXECUTABLE = 0x20000000, MAP_EXECUTABLE = 4, MAX_M
 
 static bool read_modules(struct pdb *pdb, struct cursor list)
 {
-	/* A stream serves one module, or else a small file could have itself parsed thousands of times. */
+	/* Each stream may belong to one module only. Otherwise a small file could make us parse one stream thousands of
+	 * times. */
 	AUTO_FREE bool *is_taken = xcalloc(STREAM_ABSENT + 1, sizeof *is_taken);
 	pdb->facts.has_only_publics = true;
 	while (cursor_left(&list) && pdb->modules.count < MAX_MODULES) {

@@ -77,7 +77,7 @@ static bool read_blocks(struct pdb_line_table *table)
 		struct cursor block = cursor_split(&blocks, (uint64_t)cursor_u32(&blocks) - BLOCK_HEADER_SIZE);
 		struct cursor entries = cursor_split_array(&block, count, 8);
 		if (entries.failed) {
-			/* The lines before a lost block would seem to reach over its code. */
+			/* If a block is damaged, the lines before it would wrongly cover its code. */
 			table->lines.count = 0;
 			return false;
 		}

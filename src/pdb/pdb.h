@@ -1,4 +1,12 @@
-/* Microsoft's debug format. This folder needs only src/base. */
+/*
+ * Reads Microsoft's PDB debug format. This folder needs only src/base.
+ *
+ * A PDB is a container of numbered streams (msf.h). The DBI stream says which module, that is which object file, each
+ * range of the image came from. To resolve an address, the reader parses that module's stream alone, finds the
+ * procedure and the line, and then follows the inline sites inwards; their names come from the id and type streams.
+ * Public symbols name what no procedure covers. A profile touches few of a large PDB's modules, so each part is loaded
+ * on first use.
+ */
 #pragma once
 
 #include "base/cursor.h"

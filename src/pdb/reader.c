@@ -163,7 +163,7 @@ static size_t add_inlined(struct pdb_reader *reader, const struct address_owner 
 	for (uint32_t site = 0; (range = pdb_inline_at(owner->module, owner->chunk->procedure, site, rva));
 	     site = range->site) {
 		const char *name = inlinee_name(reader, owner, range->inlinee);
-		/* To go on past a call that has no name would make up an edge. */
+		/* Stop at an inlined call without a name: skipping it would show a call that was never made. */
 		if (!name)
 			break;
 		if (count == capacity) {

@@ -153,7 +153,7 @@ static void sort_contents(struct profile *profile)
 
 struct profile *profile_make_canonical(struct profile *profile)
 {
-	/* Events kept samples apart while columns could still be dropped. */
+	/* No more columns will be dropped, so samples that differ only in their event can be joined. */
 	vec_each (sample, &profile->samples)
 		sample->event = 0;
 	struct profile *copy = profile_copy(profile);

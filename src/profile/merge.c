@@ -286,7 +286,7 @@ static uint32_t match_column(struct profile *into, uint32_t column, struct profi
 	return match;
 }
 
-/* Where inputs order their columns differently neither may win, so they go by name, with "samples" first. */
+/* If inputs order their columns differently, sort them by name with "samples" first, whichever input came first. */
 static int compare_columns(const void *a, const void *b, void *context)
 {
 	const struct profile *profile = context;

@@ -1,3 +1,10 @@
+/*
+ * Adds profiles together. First the columns are matched by type and converted to the finer unit, and those that not
+ * both have are dropped. Then the tables are copied in the order in which they refer to each other (strings, modules,
+ * functions, lines, locations, labels, samples), each with a map from old indexes to new. Adding to a table finds an
+ * equal entry if there is one, and that is what joins the two. Where only one value can be kept, a rule that ignores
+ * the order of inputs picks it.
+ */
 #pragma once
 
 #include "base/warnings.h"

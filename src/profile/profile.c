@@ -225,7 +225,7 @@ void module_widen_range(struct module *module, const struct module *other)
 	module->range.is_stated |= other->range.is_stated;
 }
 
-/* Every choice here is the same whichever module came first. */
+/* Each field is chosen by a rule that ignores which module came first, so that the order of inputs does not matter. */
 static void widen_module(const struct profile *profile, struct module *known, const struct module *other)
 {
 	if (other->path != known->path) {

@@ -1,6 +1,10 @@
 /*
- * The model that every stage works on. Things refer to each other by index, and each distinct thing is stored once.
- * Strings are raw bytes, so that paths still open; writers make them UTF-8. For one thread at a time, or for any
+ * The model that every stage works on. As in pprof, a sample is a stack of locations with a row of values, and a
+ * location has lines, which name functions. Unlike in pprof, a location is a module and an offset, not an address, so
+ * runs of one binary share their locations wherever it was loaded.
+ *
+ * Things refer to each other by index, and each distinct thing is stored once. validate.h checks the indexes. Strings
+ * are raw bytes, so that paths still open; writers make them UTF-8. A profile is for one thread at a time, or for any
  * number that only read.
  */
 #pragma once

@@ -37,6 +37,23 @@ bool profile_input_read(struct source *input, byte_vec *bytes, struct error *err
 	return true;
 }
 
+/* Decides what offsets in the module count from, as enum module_kind describes. */
+static void set_base(struct profile *profile, struct module *module, const struct stated_mapping *mapping)
+{
+	const char *path = profile_text(profile, mapping->path);
+	if (module->kind == MODULE_FILE || module->kind == MODULE_VDSO || module->kind == MODULE_PE) {
+		module->range.bias = mapping->start - mapping->offset;
+	} else if (module->kind == MODULE_KERNEL_MODULE) {
+		module->range.bias = mapping->start;
+	} else if (module->kind == MODULE_MEMORY) {
+		module->memory_start = mapping->start;
+	} else if (kernel_anchor_of(path) && mapping->start &&
+		   (!mapping->offset || mapping->offset == mapping->start)) {
+		module->anchor = profile_intern(profile, kernel_anchor_of(path));
+		module->range.bias = mapping->start;
+	}
+}
+
 struct module module_from_stated_mapping(struct profile *profile, const struct stated_mapping *mapping)
 {
 	const char *path = profile_text(profile, mapping->path);
@@ -48,17 +65,7 @@ struct module module_from_stated_mapping(struct profile *profile, const struct s
 	module.kind = is_nameless_file ? MODULE_FILE : module_kind_of(path, module.in_kernel);
 	if (mapping_looks_like_windows(path, profile_text(profile, mapping->build_id)))
 		module.kind = MODULE_PE;
-	if (module.kind == MODULE_FILE || module.kind == MODULE_VDSO || module.kind == MODULE_PE) {
-		module.range.bias = mapping->start - mapping->offset;
-	} else if (module.kind == MODULE_KERNEL_MODULE) {
-		module.range.bias = mapping->start;
-	} else if (module.kind == MODULE_MEMORY) {
-		module.memory_start = mapping->start;
-	} else if (kernel_anchor_of(path) && mapping->start &&
-		   (!mapping->offset || mapping->offset == mapping->start)) {
-		module.anchor = profile_intern(profile, kernel_anchor_of(path));
-		module.range.bias = mapping->start;
-	}
+	set_base(profile, &module, mapping);
 	module.range.first_offset = mapping->start - module.range.bias;
 	module.range.end_offset = mapping->limit - module.range.bias;
 	module.range.is_stated = true;

@@ -1,4 +1,7 @@
-/* pprof profiles. The long fields are found first and then unpacked one element at a time, each after those it needs.
+/*
+ * Reads pprof profiles. Unpacking the whole message at once would take many times its size in memory. So a first pass
+ * only notes where each string, mapping, function, location and sample lies. They are then unpacked one at a time, in
+ * that order, so that whatever an element refers to has been read.
  */
 #include "readers/pprof.h"
 
@@ -14,7 +17,7 @@
 
 enum wire_type { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_BYTES = 2, WIRE_32_BITS = 5 };
 enum { PPROF_PERIOD_TYPE = 11, PPROF_COMMENT = 13, PPROF_LAST_FIELD = 15 };
-/* A few bytes of either can stand for a hundred in memory. */
+/* A few bytes in the file can unpack to a hundred in memory, so both the count and the size of elements are bounded. */
 enum { MAX_ELEMENTS = 1 << 25, MAX_ELEMENT_MIB = 4, MAX_ELEMENT_SIZE = MAX_ELEMENT_MIB << 20 };
 
 struct element_span {
@@ -31,7 +34,7 @@ struct pprof_decoder {
 
 	VEC(string_id) strings;
 	struct pair_map index_by_id; /* grouped by field */
-	u64_vec biases;              /* of each mapping, which its module's may not be */
+	u64_vec biases;              /* of each mapping; mappings that join into one module may differ in it */
 	u32_vec modules;
 	struct module_comments module_comments;
 	u32_vec counting_columns, frames;
@@ -48,17 +51,25 @@ static bool has_possible_wire_type(uint64_t field, uint64_t wire)
 	return field && wire == (field <= PPROF_STRING || field == PPROF_PERIOD_TYPE ? WIRE_BYTES : WIRE_VARINT);
 }
 
+/* A varint is skipped, and gives no content. */
+static inline struct cursor take_content(struct cursor *c, uint64_t wire)
+{
+	if (wire == WIRE_BYTES)
+		return cursor_split(c, cursor_uleb(c));
+	if (wire == WIRE_VARINT) {
+		cursor_uleb(c);
+		return cursor_split(c, 0);
+	}
+	return cursor_split(c, wire == WIRE_64_BITS ? 8 : 4);
+}
+
 /* Returns the field's number, or 0 if no Profile has such a field. The cursor fails if the field is cut short. */
 static inline uint64_t take_field(struct cursor *c, struct cursor *content)
 {
 	uint64_t key = cursor_uleb(c), wire = key & 7;
 	if (!has_possible_wire_type(key >> 3, wire))
 		return 0;
-	uint64_t number = wire == WIRE_VARINT || wire == WIRE_BYTES ? cursor_uleb(c) : 0;
-	*content = cursor_split(c, wire == WIRE_BYTES     ? number
-				   : wire == WIRE_64_BITS ? 8
-				   : wire == WIRE_32_BITS ? 4
-							  : 0);
+	*content = take_content(c, wire);
 	return key >> 3;
 }
 

@@ -1,4 +1,8 @@
-/* The input formats. Each is a table of functions with a line in registry.c, and is recognised by content. */
+/*
+ * The input formats. Each is a table of functions with a line in registry.c, and is recognised by its leading bytes,
+ * never by its name. A reader of recordings (perf, ETW) puts their events into time order and reports them to a
+ * collector. A reader of finished profiles (pprof, gperftools) fills the model directly. Neither looks up symbols.
+ */
 #pragma once
 
 #include "base/source.h"

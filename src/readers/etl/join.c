@@ -3,7 +3,7 @@
 #include "profile/samples.h"
 
 /* A sample's first half has been seen to come 0.43 s late. */
-enum { PATIENCE_SECONDS = 2, MAX_OPEN_PER_THREAD = 1 << 15, SYSTEM_PID = 4 };
+enum { STACK_TIMEOUT_SECONDS = 2, MAX_OPEN_PER_THREAD = 1 << 15, SYSTEM_PID = 4 };
 
 struct joined_thread *joiner_thread(struct joiner *j, uint32_t tid, unsigned cpu)
 {
@@ -29,7 +29,7 @@ static struct raw_frame frame_at(const struct joiner *j, uint64_t address, bool 
 static void close_oldest(struct joiner *j, struct joined_thread *thread)
 {
 	struct open_sample *sample = open_at(j, thread, thread->first_open);
-	if (sample->is_wrong)
+	if (sample->has_bad_stack)
 		sample->kernel.count = sample->user.count = 0;
 	vec_reserve(&j->frames, 1 + sample->kernel.count + sample->user.count);
 	struct raw_frame *next = j->frames.items;
@@ -53,17 +53,21 @@ static void close_oldest(struct joiner *j, struct joined_thread *thread)
 	}
 }
 
-static bool is_settled(const struct joiner *j, const struct open_sample *sample, uint64_t now)
+/* Whether no more of the sample's stack is expected. */
+static bool is_complete(const struct joiner *j, const struct open_sample *sample, uint64_t now)
 {
-	return !sample->awaits_user_half && (sample->kernel.count || sample->user.count ||
-					     (now - sample->ticks) / PATIENCE_SECONDS > j->ticks_per_second);
+	if (sample->awaits_user_half)
+		return false;
+	if (sample->kernel.count || sample->user.count)
+		return true;
+	return (now - sample->ticks) / STACK_TIMEOUT_SECONDS > j->ticks_per_second;
 }
 
 void joiner_add_sample(struct joiner *j, struct joined_thread *thread, const struct sample_event *event, uint64_t ticks,
 		       uint64_t ip)
 {
 	while (thread->open.count && (thread->open.count - thread->first_open >= MAX_OPEN_PER_THREAD ||
-				      is_settled(j, open_at(j, thread, thread->first_open), ticks)))
+				      is_complete(j, open_at(j, thread, thread->first_open), ticks)))
 		close_oldest(j, thread);
 	struct sample_ticket ticket;
 	if (!collector_open_sample(j->collector, event, &ticket))
@@ -79,10 +83,10 @@ void joiner_add_sample(struct joiner *j, struct joined_thread *thread, const str
 }
 
 /* Of the samples with that timestamp, the latest that lacks the half; or else the latest. */
-static struct open_sample *named_sample(const struct joiner *j, const struct joined_thread *thread, uint64_t stamp,
-					bool user_half)
+static struct open_sample *sample_at_timestamp(const struct joiner *j, const struct joined_thread *thread,
+					       uint64_t stamp, bool user_half)
 {
-	enum { MAX_TWINS = 16 };
+	enum { MAX_EQUAL_TIMESTAMPS = 16 };
 	size_t low = thread->first_open;
 	for (size_t high = thread->open.count; low < high;) {
 		size_t middle = low + (high - low) / 2;
@@ -92,7 +96,8 @@ static struct open_sample *named_sample(const struct joiner *j, const struct joi
 			high = middle;
 	}
 	struct open_sample *latest = NULL;
-	for (size_t i = low; i > thread->first_open && low - i < MAX_TWINS && open_at(j, thread, i - 1)->ticks == stamp;
+	for (size_t i = low;
+	     i > thread->first_open && low - i < MAX_EQUAL_TIMESTAMPS && open_at(j, thread, i - 1)->ticks == stamp;
 	     i--) {
 		struct open_sample *sample = open_at(j, thread, i - 1);
 		if (!(user_half ? sample->user.count : sample->kernel.count))
@@ -120,8 +125,8 @@ static void append_fragment(u64_vec *half, struct cursor frames, unsigned pointe
 static void check_keyed_half(struct joiner *j, struct open_sample *sample, const u64_vec *half)
 {
 	bool holds_leaf = (sample->ip >= j->first_kernel_address) == (half == &sample->kernel);
-	if (holds_leaf && half->count && half->items[0] != sample->ip && !sample->is_wrong) {
-		sample->is_wrong = true;
+	if (holds_leaf && half->count && half->items[0] != sample->ip && !sample->has_bad_stack) {
+		sample->has_bad_stack = true;
 		j->wrong_stacks++;
 	}
 }
@@ -129,7 +134,7 @@ static void check_keyed_half(struct joiner *j, struct open_sample *sample, const
 static void add_kernel_half(struct joiner *j, struct joined_thread *thread, const struct stack_event *event,
 			    struct cursor frames)
 {
-	struct open_sample *sample = named_sample(j, thread, event->stamp, false);
+	struct open_sample *sample = sample_at_timestamp(j, thread, event->stamp, false);
 	if (!sample)
 		return;
 	append_fragment(&sample->kernel, frames, event->pointer_size);
@@ -137,7 +142,7 @@ static void add_kernel_half(struct joiner *j, struct joined_thread *thread, cons
 		check_keyed_half(j, sample, &sample->kernel);
 	if (frames.failed) {
 		j->undefined_keys++;
-		sample->is_wrong = true; /* a user half alone would seem to call the leaf */
+		sample->has_bad_stack = true; /* a user half alone would seem to call the leaf */
 	} else if (!sample->awaits_user_half && !sample->user.count && thread->pid && thread->pid != SYSTEM_PID) {
 		sample->awaits_user_half = true;
 		thread->awaiting++;
@@ -153,7 +158,7 @@ static void give_user_half(struct open_sample *sample, const struct stack_event 
 static void add_user_half(struct joiner *j, struct joined_thread *thread, const struct stack_event *event,
 			  struct cursor frames)
 {
-	struct open_sample *named = named_sample(j, thread, event->stamp, true);
+	struct open_sample *named = sample_at_timestamp(j, thread, event->stamp, true);
 	bool is_new = named && !named->user.count;
 	j->undefined_keys += frames.failed && (named || thread->awaiting);
 	for (size_t i = thread->open.count; i > thread->first_open; i--) {

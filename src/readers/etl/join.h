@@ -1,6 +1,10 @@
 /*
- * Gives samples their stacks, which come later, as events of their own: a kernel half at once, and a user half when
- * the thread leaves the kernel. One user half serves every sample of that stay, whichever event it is stamped with.
+ * Joins samples with their stacks. In ETW a sample holds one address. Its stack follows in separate events, which name
+ * the sample by thread and timestamp: the kernel half at once, and the user half only when the thread returns to user
+ * mode. That user half is logged once, and belongs to every sample taken since the thread entered the kernel.
+ *
+ * So each thread has a queue of open samples, which go to the collector in order, once their stack is complete or has
+ * failed to come in time. A half may be a key into the kernel's stack cache; the prescan has gathered those.
  */
 #pragma once
 
@@ -11,7 +15,7 @@ struct open_sample {
 	uint64_t ticks, ip;
 	u64_vec kernel, user;
 	uint64_t user_stamp; /* of the user half that it was given */
-	bool awaits_user_half, is_wrong;
+	bool awaits_user_half, has_bad_stack;
 };
 
 struct joined_thread {

@@ -1,4 +1,7 @@
-/* The second pass: all CPUs' samples and stacks in time order. Other threads load buffers shortly before their turn. */
+/*
+ * The second pass: all CPUs' samples and stacks in time order. Each buffer is in order already, so this is a heap
+ * merge. Buffers are loaded in parallel, a few megabytes at a time, in the order of their first timestamps.
+ */
 #pragma once
 
 #include "readers/etl/trace.h"

@@ -7,7 +7,22 @@ enum { SCRIPT_FIRST_RUNDOWN = 5, SCRIPT_LAST_RUNDOWN, SCRIPT_LOAD = 9, SCRIPT_UN
 
 enum region_event { LOADED, SEEN, UNLOADED };
 
-/* As a symbol store spells it. */
+/* Any other code is that of a rundown, which lists what is loaded already. */
+static enum region_event event_of(unsigned code, unsigned load_code, unsigned unload_code)
+{
+	if (code == load_code)
+		return LOADED;
+	return code == unload_code ? UNLOADED : SEEN;
+}
+
+static enum region_event clr_event_of(const struct etl_record *record)
+{
+	if (etl_provider_of(record) == PROVIDER_CLR_RUNDOWN)
+		return SEEN;
+	return etl_code_of(record) == CLR_LOAD ? LOADED : UNLOADED;
+}
+
+/* The PDB's GUID and age, in the digit order of a symbol store. */
 static uint32_t take_build_id(struct timeline *t, struct cursor *c)
 {
 	uint32_t first = cursor_u32(c);
@@ -116,11 +131,8 @@ static void read_image(struct region_reader *r, const struct etl_record *record)
 	seen.name = timeline_take_text(t, &c);
 	if (c.failed || !seen.size || seen.size > UINT32_MAX)
 		return;
-	struct code_region *region = note_region(t, pid, seen,
-						 opcode == IMAGE_LOAD     ? LOADED
-						 : opcode == IMAGE_UNLOAD ? UNLOADED
-									  : SEEN,
-						 record->moment);
+	struct code_region *region =
+		note_region(t, pid, seen, event_of(opcode, IMAGE_LOAD, IMAGE_UNLOAD), record->moment);
 	if (spelling_rank(timeline_text(t, seen.name)) > spelling_rank(timeline_text(t, region->name)))
 		region->name = seen.name;
 	const uint64_t key[] = {record->moment.ticks, pid, seen.base};
@@ -146,11 +158,8 @@ static void read_clr_method(struct timeline *t, const struct etl_record *record)
 	AUTO_FREE char *own_name = etl_take_string(&c);
 	AUTO_FREE char *name = text_format("%s%s%s", type, *type ? "." : "", own_name);
 	method.name = intern_text(&t->texts, name);
-	enum region_event region_event = etl_provider_of(record) == PROVIDER_CLR_RUNDOWN ? SEEN
-					 : etl_code_of(record) == CLR_LOAD               ? LOADED
-											 : UNLOADED;
 	if (!c.failed && method.size && *name)
-		note_region(t, record->pid, method, region_event, record->moment);
+		note_region(t, record->pid, method, clr_event_of(record), record->moment);
 }
 
 static void read_script_method(struct region_reader *r, const struct etl_record *record)
@@ -168,11 +177,7 @@ static void read_script_method(struct region_reader *r, const struct etl_record 
 	method.name = timeline_take_text(t, &c);
 	method.name = method.name ? method.name : intern_text(&t->texts, "(anonymous)");
 	if (!c.failed && method.size)
-		note_region(t, record->pid, method,
-			    id == SCRIPT_LOAD     ? LOADED
-			    : id == SCRIPT_UNLOAD ? UNLOADED
-						  : SEEN,
-			    record->moment);
+		note_region(t, record->pid, method, event_of(id, SCRIPT_LOAD, SCRIPT_UNLOAD), record->moment);
 }
 
 void region_reader_take(struct region_reader *r, const struct etl_record *record)

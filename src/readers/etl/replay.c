@@ -44,7 +44,8 @@ static struct sample_source *add_source(struct replay *r, uint32_t number, const
 {
 	bool is_timer = number == TIMER_SOURCE;
 	AUTO_FREE char *numbered = text_format("counter-%" PRIu32, number);
-	const char *shown = is_timer ? "Timer" : *name ? name : numbered;
+	const char *counter_name = *name ? name : numbered;
+	const char *shown = is_timer ? "Timer" : counter_name;
 	enum event_kind kind = is_timer ? EVENT_CLOCK : EVENT_CARRIER;
 	struct sample_source source = {collector_add_event(r->collector, shown, kind), interval,
 				       .interval_is_guessed = !interval};
@@ -91,7 +92,7 @@ static void map_region(struct replay *r, const struct code_region *region)
 	collector_map(r->collector, &mapping);
 }
 
-/* A process unloads all as it ends, while its last samples still have frames there. */
+/* An exiting process unloads its images, though its last samples still have frames in them. */
 static void unmap_region(struct replay *r, const struct code_region *region)
 {
 	const struct lifetime *process = &r->timeline.processes.items[region->process];

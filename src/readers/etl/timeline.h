@@ -1,6 +1,7 @@
 /*
- * When each process, thread, image and JIT method began. Ids and addresses are reused, so each has lives. One that is
- * known only from a rundown or from its end is dated back to the end of the life before it, or to before the trace.
+ * When each process, thread, image and JIT method began and ended. Windows reuses ids and addresses, so one id can have
+ * several lifetimes. A lifetime that is known only from a rundown or from its end event is taken to begin where the
+ * previous one ended, or before the trace.
  */
 #pragma once
 

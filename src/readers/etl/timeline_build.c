@@ -44,6 +44,24 @@ static struct lifetime *begin_thread(struct timeline *t, uint32_t tid, uint32_t 
 	return vec_last(&t->threads);
 }
 
+/* The lifetime that a thread event is about. It is a new one if the event shows that the id has been reused. */
+static struct lifetime *thread_of_event(struct timeline *t, const struct etl_record *record, uint32_t tid, uint32_t pid,
+					uint32_t name)
+{
+	unsigned opcode = etl_code_of(record);
+	if (opcode == OPCODE_START)
+		return begin_thread(t, tid, pid, record->moment);
+	uint32_t index = pair_map_get(&t->latest, LATEST_THREAD, tid);
+	if (index == NO_ID)
+		return begin_thread(t, tid, pid, (struct etl_moment){0});
+	struct lifetime *latest = &t->threads.items[index];
+	if (!latest->has_ended)
+		return latest->pid == pid ? latest : begin_thread(t, tid, pid, record->moment);
+	/* A rundown can still list a thread that has ended. */
+	bool is_another = latest->pid != pid || opcode == OPCODE_END || (name && name != latest->name);
+	return is_another ? begin_thread(t, tid, pid, latest->end) : latest;
+}
+
 static void read_thread(struct timeline *t, const struct etl_record *record)
 {
 	unsigned opcode = etl_code_of(record);
@@ -54,14 +72,7 @@ static void read_thread(struct timeline *t, const struct etl_record *record)
 		return;
 	cursor_skip(&c, opcode == OPCODE_SET_NAME ? 0 : 8 + 7 * (uint64_t)record->pointer_size);
 	uint32_t name = record->version >= 3 || opcode == OPCODE_SET_NAME ? timeline_take_text(t, &c) : 0;
-	uint32_t index = pair_map_get(&t->latest, LATEST_THREAD, tid);
-	struct lifetime *life = index == NO_ID ? NULL : &t->threads.items[index];
-	if (opcode == OPCODE_START)
-		life = begin_thread(t, tid, pid, record->moment);
-	else if (!life)
-		life = begin_thread(t, tid, pid, (struct etl_moment){0});
-	else if (life->pid != pid || (life->has_ended && (opcode == OPCODE_END || (name && name != life->name))))
-		life = begin_thread(t, tid, pid, life->has_ended ? life->end : record->moment);
+	struct lifetime *life = thread_of_event(t, record, tid, pid, name);
 	pair_map_put(&t->latest, ANNOUNCED_THREAD, tid, 0);
 	size_t subject = (size_t)(life - t->threads.items);
 	if (life->name && opcode == OPCODE_SET_NAME)

@@ -76,11 +76,16 @@ static bool is_plausible(const struct etl_buffer *buffer)
 	       buffer->used_size <= (buffer->is_compressed ? MAX_BUFFER_SIZE : buffer->stored_size);
 }
 
+static const char *unsupported_compression_name(uint32_t kind)
+{
+	if (kind == COMPRESSION_LZNT1)
+		return "LZNT1";
+	return kind == COMPRESSION_HUFFMAN ? "XPRESS Huffman" : "an unknown kind";
+}
+
 static bool check_compression(const struct source *source, uint32_t kind, struct error *err)
 {
-	const char *name = kind == COMPRESSION_LZNT1     ? "LZNT1"
-			   : kind == COMPRESSION_HUFFMAN ? "XPRESS Huffman"
-							 : "an unknown kind";
+	const char *name = unsupported_compression_name(kind);
 	return kind == COMPRESSION_XPRESS ||
 	       error_set(err, ERR_UNSUPPORTED,
 			 "%s: its compression, %s (%" PRIu32
@@ -120,7 +125,8 @@ static bool list_buffers(struct etl_trace *trace, struct source *source, const s
 			vec_push(&trace->buffers, buffer);
 			bad_offset = bad_offset || header->is_circular ? bad_offset : blank_offset;
 		} else if (!buffer.stored_size && !buffer.used_size && has_fixed_size) {
-			/* Room that was never used, unless sound buffers follow. */
+			/* A blank buffer is unused space at the end of the file. It is damage only if good buffers
+			 * follow. */
 			blank_offset = blank_offset ? blank_offset : offset + 1;
 		} else if (!bad_offset) {
 			bad_offset = offset + 1;

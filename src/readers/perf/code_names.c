@@ -42,7 +42,7 @@ void code_names_add_map(struct code_names *names, struct cursor text)
 
 bool code_names_settle(struct code_names *names)
 {
-	if (names->is_past_limit) /* those that were left out may contest any of the others */
+	if (names->is_past_limit) /* a name that was left out may overlap any of these, so none is safe */
 		vec_free(&names->ranges);
 	vec_sort_by_key(&names->ranges);
 	__typeof__(names->ranges) settled = {0};

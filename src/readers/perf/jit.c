@@ -9,7 +9,7 @@
 struct jit_process {
 	int32_t pid;
 	uint64_t start_time; /* 0 if it began before the recording */
-	bool has_code_memory, sought_map, sought_dump;
+	bool has_code_memory, looked_for_map, looked_for_dump;
 	struct code_names names;
 	struct jitdump dump;
 	struct address_space *code_heap; /* the anonymous memory that has been given its names */
@@ -121,7 +121,7 @@ static bool settle_names(struct perf_recording *r, struct jit_process *process, 
 
 static void read_map(struct perf_recording *r, struct jit_process *process)
 {
-	process->sought_map = true;
+	process->looked_for_map = true;
 	AUTO_FREE char *recorded = text_format("/tmp/perf-%d.map", process->pid);
 	AUTO_FREE char *path = find_file(r, recorded);
 	if (!path)
@@ -174,7 +174,7 @@ static void read_dump(struct perf_recording *r, struct jit_process *process, con
 	struct warnings *warnings = r->request->warnings;
 	AUTO_FREE char *path = find_file(r, recorded);
 	uint64_t first;
-	process->sought_dump = true;
+	process->looked_for_dump = true;
 	if (!path || !jitdump_open(&process->dump, path)) {
 		AUTO_FREE char *shown = text_printable(path ? path : recorded);
 		warning_add(warnings, "%s: %s; put the process's jitdump beside the recording to name its JIT code",
@@ -187,7 +187,7 @@ static void read_dump(struct perf_recording *r, struct jit_process *process, con
 			warnings,
 			"%s: its clock is not the recording's, so only addresses that were never reused are named; %s",
 			shown, process->dump.counts_cycles ? "record without -k" : "record with `perf record -k 1`");
-		process->sought_map = true;
+		process->looked_for_map = true;
 		code_names_deinit(&process->names);
 		jitdump_list_names(&process->dump, &process->names);
 		settle_names(r, process, shown);
@@ -256,9 +256,9 @@ void jit_map(struct perf_recording *r, const struct mapping_event *mapping)
 	bool holds_code = mapping->executable && !is_dump && is_anonymous_memory(mapping->kind, mapping->path) &&
 			  !text_equal(name, "[vsyscall]");
 	process->has_code_memory |= holds_code;
-	if (holds_code && !process->sought_map)
+	if (holds_code && !process->looked_for_map)
 		read_map(r, process);
-	if (holds_code && (process->sought_dump || process->names.ranges.count) &&
+	if (holds_code && (process->looked_for_dump || process->names.ranges.count) &&
 	    text_equal(mapping->path, "//anon")) {
 		grow_code_heap(r, process, mapping, end);
 		return;
@@ -269,7 +269,7 @@ void jit_map(struct perf_recording *r, const struct mapping_event *mapping)
 	collector_map(r->collector, mapping);
 	if (holds_code)
 		apply_names(r, process, mapping->start, end, REACH_UNNAMED_MEMORY);
-	else if (is_dump && !process->sought_dump)
+	else if (is_dump && !process->looked_for_dump)
 		read_dump(r, process, mapping->path);
 }
 

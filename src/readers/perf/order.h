@@ -1,6 +1,11 @@
 /*
- * Puts records into time order while holding as few as it can. perf drains one CPU's buffer after another, so a
- * sample can precede the mapping that it needs.
+ * Puts records into time order while holding as few as it can. perf drains one CPU's buffer after another, so in the
+ * file a sample can come before the mapping that it needs.
+ *
+ * After each pass over the buffers perf writes a round marker. No later record can be older than the newest one seen
+ * before the previous marker, so the queue is sorted and released up to that time. A file without markers gives no such
+ * promise: records are held up to a bound on memory, and then the older half is released. Records are not copied, so a
+ * chunk of the file is freed only when its newest record has been released.
  */
 #pragma once
 

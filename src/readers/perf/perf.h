@@ -1,4 +1,8 @@
-/* Linux perf's perf.data, and Android simpleperf's. */
+/*
+ * Linux perf's perf.data, and Android simpleperf's. header.c reads the events' attrs and the feature sections. stream.c
+ * cuts the data into records, and order.c sorts them by time. tasks.c and samples.c then report them to the collector,
+ * while jit.c adds the names of JIT-compiled code as of each moment.
+ */
 #pragma once
 
 #include "readers/reader.h"

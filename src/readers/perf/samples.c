@@ -108,7 +108,8 @@ static waiting_list *waiting_of(struct sample_reader *reader, int32_t tid)
 	return vec_last(&reader->waiting);
 }
 
-/* Hands on all that wait. Those with another cookie belong to an earlier stay in the kernel, whose chain was lost. */
+/* Passes all waiting samples to the collector. One with another cookie is from an earlier entry into the kernel,
+ * whose user chain was lost. */
 static void release_waiting(struct sample_reader *reader, waiting_list *list, uint64_t cookie, struct cursor chain)
 {
 	raw_frame_vec *frames = &reader->joined_frames;
