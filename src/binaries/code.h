@@ -1,40 +1,34 @@
-/* The binaries whose code stacks are finished from. Each is opened once in a run, on first use, by any thread. */
+/* What unwinding needs of a binary: its instructions, and its descriptions of frames. Threads may share one. */
 #pragma once
 
-#include "base/os/thread.h"
 #include "binaries/layout.h"
 #include "objects/go/table.h"
 
 struct binary_code {
-	uint32_t number;
+	uint32_t number; /* tells it from the run's other binaries */
 	bool is_vdso;
 	bool has_go_code;           /* also if its tables cannot be read */
-	const struct elf_file *elf; /* NULL if it was not found */
-	struct module_files files;  /* `binary` is NULL if it was not found */
+	const struct elf_file *elf; /* NULL if it was not found; then all that follows is empty */
+	struct object *object;
 	segment_vec segments;
 	struct cfi *cfi;     /* or NULL */
 	struct go_table *go; /* or NULL */
 };
 
-static inline bool binary_code_lacks_go_tables(const struct binary_code *file)
+static inline bool binary_code_lacks_go_tables(const struct binary_code *code)
 {
-	return file->has_go_code && !file->go;
+	return code->has_go_code && !code->go;
 }
 
-struct code_files {
-	struct file_search search;
-	struct mutex lock;
-	struct intern_table identities;
-	VEC(struct binary_code *) list;
-};
-
-/* Fails if a --binary cannot be read. `options` must outlive the files. Deinit in either case. */
-bool code_files_init(struct code_files *files, const struct symbolize_options *options, struct error *err);
-void code_files_deinit(struct code_files *files);
-const struct binary_code *code_files_open(struct code_files *files, const struct profile *profile,
-					  const struct module *module);
-
 /* The instructions from a link address to the end of its segment; empty outside the code. */
-struct cursor binary_code_bytes(const struct binary_code *file, uint64_t address);
+struct cursor binary_code_bytes(const struct binary_code *code, uint64_t address);
 /* The inverse of layout_address; NO_OFFSET outside the code. */
-uint64_t binary_code_offset(const struct binary_code *file, uint64_t address);
+uint64_t binary_code_offset(const struct binary_code *code, uint64_t address);
+
+/* For the owner of the files, in this order. `elf` must outlive the code; `debug` may be NULL. */
+struct binary_code *binary_code_create(uint32_t number, bool is_vdso);
+void binary_code_open(struct binary_code *code, const struct module *module, const struct elf_file *elf);
+bool binary_code_needs_debug_file(const struct binary_code *code);
+void binary_code_open_cfi(struct binary_code *code, const struct elf_file *debug);
+/* Takes NULL too. */
+void binary_code_destroy(struct binary_code *code);

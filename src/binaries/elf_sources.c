@@ -1,124 +1,24 @@
-/* The sources of symbols in a module's ELF files. */
+#include "binaries/elf_sources.h"
+
 #include <elf.h>
 
 #include "base/decompress.h"
-#include "base/os/parallel.h"
 #include "base/os/thread.h"
+#include "binaries/dwarf_source.h"
 #include "binaries/go_source.h"
-#include "binaries/symbols.h"
-#include "objects/dwarf/dwarf.h"
+#include "objects/elf/elf_object.h"
 #include "objects/elf/elf_symbols.h"
 #include "objects/elf/plt.h"
-#include "objects/go/elf.h"
-#include "objects/go/release.h"
+#include "objects/go/program.h"
 
 enum { MAX_MINIDEBUGINFO_SIZE = 256 << 20 };
 
-static void add_go_tables(struct image *image)
+struct symbol_source symbols_elf_dwarf(struct module_symbols *symbols, const struct elf_file *file)
 {
-	const struct elf_file *binary = image->files.binary;
-	if (!binary || image->context->options->host_names_only)
-		return;
-	const struct elf_section *build_info = elf_file_section(binary, ".go.buildinfo");
-	if (build_info)
-		image->warning = go_release_warning(go_build_info_find(build_info->data), binary->path);
-	struct error err;
-	struct go_table *table = go_table_open_elf(binary, &err);
-	if (table)
-		vec_push(&image->sources, go_source(table, binary->path));
-	else if (err.kind != ERR_NOT_FOUND)
-		image_set_problem(image, "%s, so names must come from DWARF or a symbol table; build without -s and -w",
-				  err.text);
-}
-
-static void add_go_touch_up(struct image *image)
-{
-	const struct elf_file *file = image->files.binary ? image->files.binary : image->files.debug;
-	if (elf_file_is_go(file))
-		vec_push(&image->sources, go_touch_up_source(file->path));
-}
-
-/* Opening DWARF may mean expanding all of it, so that waits for an address that no better source knows. */
-struct lazy_dwarf {
-	struct image *image;
-	const struct elf_file *file;
-	struct mutex lock;
-	bool was_opened;
-	struct dwarf_source *source; /* NULL if it failed, with `err` */
-	struct error err;
-};
-
-static struct elf_file *open_supplement(void *context, const struct elf_file *from, const char *path,
-					const char *build_id)
-{
-	const struct image *image = context;
-	return file_search_supplement(&image->context->search, from, path, build_id);
-}
-
-static void open_dwarf(struct lazy_dwarf *dwarf)
-{
-	struct image *image = dwarf->image;
-	struct dwarf_search search = {.open_supplement = open_supplement,
-				      .context = image,
-				      .folders = image->context->dwarf_folders,
-				      .binary_path = (image->files.binary ? image->files.binary : dwarf->file)->path};
-	if (dwarf->file->type == ET_REL && image->segments.count)
-		search.text_address = image->segments.items[0].address;
-	dwarf->source = dwarf_source_open(dwarf->file, &search, image->context->options->jobs, &dwarf->err);
-	dwarf->was_opened = true;
-}
-
-static bool is_answered(const struct frame_batch *batch)
-{
-	for (size_t i = 0; i < batch->count; i++)
-		if (!batch->spans[i].count)
-			return false;
-	return true;
-}
-
-static void resolve_dwarf(void *state, struct frame_batch *batch)
-{
-	struct lazy_dwarf *dwarf = state;
-	if (is_answered(batch))
-		return;
-	mutex_lock(&dwarf->lock);
-	if (!dwarf->was_opened)
-		open_dwarf(dwarf);
-	mutex_unlock(&dwarf->lock);
-	if (dwarf->source)
-		dwarf_source_resolve(dwarf->source, batch);
-}
-
-static const char *dwarf_problem(const void *state)
-{
-	const struct lazy_dwarf *dwarf = state;
-	return dwarf->source ? dwarf_source_problem(dwarf->source) : dwarf->err.text;
-}
-
-static void close_dwarf(void *state)
-{
-	struct lazy_dwarf *dwarf = state;
-	dwarf_source_close(dwarf->source);
-	mutex_deinit(&dwarf->lock);
-	free(dwarf);
-}
-
-struct symbol_source image_dwarf_source(struct image *image, const struct elf_file *file)
-{
-	static const struct symbol_source_ops ops = {resolve_dwarf, dwarf_problem, close_dwarf};
-	struct lazy_dwarf *dwarf = xcalloc(1, sizeof *dwarf);
-	dwarf->image = image;
-	dwarf->file = file;
-	mutex_init(&dwarf->lock);
-	return (struct symbol_source){&ops, dwarf, "dwarf", file->path, false};
-}
-
-static void add_dwarf(struct image *image)
-{
-	const struct elf_file *file = image->files.debug ? image->files.debug : image->files.binary;
-	if (image->context->options->host_names_only || !dwarf_source_present(file))
-		return;
-	vec_push(&image->sources, image_dwarf_source(image, file));
+	const struct elf_file *binary = symbols->files.binary ? symbols->files.binary : file;
+	uint64_t text_address = symbols->segments.count ? symbols->segments.items[0].address : 0;
+	return dwarf_symbol_source(symbols, symbols_add_object(symbols, object_of_elf(file)), binary->path,
+				   text_address);
 }
 
 struct table_source {
@@ -169,9 +69,9 @@ static void close_table(void *state)
 	free(source);
 }
 
-static struct elf_file *open_minidebuginfo(struct image *image)
+static struct elf_file *open_minidebuginfo(struct module_symbols *symbols)
 {
-	const struct elf_file *binary = image->files.binary;
+	const struct elf_file *binary = symbols->files.binary;
 	const struct elf_section *section = binary ? elf_file_section(binary, ".gnu_debugdata") : NULL;
 	if (!section)
 		return NULL;
@@ -183,7 +83,7 @@ static struct elf_file *open_minidebuginfo(struct image *image)
 	else
 		vec_free(&bytes);
 	if (!embedded)
-		image_set_problem(image, "%s has damaged MiniDebugInfo (%s)", binary->path, err.text);
+		symbols_set_problem(symbols, "%s has damaged MiniDebugInfo (%s)", binary->path, err.text);
 	return embedded;
 }
 
@@ -197,29 +97,38 @@ static bool read_table(const struct elf_file *file, uint32_t type, struct symbol
 }
 
 /* One table of all: MiniDebugInfo, for one, leaves out what .dynsym has. */
-static void add_symbol_tables(struct image *image)
+static void add_symbol_tables(struct module_symbols *symbols)
 {
 	static const struct symbol_source_ops ops = {.resolve = resolve_table, .close = close_table};
-	const struct elf_file *binary = image->files.binary;
+	const struct elf_file *binary = symbols->files.binary;
 	struct table_source *table = xcalloc(1, sizeof *table);
 	table->binary = binary;
 	mutex_init(&table->stubs_lock);
-	struct symbol_source source = {&ops, table, "symtab", (binary ? binary : image->files.debug)->path, false};
-	if (read_table(image->files.debug, SHT_SYMTAB, &table->functions)) {
-		source.path = image->files.debug->path;
+	struct symbol_source source = {&ops, table, "symtab", (binary ? binary : symbols->files.debug)->path, false};
+	if (read_table(symbols->files.debug, SHT_SYMTAB, &table->functions)) {
+		source.path = symbols->files.debug->path;
 	} else if (!read_table(binary, SHT_SYMTAB, &table->functions)) {
-		table->embedded = open_minidebuginfo(image);
+		table->embedded = open_minidebuginfo(symbols);
 		source.is_partial = !read_table(table->embedded, SHT_SYMTAB, &table->functions);
 		source.name = source.is_partial ? "dynsym" : "minidebuginfo";
 	}
 	read_table(binary, SHT_DYNSYM, &table->functions);
 	symbol_table_finish(&table->functions);
-	vec_push(&image->sources, source);
+	vec_push(&symbols->sources, source);
 }
 
-void image_add_elf_sources(struct image *image)
+void symbols_add_elf_sources(struct module_symbols *symbols, bool only_tables)
 {
-	static image_opener *const best_first[] = {add_go_tables, add_dwarf, add_symbol_tables, add_go_touch_up};
-	for (size_t i = 0; i < ARRAY_SIZE(best_first); i++)
-		best_first[i](image);
+	const struct elf_files *files = &symbols->files;
+	const struct elf_file *richest = files->debug ? files->debug : files->binary;
+	const struct object *program =
+		symbols_add_object(symbols, object_of_elf(files->binary ? files->binary : richest));
+	struct symbol_source go;
+	if (!only_tables && files->binary && go_source_open(&go, symbols, program))
+		vec_push(&symbols->sources, go);
+	if (!only_tables && elf_file_has_dwarf(richest))
+		vec_push(&symbols->sources, symbols_elf_dwarf(symbols, richest));
+	add_symbol_tables(symbols);
+	if (go_is_linker_of(program))
+		vec_push(&symbols->sources, go_touch_up_source(program->path));
 }

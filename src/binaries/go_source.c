@@ -1,6 +1,8 @@
 #include "binaries/go_source.h"
 
 #include "base/text.h"
+#include "objects/go/program.h"
+#include "objects/go/release.h"
 
 static void resolve(void *state, struct frame_batch *batch)
 {
@@ -22,10 +24,18 @@ static void close_table(void *state)
 	go_table_close(state);
 }
 
-struct symbol_source go_source(struct go_table *table, const char *path)
+bool go_source_open(struct symbol_source *source, struct module_symbols *symbols, const struct object *object)
 {
 	static const struct symbol_source_ops ops = {.resolve = resolve, .close = close_table};
-	return (struct symbol_source){.ops = &ops, .state = table, .name = "go", .path = path};
+	symbols->warning = go_release_warning(go_build_info_of(object), object->path);
+	struct error err;
+	struct go_table *table = go_table_of(object, &err);
+	if (!table && err.kind != ERR_NOT_FOUND)
+		symbols_set_problem(symbols,
+				    "%s, so names must come from DWARF or a symbol table; build without -s and -w",
+				    err.text);
+	*source = (struct symbol_source){.ops = &ops, .state = table, .name = "go", .path = object->path};
+	return table != NULL;
 }
 
 static const char *without_abi_suffix(const char *name, struct arena *strings)

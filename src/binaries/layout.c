@@ -51,21 +51,22 @@ static bool infer_offset(const struct module *module, const struct elf_file *deb
 	return found;
 }
 
-void layout_find(const struct module *module, const struct module_files *files, segment_vec *segments)
+void layout_find(const struct module *module, const struct elf_file *binary, const struct elf_file *debug,
+		 segment_vec *segments)
 {
-	if (files->binary) {
+	if (binary) {
 		/* Some profiles have a mapping of all memory, whose offsets are then the addresses. */
-		bool is_plain = files->binary->type == ET_EXEC && !module->range.bias && !module->range.first_offset;
-		vec_each (code, &files->binary->segments)
+		bool is_plain = binary->type == ET_EXEC && !module->range.bias && !module->range.first_offset;
+		vec_each (code, &binary->segments)
 			if (is_code(code) && segments->count < MAX_CODE_SEGMENTS)
 				vec_push(segments, (struct segment){is_plain ? code->address : code->offset,
 								    code->file_size, code->address});
 	} else if (module->code.segment_count) {
 		vec_append(segments, module->code.segments, module->code.segment_count);
-	} else if (files->debug) {
-		const struct elf_segment *code = only_code_segment(files->debug);
+	} else if (debug) {
+		const struct elf_segment *code = only_code_segment(debug);
 		uint64_t offset;
-		if (code && infer_offset(module, files->debug, code, &offset))
+		if (code && infer_offset(module, debug, code, &offset))
 			vec_push(segments, (struct segment){offset, code->memory_size, code->address});
 	}
 }

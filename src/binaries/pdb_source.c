@@ -4,13 +4,11 @@
 
 #include "base/machine.h"
 #include "base/os/thread.h"
-#include "binaries/pe_sources.h"
-#include "symbolize/demangle.h"
+#include "base/text.h"
 
 struct pdb_source {
 	struct pdb *pdb;
 	const char *path;
-	bool should_demangle;
 	struct mutex lock; /* guards the rest */
 	VEC(struct pdb_reader *) idle_readers;
 	char *problem;
@@ -21,26 +19,15 @@ uint16_t pdb_machine(const struct pdb *pdb)
 	return machine_from_pe(pdb_facts_of(pdb)->machine);
 }
 
-const char *public_name_for_people(const char *name, uint16_t machine, struct arena *arena)
+static struct source_frame convert_frame(const struct pdb_source *source, const struct pdb_frame *frame)
 {
-	const char *plain = machine == EM_386 ? pe_undecorate(name, arena) : name;
-	AUTO_FREE char *demangled = demangle(plain);
-	demangled = demangled || plain == name ? demangled : demangle(name);
-	return demangled ? arena_strdup(arena, demangled) : plain;
-}
-
-static struct source_frame convert_frame(const struct pdb_source *source, const struct pdb_frame *frame,
-					 struct arena *strings)
-{
-	const char *name = frame->name;
-	if (!name && source->should_demangle)
-		name = public_name_for_people(frame->linker_name, pdb_machine(source->pdb), strings);
 	return (struct source_frame){.linkage_name = frame->linker_name,
-				     .name = name,
+				     .name = frame->name,
 				     .file = frame->file,
 				     .line = frame->line,
 				     .start_line = frame->start_line,
-				     .has_final_name = name != NULL};
+				     .has_final_name = frame->name != NULL,
+				     .is_decorated = pdb_machine(source->pdb) == EM_386};
 }
 
 static void resolve(void *state, struct frame_batch *batch)
@@ -58,7 +45,7 @@ static void resolve(void *state, struct frame_batch *batch)
 		size_t first = batch->frames.count,
 		       count = pdb_resolve(reader, (uint32_t)batch->addresses[i], frames, MAX_INLINE_DEPTH);
 		for (size_t f = 0; f < count; f++)
-			vec_push(&batch->frames, convert_frame(source, &frames[f], &batch->strings));
+			vec_push(&batch->frames, convert_frame(source, &frames[f]));
 		frame_batch_answer(batch, i, first);
 	}
 	mutex_lock(&source->lock);
@@ -89,11 +76,11 @@ static void close_source(void *state)
 	free(source);
 }
 
-struct symbol_source pdb_source(struct pdb *pdb, const char *path, bool should_demangle)
+struct symbol_source pdb_source(struct pdb *pdb, const char *path)
 {
 	static const struct symbol_source_ops ops = {resolve, problem, close_source};
 	struct pdb_source *source = xmalloc(sizeof *source);
-	*source = (struct pdb_source){.pdb = pdb, .path = path, .should_demangle = should_demangle};
+	*source = (struct pdb_source){.pdb = pdb, .path = path};
 	mutex_init(&source->lock);
 	return (struct symbol_source){.ops = &ops, .state = source, .name = "pdb", .path = path};
 }

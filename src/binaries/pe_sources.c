@@ -1,21 +1,15 @@
 #include "binaries/pe_sources.h"
 
-#include <elf.h>
-
+#include "binaries/dwarf_source.h"
 #include "binaries/go_source.h"
-#include "objects/dwarf/dwarf.h"
-#include "objects/go/release.h"
+#include "objects/go/program.h"
+#include "objects/pe/pe_object.h"
 #include "objects/pe/pe_symbols.h"
-
-#define SECTION_WRITE 0x80000000U
-
-enum { SECTION_DISCARDABLE = 0x02000000 };
 
 /* Go's tables and DWARF count from the preferred base. This asks such a source on behalf of those who have RVAs. */
 struct rebased_source {
 	struct symbol_source inner;
 	uint64_t base;
-	struct elf_file sections; /* for DWARF: the image's, described as ELF would */
 };
 
 static void resolve_rebased(void *state, struct frame_batch *batch)
@@ -40,72 +34,15 @@ static void close_rebased(void *state)
 {
 	struct rebased_source *source = state;
 	source->inner.ops->close(source->inner.state);
-	vec_free(&source->sections.sections);
 	free(source);
 }
 
-static void add_rebased(struct image *image, const struct pe_file *file, struct rebased_source *source)
+static void add_rebased(struct module_symbols *symbols, const struct pe_file *file, struct symbol_source inner)
 {
 	static const struct symbol_source_ops ops = {resolve_rebased, rebased_problem, close_rebased};
-	source->base = file->preferred_base;
-	vec_push(&image->sources, (struct symbol_source){&ops, source, source->inner.name, file->path, false});
-}
-
-/* Go's linker puts its build information into writable data, also when it strips or has no build id. */
-static struct cursor go_build_info(const struct pe_file *file)
-{
-	vec_each (section, &file->sections)
-		if (text_equal(section->name, ".data"))
-			return go_build_info_find(section->data);
-	return cursor_over(NULL, 0);
-}
-
-static void add_go_tables(struct image *image, const struct pe_file *file)
-{
-	VEC(struct go_region) regions = {0};
-	uint64_t total = 0; /* bounds the search, should sections overlap */
-	vec_each (section, &file->sections) {
-		total += section->data.size;
-		if (!(section->flags & SECTION_DISCARDABLE) && total <= file->mapping.size)
-			vec_push(&regions, (struct go_region){file->preferred_base + section->rva, section->data,
-							      section->flags & SECTION_WRITE});
-	}
-	struct error err;
-	struct go_table *table = go_table_open(regions.items, regions.count, 0, &err);
-	vec_free(&regions);
-	if (!table) {
-		image_set_problem(image,
-				  "%s: %s, so names must come from DWARF or a symbol table; build without -s and -w",
-				  file->path, err.text);
-		return;
-	}
-	struct rebased_source *source = xcalloc(1, sizeof *source);
-	source->inner = go_source(table, file->path);
-	add_rebased(image, file, source);
-}
-
-static void add_dwarf(struct image *image, const struct pe_file *file)
-{
-	struct elf_file view = {.path = file->path,
-				.bytes = cursor_over(file->mapping.data, file->mapping.size),
-				.type = ET_EXEC,
-				.machine = file->machine};
-	vec_each (section, &file->sections)
-		vec_push(&view.sections,
-			 (struct elf_section){.name = section->name,
-					      .type = SHT_PROGBITS,
-					      .flags = section->flags & PE_SECTION_EXECUTE ? SHF_EXECINSTR : 0,
-					      .address = file->preferred_base + section->rva,
-					      .size = section->virtual_size,
-					      .data = section->data});
-	if (!dwarf_source_present(&view)) {
-		vec_free(&view.sections);
-		return;
-	}
-	struct rebased_source *source = xcalloc(1, sizeof *source);
-	source->sections = view;
-	source->inner = image_dwarf_source(image, &source->sections);
-	add_rebased(image, file, source);
+	struct rebased_source *source = xmalloc(sizeof *source);
+	*source = (struct rebased_source){inner, file->preferred_base};
+	vec_push(&symbols->sources, (struct symbol_source){&ops, source, inner.name, file->path, false});
 }
 
 static void resolve_table(void *state, struct frame_batch *batch)
@@ -119,31 +56,29 @@ static void close_table(void *state)
 	free(state);
 }
 
-static void add_tables(struct image *image, const struct pe_file *file)
+static void add_tables(struct module_symbols *symbols, const struct pe_file *file)
 {
 	static const struct symbol_source_ops ops = {.resolve = resolve_table, .close = close_table};
 	struct symbol_table *coff = xcalloc(1, sizeof *coff);
 	bool is_complete = pe_read_coff_symbols(file, coff);
 	if (coff->symbols.count)
-		vec_push(&image->sources, (struct symbol_source){&ops, coff, "coff", file->path, !is_complete});
+		vec_push(&symbols->sources, (struct symbol_source){&ops, coff, "coff", file->path, !is_complete});
 	else
 		close_table(coff);
 	struct symbol_table *exports = xcalloc(1, sizeof *exports);
 	pe_read_exports(file, exports);
-	vec_push(&image->sources, (struct symbol_source){&ops, exports, "exports", file->path, true});
+	vec_push(&symbols->sources, (struct symbol_source){&ops, exports, "exports", file->path, true});
 }
 
-void image_add_pe_sources(struct image *image, const struct pe_file *file)
+void symbols_add_pe_sources(struct module_symbols *symbols, const struct pe_file *file)
 {
-	struct cursor build_info = go_build_info(file);
-	bool has_go = build_info.size;
-	image->warning = go_release_warning(build_info, file->path);
-	if (!image->context->options->host_names_only) {
-		if (has_go)
-			add_go_tables(image, file);
-		add_dwarf(image, file);
-	}
-	add_tables(image, file);
-	if (has_go)
-		vec_push(&image->sources, go_touch_up_source(file->path));
+	const struct object *object = symbols_add_object(symbols, object_of_pe(file));
+	struct symbol_source go;
+	if (go_source_open(&go, symbols, object))
+		add_rebased(symbols, file, go);
+	if (object_section(object, ".debug_info") || object_section(object, ".zdebug_info"))
+		add_rebased(symbols, file, dwarf_symbol_source(symbols, object, file->path, 0));
+	add_tables(symbols, file);
+	if (go_is_linker_of(object))
+		vec_push(&symbols->sources, go_touch_up_source(file->path));
 }

@@ -1,5 +1,4 @@
-/* A source of symbols, such as DWARF or a symbol table. Each kind has a function that opens it and adds it to an image.
- */
+/* A source of symbols, such as DWARF or a symbol table. A module has several, which are asked in turn. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,7 +17,7 @@ struct symbol_source_ops {
 struct symbol_source {
 	const struct symbol_source_ops *ops;
 	void *state;
-	const char *name; /* static; becomes module.symbols */
-	const char *path; /* of its file; lives as long as the image */
+	const char *name; /* static; becomes outcome.symbols */
+	const char *path; /* of its file; lives as long as the source */
 	bool is_partial;  /* it knows only exported functions */
 };

@@ -1,43 +1,45 @@
 #include "binaries/symbols.h"
 
-#include "binaries/windows_search.h"
-
-void image_set_problem(struct image *image, const char *format, ...)
+const struct object *symbols_add_object(struct module_symbols *symbols, struct object *object)
 {
-	if (image->problem)
+	vec_push(&symbols->objects, object);
+	return object;
+}
+
+void symbols_note_file(struct module_symbols *symbols, const char *build_id, uint16_t machine)
+{
+	free(symbols->build_id);
+	symbols->build_id = xstrdup(build_id);
+	symbols->machine = machine;
+}
+
+void symbols_set_problem(struct module_symbols *symbols, const char *format, ...)
+{
+	if (symbols->problem)
 		return;
 	va_list args;
 	va_start(args, format);
-	image->problem = text_vformat(format, args);
+	symbols->problem = text_vformat(format, args);
 	va_end(args);
 }
 
-void image_note_file(struct image *image, const char *build_id, uint16_t machine)
+void symbols_close(struct module_symbols *symbols)
 {
-	free(image->build_id);
-	image->build_id = xstrdup(build_id);
-	image->machine = machine;
-}
-
-void image_close(struct image *image)
-{
-	vec_each (source, &image->sources)
+	vec_each (source, &symbols->sources)
 		if (source->ops->close)
 			source->ops->close(source->state);
-	vec_free(&image->sources);
-	module_files_deinit(&image->files);
-	if (image->pe_files)
-		pe_files_deinit(image->pe_files);
-	free(image->pe_files);
-	image->pe_files = NULL;
+	vec_free(&symbols->sources);
+	vec_each (object, &symbols->objects)
+		object_close(*object);
+	vec_free(&symbols->objects);
+	symbols->files = (struct elf_files){0};
 }
 
-void image_deinit(struct image *image)
+void symbols_deinit(struct module_symbols *symbols)
 {
-	image_close(image);
-	vec_free(&image->paths);
-	vec_free(&image->segments);
-	free(image->build_id);
-	free(image->problem);
-	free(image->warning);
+	symbols_close(symbols);
+	vec_free(&symbols->segments);
+	free(symbols->build_id);
+	free(symbols->problem);
+	free(symbols->warning);
 }

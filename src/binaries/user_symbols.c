@@ -1,93 +1,62 @@
-/* Opens programs, libraries and the vdso. */
-#include "base/build_id.h"
-#include "base/os/host.h"
-#include "binaries/symbols.h"
+#include "binaries/user_symbols.h"
 
-static void find_files(struct image *image, bool named_only)
+#include "binaries/elf_sources.h"
+
+/* Returns whether there is a file whose addresses are known. */
+static bool find_files(struct module_symbols *symbols, const struct symbols_request *request)
 {
-	struct file_request request = file_request_for(image->context->profile, image->module);
-	request.paths = image->paths;
-	request.binary_only = image->context->options->host_names_only;
-	request.local_only = image->context->options->host_names_only;
-	request.named_only = named_only;
-	file_search_find(&image->context->search, &request, &image->files);
-	image->match = image->files.match;
+	bool wants_names = !request->host_names_only;
+	struct elf_needs needs = {
+		.only_binary = !wants_names, .download_binary = wants_names, .download_debug = wants_names};
+	symbols->files = binary_find_elf(request->binary, request->profile, request->module, &request->paths, needs);
+	symbols->match = symbols->files.match;
+	layout_find(request->module, symbols->files.binary, symbols->files.debug, &symbols->segments);
+	return symbols->segments.count && (symbols->files.binary || symbols->files.debug);
 }
 
-static void explain_missing_file(struct image *image)
+static void explain_missing_file(struct module_symbols *symbols, const struct symbols_request *request)
 {
-	const char *build_id = image_text(image, image->module->build_id);
-	if (image->files.rejection)
-		image_set_problem(image, "%s; name the recorded build with --binary, or its folder with --symbol-path",
-				  image->files.rejection);
+	const char *build_id = request_text(request, request->module->build_id);
+	if (symbols->files.rejection)
+		symbols_set_problem(symbols,
+				    "%s; name the recorded build with --binary, or its folder with --symbol-path",
+				    symbols->files.rejection);
 	else
-		image_set_problem(image,
-				  "%sfile not found%s%s; name it with --binary, or its folder with --symbol-path",
-				  image->has_all_names ? "some lines or start lines are missing: " : "",
-				  *build_id ? " for build id " : "", build_id);
+		symbols_set_problem(symbols,
+				    "%sfile not found%s%s; name it with --binary, or its folder with --symbol-path",
+				    request->has_all_names ? "some lines or start lines are missing: " : "",
+				    *build_id ? " for build id " : "", build_id);
 }
 
-void image_open_file(struct image *image)
+void symbols_open_file(struct module_symbols *symbols, const struct symbols_request *request)
 {
-	find_files(image, false);
-	if (image->files.download_failure)
-		image_set_problem(image, "%s, so names or lines may be missing", image->files.download_failure);
-	layout_find(image->module, &image->files, &image->segments);
-	if (image->context->options->host_names_only) {
-		if (image->match == MATCH_MISMATCHED) /* no names were wanted from it */
-			image->match = MATCH_NONE;
-	} else if (image->segments.count && (image->files.binary || image->files.debug)) {
-		image_add_elf_sources(image);
-	} else if (image->files.binary) {
-		image_set_problem(image, "%s has no code segment; name the recorded build with --binary",
-				  image->files.binary->path);
-	} else if (image->files.debug) {
-		image_set_problem(image,
-				  "%s does not say where the code lay in the binary; name that too with --binary",
-				  image->files.debug->path);
+	const struct elf_files *files = &symbols->files;
+	bool is_usable = find_files(symbols, request);
+	if (files->download_failure)
+		symbols_set_problem(symbols, "%s, so names or lines may be missing", files->download_failure);
+	if (request->host_names_only) {
+		if (symbols->match == MATCH_MISMATCHED) /* no names were wanted from it */
+			symbols->match = MATCH_NONE;
+	} else if (is_usable) {
+		symbols_add_elf_sources(symbols, false);
+	} else if (files->binary) {
+		symbols_set_problem(symbols, "%s has no code segment; name the recorded build with --binary",
+				    files->binary->path);
+	} else if (files->debug) {
+		symbols_set_problem(symbols,
+				    "%s does not say where the code lay in the binary; name that too with --binary",
+				    files->debug->path);
 	} else {
-		explain_missing_file(image);
+		explain_missing_file(symbols, request);
 	}
 }
 
-/* A 32-bit process, whose addresses are low, has another vdso than ours. */
-static bool is_likely_our_vdso(const struct profile *profile, const struct module *module, const struct elf_file *ours)
+void symbols_open_vdso(struct module_symbols *symbols, const struct symbols_request *request)
 {
-	AUTO_FREE char *release = host_kernel_release();
-	return module->kernel_release && text_equal(profile_text(profile, module->kernel_release), release) &&
-	       module->code.machine == ours->machine && ours->is_64_bit && module->range.bias > UINT32_MAX;
-}
-
-struct elf_file *own_vdso_for(const struct profile *profile, const struct module *module)
-{
-	size_t size = 0;
-	void *bytes = host_copy_vdso(&size);
-	struct error ignored;
-	struct elf_file *ours = bytes ? elf_file_adopt("[vdso]", bytes, size, &ignored) : NULL;
-	const char *build_id = profile_text(profile, module->build_id);
-	if (ours && (*build_id ? build_ids_match(build_id, ours->build_id) : is_likely_our_vdso(profile, module, ours)))
-		return ours;
-	elf_file_close(ours);
-	return NULL;
-}
-
-static void use_own_vdso(struct image *image)
-{
-	image->files.binary = own_vdso_for(image->context->profile, image->module);
-	if (image->files.binary)
-		image->match = image->module->build_id ? MATCH_VERIFIED : MATCH_UNVERIFIED;
-}
-
-void image_open_vdso(struct image *image)
-{
-	find_files(image, true);
-	if (!image->files.binary)
-		use_own_vdso(image);
-	layout_find(image->module, &image->files, &image->segments);
-	if (image->segments.count && (image->files.binary || image->files.debug))
-		image_add_elf_sources(image);
-	else if (!image->has_all_names)
-		image_set_problem(image,
-				  "not known to be this machine's vdso; names need a finished recording, converted on "
-				  "its own host or with its `perf archive` unpacked into ~/.debug");
+	if (find_files(symbols, request))
+		symbols_add_elf_sources(symbols, request->host_names_only);
+	else if (!request->has_all_names)
+		symbols_set_problem(
+			symbols, "not known to be this machine's vdso; names need a finished recording, converted on "
+				 "its own host or with its `perf archive` unpacked into ~/.debug");
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cli/command.h"
+#include "cli/environment.h"
 
 enum exit_status binutils_answer_flag(const struct command *command, int flag)
 {
@@ -17,7 +18,8 @@ enum exit_status binutils_answer_flag(const struct command *command, int flag)
 struct pe_lookup *binutils_open(const struct command *command, const char *path, bool should_demangle)
 {
 	struct error err;
-	struct pe_lookup *lookup = pe_lookup_open(path, should_demangle, &err);
+	struct locate_environment environment = environment_for_locating();
+	struct pe_lookup *lookup = pe_lookup_open(path, &environment, should_demangle, &err);
 	if (!lookup)
 		command_say(command, "error: %s", err.text);
 	else if (pe_lookup_problem(lookup))

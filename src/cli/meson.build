@@ -3,6 +3,7 @@ sources += files(
   'command.c',
   'convert.c',
   'descriptions.c',
+  'environment.c',
   'option_table.c',
   'options.c',
   'progress.c',

@@ -6,6 +6,7 @@
 #include "base/os/file.h"
 #include "base/os/process.h"
 #include "cli/descriptions.h"
+#include "cli/environment.h"
 
 /* getopt's code for table entry i is FIRST_CODE + i, and for an operand, 1. */
 enum { OPERAND = 1, FIRST_CODE = 256 };
@@ -45,6 +46,7 @@ void options_init(struct options *options, const struct command *command)
 {
 	*options = (struct options){.command = command};
 	settings_init(&options->settings);
+	options->settings.binaries.places.environment = environment_for_locating();
 	options->settings.stdin_is_terminal = process_is_terminal(0);
 }
 

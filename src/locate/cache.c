@@ -2,20 +2,9 @@
 
 #include "base/archive.h"
 #include "base/os/output.h"
-#include "base/os/process.h"
-#include "locate/symbol_stores.h"
-#include "locate/windows_path.h"
+#include "locate/any_case.h"
 
 enum { COPY_SIZE = 1 << 20 };
-
-char *cache_default_folder(void)
-{
-	const char *cache = process_environment("XDG_CACHE_HOME");
-	if (cache && *cache == '/')
-		return path_join(cache, "topprof/symbols");
-	const char *home = process_environment("HOME");
-	return home ? path_join(home, ".cache/topprof/symbols") : NULL;
-}
 
 char *store_second_tier(const char *entry)
 {

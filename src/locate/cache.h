@@ -4,9 +4,9 @@
 #include "base/error.h"
 
 #define MAX_STORED_SIZE (16ULL << 30)
+/* Downloads go to a temporary file beside this name, which itself is never made. */
+#define SCRATCH_NAME ".download"
 
-/* For the caller to free; NULL if there is no home folder. */
-char *cache_default_folder(void);
 /* Where `entry`, which is "name/key/...", is or would be in a store of one or two tiers. For the caller to free. */
 char *store_entry_path(const char *store, const char *entry);
 /* `entry` under its name's first two characters, for the caller to free. */

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/os/file.h"
-#include "locate/windows_path.h"
+#include "locate/any_case.h"
 
 static void add_place(place_list *places, enum place_kind kind, const char *text, size_t element)
 {
@@ -11,7 +11,7 @@ static void add_place(place_list *places, enum place_kind kind, const char *text
 		kind = PLACE_SERVER;
 	char *location = kind == PLACE_SERVER || !*text ? xstrdup(text) : folder_from_windows(text);
 	if (location)
-		vec_push(places, (struct place){kind, location, element});
+		vec_push(places, (struct place){.kind = kind, .location = location, .element = element});
 }
 
 static void add_plain(place_list *places, const char *text)
@@ -44,8 +44,11 @@ static void add_element(place_list *places, char *text)
 		add_place(places, kind, strsep(&text, "*"), element);
 }
 
-void place_list_parse(place_list *places, const char *symbol_path)
+void place_list_parse(place_list *places, const char *symbol_path, unsigned contents)
 {
+	if (!symbol_path)
+		return;
+	size_t first = places->count;
 	string_list elements = {0};
 	string_list_split(&elements, symbol_path, ";");
 	vec_each (element, &elements) {
@@ -55,6 +58,8 @@ void place_list_parse(place_list *places, const char *symbol_path)
 			add_element(places, trimmed);
 	}
 	string_list_deinit(&elements);
+	for (size_t i = first; i < places->count; i++)
+		places->items[i].contents = contents;
 }
 
 void place_list_deinit(place_list *places)

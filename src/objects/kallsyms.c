@@ -7,14 +7,14 @@
 
 enum { MAX_KALLSYMS_SIZE = 512 << 20 };
 
-struct entry {
+struct kallsyms_line {
 	uint64_t address;
 	char type;
 	const char *name, *module;
 };
 
 /* "ADDRESS TYPE NAME [MODULE]". Cuts the line into its words. */
-static bool parse_line(char *line, struct entry *entry)
+static bool parse_line(char *line, struct kallsyms_line *entry)
 {
 	struct cursor text = cursor_over(line, strlen(line));
 	entry->address = cursor_hex(&text);
@@ -32,7 +32,7 @@ static bool parse_line(char *line, struct entry *entry)
 	return *entry->name;
 }
 
-static void note_landmark(struct kallsyms *kallsyms, const struct entry *entry)
+static void note_landmark(struct kallsyms *kallsyms, const struct kallsyms_line *entry)
 {
 	if (text_equal(entry->name, "_text"))
 		kallsyms->text = entry->address;
@@ -45,7 +45,7 @@ static void note_landmark(struct kallsyms *kallsyms, const struct entry *entry)
 }
 
 /* Data and the marks at the end of code cover nothing, but they do end the function before them. */
-static struct symbol symbol_of(const struct entry *entry)
+static struct symbol symbol_of(const struct kallsyms_line *entry)
 {
 	bool is_end_mark = text_starts_with(entry->name, "_e") &&
 			   (text_equal(entry->name, "_etext") || text_equal(entry->name, "_einittext"));
@@ -77,7 +77,7 @@ static bool parse(struct kallsyms *kallsyms)
 	uint32_t current = 0;
 	char *rest = (char *)kallsyms->content.items;
 	for (char *line; (line = text_take_line(&rest));) {
-		struct entry entry;
+		struct kallsyms_line entry;
 		if (!parse_line(line, &entry))
 			continue;
 		has_symbols = true;

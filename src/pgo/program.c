@@ -1,12 +1,13 @@
 #include "pgo/program.h"
 
+#include "base/build_id.h"
 #include "base/os/file.h"
 #include "profile/main_module.h"
 
 static bool has_build_id(const struct profile *profile, const struct module *module, const char *build_id)
 {
-	const char *own = profile_text(profile, module->build_id);
-	return *own && *build_id && (text_starts_with(own, build_id) || text_starts_with(build_id, own));
+	enum build_id_kind kind = module->kind == MODULE_PE ? BUILD_ID_PDB : BUILD_ID_ELF;
+	return build_id_matches(kind, profile_text(profile, module->build_id), build_id);
 }
 
 /* If no module has the build id, changes nothing and returns false. */

@@ -10,7 +10,7 @@
 /* A binary that the user named. */
 struct program_identity {
 	const char *path;
-	char *build_id; /* "" if it has none */
+	const char *build_id; /* "" if it has none */
 };
 
 /*

@@ -17,7 +17,12 @@ struct read_request {
 	struct unwinder *unwinder;        /* or NULL */
 	struct source *const *companions; /* the other files of a split recording */
 	size_t companion_count;
-	const char *symfs; /* or NULL: a folder under which to look for recorded paths */
+	/*
+	 * Finds a perf map or jitdump, whose path the caller frees; NULL if there is none. `beside` is the recording's
+	 * folder, or NULL. Without this function, JIT code stays unnamed.
+	 */
+	char *(*find_jit_file)(const void *context, const char *recorded, const char *beside);
+	const void *find_context;
 	unsigned jobs;
 	struct warnings *warnings;
 	/* May be NULL. Called on the caller's thread, with bytes; `total` is 0 if unknown. */

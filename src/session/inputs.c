@@ -70,7 +70,7 @@ static bool prepare_profile(struct session *session, struct loaded_profile *load
 	if (!reader->reads_recordings) {
 		loaded->has_profile_input = true;
 		loaded->tally.filtered += settings->sample_types || settings->for_go_pgo ? profile_recount(profile) : 0;
-		name_nameless_program(profile, &settings->symbolize.binaries);
+		name_nameless_program(profile, &settings->binaries.named);
 	}
 	const char *event = profile_text(profile, profile->period_type.type);
 	if (*event && !event_name_is_cpu_time(event) && (reader->reads_recordings || !had_period_type))
@@ -124,6 +124,11 @@ struct pending_input {
 	struct error error;
 };
 
+static char *find_jit_file(const void *binaries, const char *recorded, const char *beside)
+{
+	return binaries_find_jit_file(binaries, recorded, beside);
+}
+
 static bool read_source(const struct input_reading *reading, struct source *source, struct pending_input *input)
 {
 	const struct session *session = reading->session;
@@ -142,7 +147,8 @@ static bool read_source(const struct input_reading *reading, struct source *sour
 		.unwinder = reading->unwinder,
 		.companions = companions.items,
 		.companion_count = companions.count,
-		.symfs = session->settings->symbolize.symfs,
+		.find_jit_file = find_jit_file,
+		.find_context = session->binaries,
 		.jobs = session->settings->jobs,
 		.warnings = &input->warnings,
 		.progress = reading->loaded->has_many_inputs ? NULL : session->progress.advance,
@@ -272,6 +278,25 @@ static void warn_of_cut_stacks(struct session *session, const struct loaded_prof
 		    cut == 1 ? " was" : "s were", dump_size, advice);
 }
 
+static bool read_list(struct session *session, const struct input_list *list, struct loaded_profile *loaded,
+		      struct error *err)
+{
+	const struct settings *settings = session->settings;
+	vec_each (file, &list->files) {
+		AUTO_FREE char *folder = path_directory(file->path);
+		binaries_add_input_folder(session->binaries, folder);
+	}
+	struct unwinder_settings unwinding = {!settings->raw_stacks, settings->jobs,
+					      settings->symbolize.no_demangle ? NULL : demangle};
+	struct input_reading reading = {session, loaded,
+					unwinder_create(session->binaries, unwinding, &session->warnings)};
+	bool ok = read_in_waves(&reading, list, err);
+	warn_of_cut_stacks(session, loaded, reading.unwinder->longest_cut_dump);
+	unwinder_destroy(reading.unwinder);
+	binaries_end_unwinding(session->binaries);
+	return ok;
+}
+
 bool inputs_read(struct session *session, const input_spec_vec *inputs, struct loaded_profile *loaded,
 		 struct error *err)
 {
@@ -286,19 +311,7 @@ bool inputs_read(struct session *session, const input_spec_vec *inputs, struct l
 		warning_add(&session->warnings,
 			    "all values are %" PRIu64 " times as large, so that every weight is a whole number",
 			    list.weight_scale);
-	vec_each (file, &list.files)
-		session_search_beside(session, file->path);
-	struct unwinder *unwinder =
-		ok ? unwinder_create(&session->symbolize,
-				     (struct unwinder_settings){!session->settings->raw_stacks, session->symbolize.jobs,
-								session->symbolize.no_demangle ? NULL : demangle},
-				     &session->warnings, err)
-		   : NULL;
-	struct input_reading reading = {session, loaded, unwinder};
-	ok = unwinder && read_in_waves(&reading, &list, err);
-	if (unwinder)
-		warn_of_cut_stacks(session, loaded, unwinder->longest_cut_dump);
-	unwinder_destroy(unwinder);
+	ok = ok && session_open_binaries(session, err) && read_list(session, &list, loaded, err);
 	if (ok && !loaded->profile)
 		ok = error_set(err, ERR_NOT_FOUND, "%s holds no recording or profile", inputs->items[0].path);
 	input_list_deinit(&list);

@@ -66,7 +66,6 @@ static bool keep_go_calls(const struct session *session, struct loaded_profile *
 	struct program_identity named;
 	bool ok = pgo_go_keep_calls(loaded->profile, session_named_program(session, &named), &loaded->program,
 				    &loaded->tally.filtered, err);
-	free(named.build_id);
 	return ok && after_stage("keeping Go's calls", loaded->profile, err);
 }
 
@@ -96,10 +95,11 @@ static bool remove_kernel_frames(struct profile *profile, struct error *err)
 
 static bool symbolize(struct session *session, struct profile *profile, struct error *err)
 {
-	struct symbolize_options options = session->symbolize;
+	struct symbolize_options options = session->settings->symbolize;
+	options.jobs = session->settings->jobs;
 	options.host_names_only |= session->settings->listing == LIST_PROCESSES;
-	return symbolize_profile(profile, &options, &session->warnings, err) &&
-	       after_stage("symbolizing", profile, err);
+	symbolize_profile(profile, session->binaries, &options, &session->warnings);
+	return after_stage("symbolizing", profile, err);
 }
 
 static bool check_content(const struct session *session, const struct loaded_profile *loaded, struct error *err)

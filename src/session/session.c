@@ -1,7 +1,5 @@
 #include "session/session.h"
 
-#include "base/os/file.h"
-
 static void ignore_stage(void *context, const char *stage)
 {
 	(void)context, (void)stage;
@@ -21,31 +19,29 @@ void session_init(struct session *session, const struct settings *settings, cons
 {
 	static const struct progress_listener silent = {ignore_stage, ignore_advance, ignore_finish, NULL};
 	*session = (struct session){.settings = settings, .progress = progress ? *progress : silent};
-	session->symbolize = settings->symbolize;
-	session->symbolize.jobs = settings->jobs;
 }
 
 void session_deinit(struct session *session)
 {
-	intern_table_deinit(&session->input_folders);
-	vec_free(&session->symbolize.input_folders);
+	binaries_destroy(session->binaries);
 	warnings_deinit(&session->warnings);
 }
 
-void session_search_beside(struct session *session, const char *input_path)
+bool session_open_binaries(struct session *session, struct error *err)
 {
-	AUTO_FREE char *folder = path_directory(input_path);
-	size_t known = session->input_folders.entries.count;
-	if (intern_text(&session->input_folders, folder) == known)
-		vec_push(&session->symbolize.input_folders, vec_last(&session->input_folders.entries)->data);
+	struct binaries_settings settings = session->settings->binaries;
+	settings.skips_debug_downloads = session->settings->symbolize.host_names_only;
+	if (!session->binaries)
+		session->binaries = binaries_create(&settings, err);
+	return session->binaries;
 }
 
 const struct program_identity *session_named_program(const struct session *session, struct program_identity *identity)
 {
-	const text_vec *binaries = &session->settings->symbolize.binaries;
+	const named_file_vec *named = binaries_named(session->binaries);
 	*identity = (struct program_identity){0};
-	if (!binaries->count)
+	if (!named->count)
 		return NULL;
-	*identity = (struct program_identity){binaries->items[0], symbolize_build_id_of(binaries->items[0])};
+	*identity = (struct program_identity){named->items[0].path, named->items[0].build_id};
 	return identity;
 }

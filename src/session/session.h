@@ -1,6 +1,6 @@
 /*
  * One run, without the command line. A session holds what all the profiles of a run share: the settings, the warnings
- * and the places to find binaries. A loaded profile holds what belongs to one of them, so a run can load several.
+ * and the binaries. A loaded profile holds what belongs to one of them, so a run can load several.
  *
  * session_load (load.h) reads and merges inputs, symbolizes and transforms. session_write (write.h) checks the gates
  * and writes the output and the report. Nothing in this folder prints, reads the environment or keeps global state:
@@ -25,16 +25,15 @@ struct session {
 	const struct settings *settings;
 	struct progress_listener progress;
 	struct warnings warnings;
-	struct intern_table input_folders;
-	struct symbolize_options symbolize; /* the settings', with what the inputs add */
+	struct binaries *binaries; /* NULL until the first load */
 };
 
 /* `settings` must outlive the session. `progress` may be NULL. */
 void session_init(struct session *session, const struct settings *settings, const struct progress_listener *progress);
 void session_deinit(struct session *session);
 
-/* Binaries are often copied along with a recording, so its folder is searched too. */
-void session_search_beside(struct session *session, const char *input_path);
+/* Creates `binaries` unless the session has them. Fails if a file or folder that the settings name cannot be read. */
+bool session_open_binaries(struct session *session, struct error *err);
 
-/* The program that the first --binary names, in `identity`, or NULL. The caller frees identity->build_id. */
+/* The program that the first --binary names, in `identity`, or NULL. Needs the binaries. */
 const struct program_identity *session_named_program(const struct session *session, struct program_identity *identity);

@@ -12,8 +12,8 @@ void settings_deinit(struct settings *settings)
 {
 	selection_deinit(&settings->selection);
 	vec_free(&settings->group_by);
-	vec_free(&settings->symbolize.binaries);
-	vec_free(&settings->symbolize.symbol_paths);
+	vec_free(&settings->binaries.named);
+	vec_free(&settings->binaries.places.symbol_paths);
 	vec_free(&settings->source_prefixes);
 }
 

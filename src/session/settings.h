@@ -35,6 +35,7 @@ struct settings {
 	uint64_t max_depth; /* or 0 */
 	double trim;        /* percent */
 
+	struct binaries_settings binaries;
 	struct symbolize_options symbolize;
 	text_vec source_prefixes;
 

@@ -12,7 +12,6 @@ static bool choose_program(const struct session *session, struct loaded_profile 
 		is_program[i] = module_is_file(&profile->modules.items[i]);
 	struct program_identity named;
 	uint32_t chosen = pgo_choose_program(profile, session_named_program(session, &named), is_program);
-	free(named.build_id);
 	if (chosen == NO_ID)
 		return error_set(err, ERR_NOT_FOUND, "no samples are in %s; `--list modules` shows where they are",
 				 named.path ? named.path : "a program");

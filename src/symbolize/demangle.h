@@ -3,3 +3,5 @@
 
 /* For the caller to free. NULL for any other name, and for one that is unreasonably large. Safe in any thread. */
 char *demangle(const char *name);
+/* A linker's name from 32-bit x86 Windows, less its decoration and demangled if it can be. For the caller to free. */
+char *demangle_decorated(const char *name);

@@ -1,12 +1,17 @@
 #include "symbolize/lookup.h"
 
+#include "binaries/open_symbols.h"
+
 #include "base/os/thread.h"
 
 /* A part repeats some of its neighbours' parsing, so parts are few; more than one a thread evens out their cost. */
 enum { MIN_PART_SIZE = 256, PARTS_PER_JOB = 4 };
 
-void lookup_divide(struct lookup *lookup, unsigned jobs)
+void lookup_prepare(struct lookup *lookup, unsigned jobs)
 {
+	struct symbols_request *request = &lookup->request;
+	request->binary = binaries_hold(request->binaries, request->profile, request->module, &request->paths);
+	lookup->symbols = (struct module_symbols){.binaries = request->binaries, .jobs = jobs};
 	mutex_init(&lookup->lock);
 	vec_sort_by_key(&lookup->queries);
 	size_t total = lookup->queries.count;
@@ -24,7 +29,7 @@ void lookup_open(struct lookup *lookup)
 {
 	mutex_lock(&lookup->lock);
 	if (!lookup->was_opened)
-		lookup->open(&lookup->image);
+		symbols_open(&lookup->symbols, &lookup->request);
 	lookup->was_opened = true;
 	mutex_unlock(&lookup->lock);
 }
@@ -35,7 +40,7 @@ static u64_vec link_addresses(const struct lookup_part *part)
 	u64_vec addresses = {0};
 	for (size_t i = 0; i < part->count; i++) {
 		uint64_t address;
-		if (layout_address(&part->lookup->image.segments, part->queries[i].offset, &address))
+		if (layout_address(&part->lookup->symbols.segments, part->queries[i].offset, &address))
 			vec_push(&addresses, address);
 	}
 	vec_sort_by_key(&addresses);
@@ -57,7 +62,7 @@ static struct frame_span copy_named_frames(struct lookup_part *part, const struc
 	       (batch->frames.items[first - 1].name || batch->frames.items[first - 1].linkage_name))
 		first--;
 	struct frame_span copy = {(uint32_t)part->frames.count, end - first};
-	bool should_demangle = !part->lookup->image.context->options->no_demangle;
+	bool should_demangle = !part->lookup->keeps_mangled_names;
 	for (uint32_t i = first; i < end; i++)
 		vec_push(&part->frames, name_pool_add(part->pool, &batch->frames.items[i], should_demangle));
 	return copy;
@@ -65,19 +70,19 @@ static struct frame_span copy_named_frames(struct lookup_part *part, const struc
 
 static void answer_queries(struct lookup_part *part)
 {
-	const struct image *image = &part->lookup->image;
+	const struct module_symbols *symbols = &part->lookup->symbols;
 	u64_vec addresses = link_addresses(part);
 	struct frame_batch batch = {.addresses = addresses.items, .count = addresses.count};
 	batch.spans = xcalloc(batch.count, sizeof *batch.spans);
-	for (size_t i = 0; i < image->sources.count && batch.count; i++) {
-		image->sources.items[i].ops->resolve(image->sources.items[i].state, &batch);
+	for (size_t i = 0; i < symbols->sources.count && batch.count; i++) {
+		symbols->sources.items[i].ops->resolve(symbols->sources.items[i].state, &batch);
 		if (batch.frames.count)
 			part->best_source = MIN(part->best_source, i);
 	}
 	for (size_t i = 0; i < part->count && batch.frames.count; i++) {
 		struct query *query = &part->queries[i];
 		uint64_t address;
-		if (layout_address(&image->segments, query->offset, &address))
+		if (layout_address(&symbols->segments, query->offset, &address))
 			query->answer = copy_named_frames(part, &batch, vec_count_up_to(&addresses, address) - 1);
 	}
 	vec_free(&batch.frames);
@@ -88,7 +93,7 @@ static void answer_queries(struct lookup_part *part)
 
 static bool leaves_unnamed(const struct lookup *lookup)
 {
-	const struct profile *profile = lookup->image.context->profile;
+	const struct profile *profile = lookup->request.profile;
 	vec_each (query, &lookup->queries)
 		if (!query->answer.count &&
 		    location_need_of(profile, &profile->locations.items[query->location]) == NEEDS_NAMES)
@@ -99,28 +104,27 @@ static bool leaves_unnamed(const struct lookup *lookup)
 /* Notes what the outcome needs, so that files are open only while they are in use. */
 static void finish(struct lookup *lookup)
 {
-	struct image *image = &lookup->image;
+	struct module_symbols *symbols = &lookup->symbols;
 	size_t best = SIZE_MAX;
 	vec_each (part, &lookup->parts)
 		best = MIN(best, part->best_source);
-	if (best < image->sources.count) {
-		lookup->symbols = image->sources.items[best].name;
-		lookup->symbol_file = xstrdup(image->sources.items[best].path);
+	if (best < symbols->sources.count) {
+		lookup->source_name = symbols->sources.items[best].name;
+		lookup->symbol_file = xstrdup(symbols->sources.items[best].path);
 	}
-	bool is_stripped = image->sources.count && image->module->kind == MODULE_FILE;
-	vec_each (source, &image->sources) {
+	bool is_stripped = symbols->sources.count && lookup->request.module->kind == MODULE_FILE;
+	vec_each (source, &symbols->sources) {
 		const char *problem = source->ops->problem ? source->ops->problem(source->state) : NULL;
 		if (problem && *problem)
-			image_set_problem(image, "%s", problem);
+			symbols_set_problem(symbols, "%s", problem);
 		is_stripped &= source->is_partial;
 	}
 	if (is_stripped && leaves_unnamed(lookup))
-		image_set_problem(image, "stripped, so some functions have no name; install its debug package, or name "
-					 "its debug file with --binary");
-	const struct elf_file *file = image->files.binary ? image->files.binary : image->files.debug;
-	if (file)
-		image_note_file(image, file->build_id, file->machine);
-	image_close(image);
+		symbols_set_problem(symbols,
+				    "stripped, so some functions have no name; install its debug package, or name "
+				    "its debug file with --binary");
+	symbols_close(symbols);
+	binary_release(lookup->request.binary);
 }
 
 void lookup_run_part(struct lookup_part *part, struct name_pool *pool)
@@ -128,7 +132,7 @@ void lookup_run_part(struct lookup_part *part, struct name_pool *pool)
 	struct lookup *lookup = part->lookup;
 	lookup_open(lookup);
 	part->pool = pool;
-	if (lookup->image.sources.count)
+	if (lookup->symbols.sources.count)
 		answer_queries(part);
 	mutex_lock(&lookup->lock);
 	if (++lookup->parts_done == lookup->parts.count)
@@ -167,18 +171,18 @@ static uint8_t prevailing_gcc_version(const struct lookup *lookup)
 
 static void store_outcome(const struct lookup *lookup, struct profile *profile, struct module *module)
 {
-	const struct image *image = &lookup->image;
-	module->outcome.symbols = lookup->symbols;
+	const struct module_symbols *symbols = &lookup->symbols;
+	module->outcome.symbols = lookup->source_name;
 	module->outcome.symbol_file = profile_intern(profile, lookup->symbol_file);
-	module->outcome.problem = profile_intern(profile, image->problem);
-	module->outcome.match = image->match;
+	module->outcome.problem = profile_intern(profile, symbols->problem);
+	module->outcome.match = symbols->match;
 	if (!module->build_id)
-		module->build_id = profile_intern(profile, image->build_id);
-	if (image->machine)
-		module->code.machine = image->machine;
-	if ((module->kind == MODULE_FILE || module->kind == MODULE_VDSO) && image->segments.count) {
-		module->code.segment_count = (uint32_t)MIN(image->segments.count, (size_t)MAX_SEGMENTS);
-		memcpy(module->code.segments, image->segments.items,
+		module->build_id = profile_intern(profile, symbols->build_id);
+	if (symbols->machine)
+		module->code.machine = symbols->machine;
+	if ((module->kind == MODULE_FILE || module->kind == MODULE_VDSO) && symbols->segments.count) {
+		module->code.segment_count = (uint32_t)MIN(symbols->segments.count, (size_t)MAX_SEGMENTS);
+		memcpy(module->code.segments, symbols->segments.items,
 		       module->code.segment_count * sizeof *module->code.segments);
 	}
 }
@@ -193,8 +197,8 @@ void lookup_apply(const struct lookup *lookup, struct profile *profile)
 			if (!query->answer.count)
 				continue;
 			location_improve(profile, query->location, part->pool, part->frames.items + query->answer.first,
-					 query->answer.count, lookup->image.match == MATCH_VERIFIED,
-					 lookup->image.context->options->needs_discriminators);
+					 query->answer.count, lookup->symbols.match == MATCH_VERIFIED,
+					 lookup->needs_discriminators);
 			note_contents(profile, query->location);
 		}
 	}
@@ -208,7 +212,8 @@ void lookup_apply(const struct lookup *lookup, struct profile *profile)
 
 void lookup_deinit(struct lookup *lookup)
 {
-	image_deinit(&lookup->image);
+	symbols_deinit(&lookup->symbols);
+	vec_free(&lookup->request.paths);
 	vec_each (part, &lookup->parts)
 		vec_free(&part->frames);
 	vec_free(&lookup->parts);

@@ -21,24 +21,25 @@ struct lookup_part {
 };
 
 struct lookup {
-	image_opener *open;
-	struct image image;
+	struct symbols_request request;
+	bool keeps_mangled_names, needs_discriminators;
 	u32_vec modules;
 	VEC(struct query) queries;
 	VEC(struct lookup_part) parts;
 
 	struct mutex lock;
 	bool was_opened;
+	struct module_symbols symbols;
 	size_t parts_done;
 
-	/* Kept when the last part closes the image. */
-	const char *symbols;
+	/* Kept when the last part closes the symbols. */
+	const char *source_name;
 	char *symbol_file;
 };
 
-/* Sorts the queries and makes at least one part. The lookup must not move afterwards. */
-void lookup_divide(struct lookup *lookup, unsigned jobs);
-/* Opens the image unless that has been done. Optional; safe in any thread. */
+/* Takes hold of the binary, sorts the queries and makes at least one part. The lookup must not move afterwards. */
+void lookup_prepare(struct lookup *lookup, unsigned jobs);
+/* Opens the symbols unless that has been done. Optional; safe in any thread. */
 void lookup_open(struct lookup *lookup);
 /* Safe in any thread that has `pool` to itself. The profile must not change meanwhile. */
 void lookup_run_part(struct lookup_part *part, struct name_pool *pool);

@@ -21,15 +21,26 @@ static uint32_t pool_demangled(struct name_pool *pool, uint32_t id)
 	return pool->names.items[id].demangled;
 }
 
+static uint32_t pool_shown_name(struct name_pool *pool, const struct source_frame *frame, uint32_t system_name,
+				bool should_demangle)
+{
+	if (frame->has_final_name)
+		return pool_string(pool, frame->name);
+	if (!should_demangle)
+		return system_name;
+	if (frame->is_decorated) {
+		AUTO_FREE char *shown = demangle_decorated(frame->linkage_name);
+		return pool_string(pool, shown);
+	}
+	uint32_t demangled = frame->is_unmangled ? system_name : pool_demangled(pool, system_name);
+	bool has_better_name = demangled == system_name && frame->name && frame->linkage_name;
+	return has_better_name ? pool_string(pool, frame->name) : demangled;
+}
+
 struct named_frame name_pool_add(struct name_pool *pool, const struct source_frame *frame, bool should_demangle)
 {
-	should_demangle &= !frame->has_final_name;
 	uint32_t system_name = pool_string(pool, frame->linkage_name ? frame->linkage_name : frame->name);
-	uint32_t name = should_demangle && !frame->is_unmangled ? pool_demangled(pool, system_name) : system_name;
-	if (should_demangle && name == system_name && frame->name && frame->linkage_name)
-		name = pool_string(pool, frame->name);
-	if (frame->has_final_name)
-		name = pool_string(pool, frame->name);
+	uint32_t name = pool_shown_name(pool, frame, system_name, should_demangle);
 	return (struct named_frame){.name = name,
 				    .system_name = system_name,
 				    .file = pool_string(pool, frame->file),

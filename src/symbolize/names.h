@@ -1,7 +1,7 @@
 /* Takes frames from their sources to the profile. Workers copy and demangle; one thread then stores the results. */
 #pragma once
 
-#include "objects/frames.h"
+#include "binaries/source.h"
 #include "profile/profile.h"
 
 /* One worker's strings. A zeroed pool is empty. */

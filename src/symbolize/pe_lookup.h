@@ -1,11 +1,11 @@
 /* One PDB or image by itself, for the commands that answer as binutils' do. */
 #pragma once
 
-#include "base/error.h"
-#include "objects/frames.h"
+#include "binaries/symbols.h"
 
-/* An image's PDB is looked for beside it and on _NT_SYMBOL_PATH. NULL if the file is neither, or cannot be read. */
-struct pe_lookup *pe_lookup_open(const char *path, bool should_demangle, struct error *err);
+/* An image's PDB is looked for beside it and on the symbol path. NULL if the file is neither, or cannot be read. */
+struct pe_lookup *pe_lookup_open(const char *path, const struct locate_environment *environment, bool should_demangle,
+				 struct error *err);
 void pe_lookup_close(struct pe_lookup *lookup);
 
 /* Why names will be missing, or NULL. */

@@ -12,7 +12,7 @@ enum { LONGEST_RANGE = 1 << 16 };
 
 struct branch_tracer {
 	struct profile *profile;
-	struct code_files *files;
+	struct binaries *binaries;
 	const struct binary_code **opened; /* for each module */
 	u64_vec offsets;
 };
@@ -22,7 +22,7 @@ static bool decode_at(struct branch_tracer *t, uint32_t module, uint64_t offset,
 	if (module == NO_ID)
 		return false;
 	if (!t->opened[module])
-		t->opened[module] = code_files_open(t->files, t->profile, &t->profile->modules.items[module]);
+		t->opened[module] = binaries_code(t->binaries, t->profile, &t->profile->modules.items[module]);
 	const struct binary_code *file = t->opened[module];
 	uint64_t address;
 	return layout_address(&file->segments, offset, &address) &&
@@ -58,10 +58,10 @@ static void count_range(struct branch_tracer *t, const struct branch_count *rang
 	}
 }
 
-void branches_trace(struct profile *profile, struct code_files *files, const struct branch_counts *branches,
+void branches_trace(struct profile *profile, struct binaries *binaries, const struct branch_counts *branches,
 		    const struct branch_counts *ranges)
 {
-	struct branch_tracer t = {profile, files, xcalloc(profile->modules.count, sizeof(void *)), {0}};
+	struct branch_tracer t = {profile, binaries, xcalloc(profile->modules.count, sizeof(void *)), {0}};
 	vec_each (range, &ranges->list)
 		count_range(&t, range);
 	vec_each (branch, &branches->list) {

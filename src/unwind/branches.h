@@ -1,7 +1,7 @@
 #pragma once
 
-#include "binaries/code.h"
+#include "binaries/binaries.h"
 
 /* As unwinder.trace_branches. */
-void branches_trace(struct profile *profile, struct code_files *files, const struct branch_counts *branches,
+void branches_trace(struct profile *profile, struct binaries *binaries, const struct branch_counts *branches,
 		    const struct branch_counts *ranges);

@@ -92,11 +92,11 @@ static void warn_of_missing_frame_pointers(struct caller_recovery *r, struct war
 	}
 }
 
-void callers_recover(struct profile *profile, struct code_files *files, const struct unwinder_settings *settings,
+void callers_recover(struct profile *profile, struct binaries *binaries, const struct unwinder_settings *settings,
 		     struct caller_counts *counts, struct warnings *warnings)
 {
 	struct caller_recovery r = {.profile = profile, .counts = counts};
-	if (!evidence_gather(&r.evidence, profile, files, settings->jobs))
+	if (!evidence_gather(&r.evidence, profile, binaries, settings->jobs))
 		return;
 	r.search = (struct caller_search){.profile = profile, .evidence = &r.evidence, .demangle = settings->demangle};
 	r.lost_callers = xcalloc(profile->modules.count, sizeof *r.lost_callers);

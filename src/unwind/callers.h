@@ -1,9 +1,10 @@
 #pragma once
 
-#include "binaries/code.h"
+#include "base/warnings.h"
+#include "binaries/binaries.h"
 #include "profile/unwinder.h"
 #include "unwind/settings.h"
 
 /* Puts back the callers that frame-pointer walks skipped, and labels the stacks where it cannot. */
-void callers_recover(struct profile *profile, struct code_files *files, const struct unwinder_settings *settings,
+void callers_recover(struct profile *profile, struct binaries *binaries, const struct unwinder_settings *settings,
 		     struct caller_counts *counts, struct warnings *warnings);

@@ -16,7 +16,7 @@ struct location_resolver {
 };
 
 /* Opens only the binaries that hold a leaf or the frame after one. */
-static bool open_modules(struct location_resolver *p, struct code_files *files)
+static bool open_modules(struct location_resolver *p, struct binaries *binaries)
 {
 	struct evidence *e = p->evidence;
 	const struct profile *profile = p->profile;
@@ -44,7 +44,7 @@ static bool open_modules(struct location_resolver *p, struct code_files *files)
 	bool found = false;
 	vec_each (module, &profile->modules) {
 		size_t index = (size_t)(module - profile->modules.items);
-		const struct binary_code *file = is_needed[index] ? code_files_open(files, profile, module) : NULL;
+		const struct binary_code *file = is_needed[index] ? binaries_code(binaries, profile, module) : NULL;
 		if (file && (file->has_go_code || file->cfi)) {
 			functions_init(&e->calls[index].functions, file);
 			found = true;
@@ -196,7 +196,7 @@ static void decode_ahead(void *context)
 	}
 }
 
-bool evidence_gather(struct evidence *e, const struct profile *profile, struct code_files *files, unsigned jobs)
+bool evidence_gather(struct evidence *e, const struct profile *profile, struct binaries *binaries, unsigned jobs)
 {
 	size_t count = profile->locations.count;
 	*e = (struct evidence){.calls = xcalloc(profile->modules.count, sizeof *e->calls),
@@ -210,7 +210,7 @@ bool evidence_gather(struct evidence *e, const struct profile *profile, struct c
 	vec_reserve(&e->callees, 1);
 	AUTO_FREE uint64_t *leaf_samples = xcalloc(count, sizeof *leaf_samples);
 	struct location_resolver resolver = {e, profile, leaf_samples, {0}};
-	if (!open_modules(&resolver, files)) {
+	if (!open_modules(&resolver, binaries)) {
 		evidence_deinit(e);
 		return false;
 	}

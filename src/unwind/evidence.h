@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "binaries/binaries.h"
 #include "unwind/calls.h"
 #include "unwind/walk_faults.h"
 
@@ -47,7 +48,8 @@ struct evidence {
 };
 
 /* False, leaving nothing to free, if no walked stack has its leaf in code that is available. */
-bool evidence_gather(struct evidence *evidence, const struct profile *profile, struct code_files *files, unsigned jobs);
+bool evidence_gather(struct evidence *evidence, const struct profile *profile, struct binaries *binaries,
+		     unsigned jobs);
 void evidence_deinit(struct evidence *evidence);
 
 /* The index of a stack's innermost user frame, or its depth. */

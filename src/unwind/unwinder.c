@@ -13,7 +13,7 @@ struct binary_unwinder {
 	struct unwinder unwinder;
 	struct unwinder_settings settings;
 	struct warnings *warnings;
-	struct code_files files;
+	struct binaries *binaries;
 	struct rule_cache *caches; /* one for each worker */
 };
 
@@ -22,7 +22,7 @@ static const struct binary_code *file_at(struct binary_unwinder *u, const struct
 {
 	struct mapped_code *code = request->locate(request->context, address, offset);
 	if (code && !code->opened)
-		code->opened = (void *)code_files_open(&u->files, request->profile, &code->module);
+		code->opened = (void *)binaries_code(u->binaries, request->profile, &code->module);
 	return code ? code->opened : NULL;
 }
 
@@ -138,17 +138,17 @@ static enum unwind_result unwind(struct unwinder *unwinder, unsigned worker, con
 static void recover_callers(struct unwinder *unwinder, struct profile *profile, struct caller_counts *counts)
 {
 	struct binary_unwinder *u = (struct binary_unwinder *)unwinder;
-	callers_recover(profile, &u->files, &u->settings, counts, u->warnings);
+	callers_recover(profile, u->binaries, &u->settings, counts, u->warnings);
 }
 
 static void trace_branches(struct unwinder *unwinder, struct profile *profile, const struct branch_counts *branches,
 			   const struct branch_counts *ranges)
 {
-	branches_trace(profile, &((struct binary_unwinder *)unwinder)->files, branches, ranges);
+	branches_trace(profile, ((struct binary_unwinder *)unwinder)->binaries, branches, ranges);
 }
 
-struct unwinder *unwinder_create(const struct symbolize_options *options, struct unwinder_settings settings,
-				 struct warnings *warnings, struct error *err)
+struct unwinder *unwinder_create(struct binaries *binaries, struct unwinder_settings settings,
+				 struct warnings *warnings)
 {
 	struct binary_unwinder *u = xcalloc(1, sizeof *u);
 	u->unwinder = (struct unwinder){unwind, settings.recovers_callers ? recover_callers : NULL, trace_branches,
@@ -156,10 +156,8 @@ struct unwinder *unwinder_create(const struct symbolize_options *options, struct
 	u->settings = settings;
 	u->warnings = warnings;
 	u->caches = xcalloc(settings.jobs, sizeof *u->caches);
-	if (code_files_init(&u->files, options, err))
-		return &u->unwinder;
-	unwinder_destroy(&u->unwinder);
-	return NULL;
+	u->binaries = binaries;
+	return &u->unwinder;
 }
 
 void unwinder_destroy(struct unwinder *unwinder)
@@ -170,6 +168,5 @@ void unwinder_destroy(struct unwinder *unwinder)
 	for (unsigned i = 0; i < unwinder->jobs; i++)
 		rule_cache_deinit(&u->caches[i]);
 	free(u->caches);
-	code_files_deinit(&u->files);
 	free(u);
 }

@@ -8,12 +8,13 @@
  */
 #pragma once
 
-#include "binaries/code.h"
+#include "base/warnings.h"
+#include "binaries/binaries.h"
 #include "profile/unwinder.h"
 #include "unwind/settings.h"
 
-/* NULL if a --binary cannot be read. `options` must outlive it. */
-struct unwinder *unwinder_create(const struct symbolize_options *options, struct unwinder_settings settings,
-				 struct warnings *warnings, struct error *err);
+/* `binaries` must outlive it. */
+struct unwinder *unwinder_create(struct binaries *binaries, struct unwinder_settings settings,
+				 struct warnings *warnings);
 /* Takes NULL too. */
 void unwinder_destroy(struct unwinder *unwinder);

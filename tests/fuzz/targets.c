@@ -6,6 +6,8 @@
 
 #include "base/os/output.h"
 #include "base/os/process.h"
+#include "objects/dwarf/cfi.h"
+#include "objects/elf/elf_object.h"
 #include "objects/go/table.h"
 #include "profile/validate.h"
 #include "readers/etl/xpress.h"
@@ -13,6 +15,7 @@
 #include "readers/reader.h"
 #include "symbolize/demangle.h"
 #include "symbolize/pe_lookup.h"
+#include "symbolize/symbolize.h"
 #include "unwind/steps.h"
 #include "unwind/unwinder.h"
 #include "writers/writer.h"
@@ -49,7 +52,7 @@ static void write_in_every_format(const struct profile *profile)
 	}
 }
 
-/* The seeds decide the format, and the input's size the options. Stacks are finished from the current folder. */
+/* The seeds decide the format, and the input's size the options. Binaries for unwinding lie in the current folder. */
 static void fuzz_reader(struct cursor input)
 {
 	struct error err;
@@ -58,13 +61,12 @@ static void fuzz_reader(struct cursor input)
 	if (reader) {
 		struct selection selection = {
 			.labels = input.size % 3 ? 0 : UINT8_MAX, .tallies_processes = true, .counts_branches = true};
-		struct symbolize_options options = {.jobs = 1};
-		vec_push(&options.input_folders, ".");
+		struct binaries *binaries = binaries_create(&(struct binaries_settings){0}, &err);
+		binaries_add_input_folder(binaries, ".");
 		struct warnings warnings = {0};
 		struct read_request request = {
 			.selection = &selection,
-			.unwinder = unwinder_create(&options, (struct unwinder_settings){true, options.jobs, demangle},
-						    &warnings, &err),
+			.unwinder = unwinder_create(binaries, (struct unwinder_settings){true, 1, demangle}, &warnings),
 			.jobs = 1,
 			.warnings = &warnings};
 		struct read_result result = {0};
@@ -77,7 +79,7 @@ static void fuzz_reader(struct cursor input)
 		profile_destroy(result.profile);
 		tally_deinit(&result.tally);
 		warnings_deinit(&warnings);
-		vec_free(&options.input_folders);
+		binaries_destroy(binaries);
 	}
 	source_close(source);
 }
@@ -92,7 +94,7 @@ static void fuzz_xpress(struct cursor input)
 static void fuzz_windows_file(struct cursor input)
 {
 	struct error err;
-	struct pe_lookup *lookup = pe_lookup_open(as_file(input), true, &err);
+	struct pe_lookup *lookup = pe_lookup_open(as_file(input), &(struct locate_environment){0}, true, &err);
 	if (!lookup)
 		return;
 	size_t count, frame_count;
@@ -127,10 +129,13 @@ static void name_addresses(const struct elf_file *file, const u64_vec *addresses
 		profile_add_location(profile, (struct location){.offset = *address});
 	struct error err;
 	struct warnings warnings = {0};
-	struct symbolize_options options = {.jobs = 1};
-	vec_push(&options.binaries, file->path);
-	symbolize_profile(profile, &options, &warnings, &err);
-	vec_free(&options.binaries);
+	struct binaries_settings settings = {0};
+	vec_push(&settings.named, file->path);
+	struct binaries *binaries = binaries_create(&settings, &err);
+	if (binaries)
+		symbolize_profile(profile, binaries, &(struct symbolize_options){.jobs = 1}, &warnings);
+	binaries_destroy(binaries);
+	vec_free(&settings.named);
 	warnings_deinit(&warnings);
 	profile_destroy(profile);
 }
@@ -138,7 +143,8 @@ static void name_addresses(const struct elf_file *file, const u64_vec *addresses
 static void step_from_addresses(const struct elf_file *file, const u64_vec *addresses)
 {
 	const struct register_roles *roles = register_roles_of(file->machine);
-	struct cfi *cfi = roles ? cfi_open(file, NULL) : NULL;
+	struct object *object = object_of_elf(file);
+	struct cfi *cfi = roles ? cfi_open(object, NULL) : NULL;
 	struct arena storage = {0};
 	for (size_t i = 0; cfi && i < addresses->count; i++) {
 		struct cfi_rule rule;
@@ -150,6 +156,7 @@ static void step_from_addresses(const struct elf_file *file, const u64_vec *addr
 	}
 	arena_deinit(&storage);
 	cfi_close(cfi);
+	object_close(object);
 }
 
 /* The input is its own package of split DWARF too. */
@@ -173,7 +180,7 @@ static void fuzz_elf(struct cursor input)
 static void fuzz_go_tables(struct cursor input)
 {
 	uint64_t address = cursor_u64(&input);
-	struct go_region regions[4];
+	struct object_segment regions[4];
 	size_t count = 0;
 	for (; count < ARRAY_SIZE(regions) && cursor_left(&input); count++) {
 		regions[count].address = cursor_u64(&input);

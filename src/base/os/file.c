@@ -113,6 +113,12 @@ bool file_map_patched(const char *path, const struct file_status *status, const 
 	return true;
 }
 
+void file_release_pages(const struct mapped_file *file)
+{
+	if (file->size)
+		madvise((void *)file->data, file->size, MADV_DONTNEED);
+}
+
 void file_unmap(struct mapped_file *file)
 {
 	if (file->size)

@@ -35,6 +35,8 @@ bool file_map(const char *path, struct mapped_file *file, struct error *err);
  */
 bool file_map_patched(const char *path, const struct file_status *status, const byte_vec *patch,
 		      struct mapped_file *file);
+/* Gives back the memory of the pages that were read. The mapping stays valid. Not for a patched one. */
+void file_release_pages(const struct mapped_file *file);
 void file_unmap(struct mapped_file *file);
 
 /* Appends the content and an uncounted NUL. Unlike mapping, this works in /proc and /sys. */

@@ -38,7 +38,7 @@ char *url_printable(const char *url)
 #include <curl/curl.h>
 #include <unistd.h>
 
-enum { DEFAULT_TIMEOUT_SECONDS = 30, MAX_TIMEOUT_SECONDS = 86400, STALL_BYTES_PER_SECOND = 100, MAX_REDIRECTS = 10 };
+enum { STALL_BYTES_PER_SECOND = 100, MAX_REDIRECTS = 10 };
 enum { STATUS_OK = 200, STATUS_NOT_FOUND = 404, STATUS_GONE = 410 };
 
 #define CURL_FUNCTIONS(X) \
@@ -74,16 +74,6 @@ static size_t receive(char *data, size_t item_size, size_t count, void *context)
 		return 0;
 	transfer->has_write_failed = !output_write(transfer->output, data, size, transfer->err);
 	return transfer->has_write_failed ? 0 : size;
-}
-
-static bool read_timeout(long *timeout, struct error *err)
-{
-	const char *text = process_environment("TOPPROF_SERVER_TIMEOUT");
-	uint64_t seconds = DEFAULT_TIMEOUT_SECONDS;
-	if (text && (!text_to_u64(text, &seconds) || !seconds))
-		return error_set(err, ERR_USAGE, "TOPPROF_SERVER_TIMEOUT must be a whole number of seconds above 0");
-	*timeout = (long)MIN(seconds, MAX_TIMEOUT_SECONDS);
-	return true;
 }
 
 static CURLcode allow_only_http(CURL *handle)
@@ -161,11 +151,12 @@ static CURLcode perform(const char *url, long timeout, struct transfer *transfer
 	return code;
 }
 
-static enum http_result get(const char *url, struct output *output, uint64_t max_size, struct error *err)
+enum http_result http_get(const char *url, struct output *output, uint64_t max_size, unsigned timeout,
+			  struct error *err)
 {
-	long timeout = 0, status = 0;
-	if (!read_timeout(&timeout, err) || !library_load(&library, err))
-		return HTTP_NO_ANSWER;
+	long status = 0;
+	if (!library_load(&library, err))
+		return HTTP_FAILED;
 	struct transfer transfer = {.output = output, .max_size = max_size, .err = err};
 	CURLcode code = perform(url, timeout, &transfer, &status);
 	if (code == CURLE_OK && status == STATUS_OK)
@@ -179,7 +170,7 @@ static enum http_result get(const char *url, struct output *output, uint64_t max
 	else if (code == CURLE_FILESIZE_EXCEEDED || transfer.size > max_size)
 		error_set(err, ERR_IO, "larger than the limit of %" PRIu64 " bytes", max_size);
 	else if (code == CURLE_OPERATION_TIMEDOUT)
-		error_set(err, ERR_IO, "timed out (TOPPROF_SERVER_TIMEOUT is %ld)", timeout);
+		error_set(err, ERR_IO, "timed out (TOPPROF_SERVER_TIMEOUT is %u)", timeout);
 	else if (!transfer.has_write_failed) /* libcurl's longer messages may quote a URL */
 		error_set(err, ERR_IO, "%s", describe(code));
 	bool is_silent = code == CURLE_OPERATION_TIMEDOUT || code == CURLE_COULDNT_CONNECT ||
@@ -189,21 +180,12 @@ static enum http_result get(const char *url, struct output *output, uint64_t max
 
 #else
 
-static enum http_result get(const char *url, struct output *output, uint64_t max_size, struct error *err)
+enum http_result http_get(const char *url, struct output *output, uint64_t max_size, unsigned timeout,
+			  struct error *err)
 {
-	(void)url, (void)output, (void)max_size;
+	(void)url, (void)output, (void)max_size, (void)timeout;
 	error_set(err, ERR_UNSUPPORTED, "this needs libcurl, which this build was made without");
-	return HTTP_NO_ANSWER;
+	return HTTP_FAILED;
 }
 
 #endif
-
-enum http_result http_get(const char *url, struct output *output, uint64_t max_size, struct error *err)
-{
-	enum http_result result = get(url, output, max_size, err);
-	if (result != HTTP_OK) {
-		AUTO_FREE char *name = url_printable(url);
-		error_prefix(err, "cannot download %s", name);
-	}
-	return result;
-}

@@ -14,9 +14,10 @@ enum http_result {
 
 /*
  * Writes the body, of at most `max_size` bytes, to an open output, which the caller commits or discards. Any result
- * but HTTP_OK sets `err`. Connecting, and a stall, may each take TOPPROF_SERVER_TIMEOUT seconds.
+ * but HTTP_OK sets `err` to the cause, without the URL. Connecting, and a stall, may each take `timeout` seconds.
  */
-enum http_result http_get(const char *url, struct output *output, uint64_t max_size, struct error *err);
+enum http_result http_get(const char *url, struct output *output, uint64_t max_size, unsigned timeout,
+			  struct error *err);
 
 /* These return memory for the caller to free. */
 /* `url` with a relative path, which gets percent-encoded, added ahead of any query. */

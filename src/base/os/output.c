@@ -100,6 +100,15 @@ bool output_commit(struct output *output, struct error *err)
 	return ok;
 }
 
+bool output_commit_as(struct output *output, const char *path, struct error *err)
+{
+	free(output->name);
+	free(output->final_path);
+	output->name = xstrdup(path);
+	output->final_path = xstrdup(path);
+	return output_commit(output, err);
+}
+
 void output_discard(struct output *output)
 {
 	if (output->descriptor >= 0)

@@ -14,8 +14,10 @@ struct output {
 /* "-" is standard output. With `in_place`, a regular file too is truncated and written where it is. */
 bool output_open(struct output *output, const char *path, bool in_place, struct error *err);
 bool output_write(struct output *output, const void *data, size_t size, struct error *err);
-/* One of these two must follow a successful output_open. */
+/* One of these three must follow a successful output_open. */
 bool output_commit(struct output *output, struct error *err);
+/* As output_commit, to another path in the same folder. */
+bool output_commit_as(struct output *output, const char *path, struct error *err);
 void output_discard(struct output *output);
 
 /* All of the above for content that is at hand. */

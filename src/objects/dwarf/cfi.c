@@ -15,13 +15,13 @@ struct cfi {
 	struct elf_image frame_image;
 };
 
-static void open_debug_frame(struct cfi *cfi, const struct elf_file *file)
+static void open_debug_frame(struct cfi *cfi, const struct object *file)
 {
-	byte_vec expanded = {0};
+	byte_vec copy = {0};
 	struct cursor section = {0};
 	struct error ignored;
 	if (file && !cfi->frame_image.bytes.size &&
-	    debug_section_load(file, ".debug_frame", &section, &expanded, &ignored) && section.size) {
+	    debug_section_load(file, ".debug_frame", &section, &copy, &ignored) && section.size) {
 		struct elf_image_layout layout = {.is_64_bit = file->is_64_bit,
 						  .machine = file->machine,
 						  .sections = {{".debug_frame", &section}},
@@ -31,10 +31,10 @@ static void open_debug_frame(struct cfi *cfi, const struct elf_file *file)
 		cfi->frame_dwarf = cfi->frame_elf ? dwarf_begin_elf(cfi->frame_elf, DWARF_C_READ, NULL) : NULL;
 		cfi->tables[1] = cfi->frame_dwarf ? dwarf_getcfi(cfi->frame_dwarf) : NULL;
 	}
-	vec_free(&expanded);
+	vec_free(&copy);
 }
 
-struct cfi *cfi_open(const struct elf_file *binary, const struct elf_file *debug)
+struct cfi *cfi_open(const struct object *binary, const struct object *debug)
 {
 	if (binary->bytes.big_endian)
 		return NULL;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "objects/elf/elf_file.h"
+#include "objects/object.h"
 
 /* One operation of a DWARF expression. Signed operands are in two's complement. */
 struct cfi_op {
@@ -25,8 +25,8 @@ struct cfi_rule {
 	bool is_signal_frame, is_outermost;
 };
 
-/* NULL if neither file has any. `debug` may be NULL. The files must outlive it. */
-struct cfi *cfi_open(const struct elf_file *binary, const struct elf_file *debug);
+/* NULL if neither file has any. `debug` may be NULL. The binary's bytes must outlive it. */
+struct cfi *cfi_open(const struct object *binary, const struct object *debug);
 /* Takes NULL too. */
 void cfi_close(struct cfi *cfi);
 /* False for an address that it does not cover. The rule's parts are kept in `storage`. Safe in any thread. */

@@ -1,11 +1,11 @@
 #include "objects/dwarf/dwarf.h"
 
+#include "base/build_id.h"
 #include "base/hash.h"
 #include "base/os/thread.h"
 #include "objects/dwarf/scopes.h"
 #include "objects/dwarf/split.h"
 #include "objects/dwarf/unit_index.h"
-#include "objects/elf/relocate.h"
 
 /* Only one problem is told: the first in this order, and then by unit, so that it does not depend on threads. */
 enum problem_kind { PROBLEM_SUPPLEMENT, PROBLEM_SPLIT_UNIT, PROBLEM_DAMAGE, PROBLEM_DEPTH };
@@ -13,11 +13,12 @@ enum problem_kind { PROBLEM_SUPPLEMENT, PROBLEM_SPLIT_UNIT, PROBLEM_DAMAGE, PROB
 struct dwarf_source {
 	const char *path;
 	struct debug_sections sections, supplement_sections;
-	struct elf_file *supplement; /* or NULL */
+	struct object *supplement; /* or NULL */
+	struct dwarf_file_finder finder;
 	range_vec code;
 	uint64_t shift; /* from an address that is asked for to the DWARF's, modulo 2^64 */
 	struct unit_index index;
-	struct split_finder split_finder;
+	struct split_packages packages;
 
 	struct mutex lock; /* guards the rest */
 	VEC(struct debug_reader *) idle_readers;
@@ -63,16 +64,11 @@ static void return_reader(struct dwarf_source *source, struct debug_reader *read
 	mutex_unlock(&source->lock);
 }
 
-bool dwarf_source_present(const struct elf_file *file)
-{
-	return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
-}
-
 /* The id that a file states for its supplement, or a supplement for itself, for the caller to free; or NULL. */
-static char *read_supplement_link(const struct elf_file *file, const char **path)
+static char *read_supplement_link(const struct object *file, const char **path)
 {
-	const struct elf_section *gnu = elf_file_section(file, ".gnu_debugaltlink");
-	const struct elf_section *link = gnu ? gnu : elf_file_section(file, ".debug_sup");
+	const struct object_section *gnu = object_section(file, ".gnu_debugaltlink");
+	const struct object_section *link = gnu ? gnu : object_section(file, ".debug_sup");
 	if (!link)
 		return NULL;
 	struct cursor bytes = link->data;
@@ -82,88 +78,94 @@ static char *read_supplement_link(const struct elf_file *file, const char **path
 	return text_hex(id.data, id.size);
 }
 
-static bool supplement_has_id(const struct elf_file *supplement, const char *id)
+/* A DWARF 5 supplement states a checksum, where dwz's older kind has a build id. */
+static bool supplement_has_id(const struct object *supplement, const char *id)
 {
 	const char *path = "";
 	AUTO_FREE char *stated = read_supplement_link(supplement, &path);
-	return *id && text_equal(id, stated && !*path ? stated : supplement->build_id);
+	return build_id_matches(BUILD_ID_ELF, id, stated && !*path ? stated : supplement->build_id);
 }
 
-static void open_supplement(struct dwarf_source *source, const struct elf_file *file, const struct dwarf_search *search,
-			    unsigned jobs)
+struct supplement_search {
+	const char *id;
+	struct object *found;
+};
+
+static bool accept_supplement(void *context, struct object *candidate)
+{
+	struct supplement_search *search = context;
+	if (supplement_has_id(candidate, search->id))
+		search->found = candidate;
+	else
+		object_close(candidate);
+	return search->found != NULL;
+}
+
+static void open_supplement(struct dwarf_source *source, const struct object *object, unsigned jobs)
 {
 	const char *path = "";
-	AUTO_FREE char *id = read_supplement_link(file, &path);
+	AUTO_FREE char *id = read_supplement_link(object, &path);
 	if (!id)
 		return;
-	struct elf_file *found =
-		search->open_supplement ? search->open_supplement(search->context, file, path, id) : NULL;
+	struct supplement_search search = {id, NULL};
+	source->finder.find(source->finder.context,
+			    &(struct dwarf_file_request){DWARF_SUPPLEMENT, path, NULL, id, accept_supplement, &search});
 	struct error ignored;
-	if (found && supplement_has_id(found, id) &&
-	    debug_reader_load(&source->supplement_sections, found, "", jobs, &ignored)) {
-		source->supplement = found;
+	if (search.found && debug_reader_load(&source->supplement_sections, search.found, "", jobs, &ignored)) {
+		source->supplement = search.found;
 		return;
 	}
-	if (found)
-		elf_file_close(found);
+	object_close(search.found);
 	note_problem(source, PROBLEM_SUPPLEMENT, 0,
 		     text_format("no usable copy of the dwz file %s (id %s) was found, so inlined calls are missing; "
 				 "name its folder with --symbol-path",
 				 path, id));
 }
 
-static void find_code(struct dwarf_source *source, const struct elf_file *file)
+static void find_code(struct dwarf_source *source, const struct object *object, uint64_t text_address)
 {
-	vec_each (section, &file->sections) {
-		uint64_t start = file->type == ET_REL ? RELOCATED_TEXT : section->address;
-		if ((section->flags & SHF_EXECINSTR) && section->size &&
-		    (file->type != ET_REL || text_equal(section->name, ".text")))
-			vec_push(&source->code, (struct address_range){start, start + section->size});
-	}
+	vec_each (section, &object->sections)
+		if (section->is_code && section->size)
+			vec_push(&source->code,
+				 (struct address_range){section->address, section->address + section->size});
 	vec_sort_by_key(&source->code);
+	if (object->is_relocatable && source->code.count)
+		source->shift = source->code.items[0].start - text_address;
 }
 
-static void prepare_split_units(struct dwarf_source *source, const struct dwarf_search *search, unsigned jobs)
+static bool has_split_units(const struct dwarf_source *source)
 {
-	bool needed = false;
 	vec_each (unit, &source->index.units)
-		needed |= unit->split_name != NULL;
-	if (!needed)
-		return;
-	text_vec binaries = {0};
-	vec_push(&binaries, source->path);
-	if (search->binary_path)
-		vec_push(&binaries, search->binary_path);
-	split_finder_init(&source->split_finder, &binaries, &search->folders, jobs);
-	vec_free(&binaries);
+		if (unit->split_name)
+			return true;
+	return false;
 }
 
-static bool load(struct dwarf_source *source, const struct elf_file *file, const struct dwarf_search *search,
-		 unsigned jobs, struct error *err)
+static bool load(struct dwarf_source *source, const struct object *object, unsigned jobs, struct error *err)
 {
-	if (file->type == ET_REL)
-		source->shift = RELOCATED_TEXT - search->text_address;
-	if (!debug_reader_load(&source->sections, file, "", jobs, err))
+	if (!debug_reader_load(&source->sections, object, "", jobs, err))
 		return false;
-	open_supplement(source, file, search, jobs);
-	find_code(source, file);
+	open_supplement(source, object, jobs);
 	struct debug_reader *reader = take_reader(source);
 	if (!reader)
-		return error_set(err, ERR_CORRUPT, "%s: unreadable DWARF: %s", file->path, dwarf_errmsg(-1));
+		return error_set(err, ERR_CORRUPT, "%s: unreadable DWARF: %s", object->path, dwarf_errmsg(-1));
 	if (!unit_index_build(&source->index, reader, &source->code))
 		note_damage(source);
 	return_reader(source, reader);
-	prepare_split_units(source, search, jobs);
+	if (has_split_units(source))
+		split_packages_open(&source->packages, &source->finder, jobs);
 	return true;
 }
 
-struct dwarf_source *dwarf_source_open(const struct elf_file *file, const struct dwarf_search *search, unsigned jobs,
-				       struct error *err)
+struct dwarf_source *dwarf_source_open(const struct object *object, struct dwarf_file_finder finder,
+				       uint64_t text_address, unsigned jobs, struct error *err)
 {
 	struct dwarf_source *source = xcalloc(1, sizeof *source);
-	source->path = file->path;
+	source->path = object->path;
+	source->finder = finder;
 	mutex_init(&source->lock);
-	if (load(source, file, search, jobs, err))
+	find_code(source, object, text_address);
+	if (load(source, object, jobs, err))
 		return source;
 	dwarf_source_close(source);
 	return NULL;
@@ -186,7 +188,7 @@ static void resolve_unit(struct dwarf_source *source, uint32_t id, struct unit_q
 	if (!line_table_read(query.lines, &source->sections, &query.unit))
 		note_damage(source);
 	struct split_unit split = {0};
-	if (query.unit.split_name && split_unit_open(&split, &source->split_finder, &query.unit)) {
+	if (query.unit.split_name && split_unit_open(&split, &source->packages, &source->finder, &query.unit)) {
 		query.reader = split.reader;
 		query.entry = split.entry;
 		unit_enter_split(&query.unit, &split.sections);
@@ -255,13 +257,12 @@ void dwarf_source_close(struct dwarf_source *source)
 	vec_each (reader, &source->idle_readers)
 		debug_reader_close(*reader);
 	vec_free(&source->idle_readers);
-	split_finder_deinit(&source->split_finder);
+	split_packages_deinit(&source->packages);
 	unit_index_deinit(&source->index);
 	vec_free(&source->code);
 	debug_sections_deinit(&source->sections);
 	debug_sections_deinit(&source->supplement_sections);
-	if (source->supplement)
-		elf_file_close(source->supplement);
+	object_close(source->supplement);
 	mutex_deinit(&source->lock);
 	free(source->problem);
 	free(source);

@@ -1,28 +1,19 @@
-/* Names, lines and inline chains from DWARF 2 to 5. */
+/*
+ * Names, lines and inline chains from DWARF 2 to 5. Opening reads only the first entry of each unit, to learn which
+ * addresses it covers. A batch of addresses is then sorted into units, and each unit that was hit is walked once: its
+ * line table gives the innermost line, and its entries the functions and inlined calls around each address.
+ */
 #pragma once
 
-#include "objects/elf/elf_file.h"
+#include "objects/dwarf/files.h"
 #include "objects/frames.h"
 
-/* Where to find the files that DWARF refers to. Used only during dwarf_source_open, which copies what it keeps. */
-struct dwarf_search {
-	/*
-	 * Finds the file that dwz moved shared data to, or gives NULL. `path` is as `from` states it, and may be
-	 * relative to `from`. The source checks the file's id and closes it. May be NULL.
-	 */
-	struct elf_file *(*open_supplement)(void *context, const struct elf_file *from, const char *path,
-					    const char *build_id);
-	void *context;
-	text_vec folders;        /* also searched for .dwo and .dwp files */
-	const char *binary_path; /* or NULL; a .dwp is named after it */
-	uint64_t text_address;   /* of a relocatable file's .text, which is all that is looked up in one */
-};
-
-bool dwarf_source_present(const struct elf_file *file);
-
-/* NULL on failure. `file` must stay open as long as the source. */
-struct dwarf_source *dwarf_source_open(const struct elf_file *file, const struct dwarf_search *search, unsigned jobs,
-				       struct error *err);
+/*
+ * NULL on failure. `object` and the finder's context must outlive the source. `text_address` is where a relocatable
+ * file's .text is taken to lie.
+ */
+struct dwarf_source *dwarf_source_open(const struct object *object, struct dwarf_file_finder finder,
+				       uint64_t text_address, unsigned jobs, struct error *err);
 /*
  * Answers the addresses that have no answer yet. Where only a line is known, as in assembly, the frame has no names.
  * Threads may call this at once with different batches; an answer does not depend on the rest of its batch.

@@ -88,9 +88,11 @@ static void point_sections(const struct elf_image *image, const struct elf_image
 		layout->sections[i].data->data = image->bytes.data + offsets[i];
 }
 
-bool elf_image_map(struct elf_image *image, const struct elf_image_layout *layout, const struct elf_file *file)
+bool elf_image_map(struct elf_image *image, const struct elf_image_layout *layout, const struct object *object)
 {
-	const struct mapped_file *original = &file->mapping;
+	const struct mapped_file *original = object->mapping;
+	if (!original)
+		return false;
 	size_t offsets[ELF_IMAGE_MAX_SECTIONS];
 	for (size_t i = 0; i < layout->section_count; i++) {
 		const struct cursor *data = layout->sections[i].data;
@@ -100,7 +102,7 @@ bool elf_image_map(struct elf_image *image, const struct elf_image_layout *layou
 			return false;
 	}
 	byte_vec headers = make_headers(layout, offsets);
-	bool is_mapped = file_map_patched(file->path, &original->status, &headers, &image->mapping);
+	bool is_mapped = file_map_patched(object->path, &original->status, &headers, &image->mapping);
 	vec_free(&headers);
 	if (!is_mapped)
 		return false;

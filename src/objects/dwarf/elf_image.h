@@ -7,7 +7,7 @@
 
 #include <libelf.h>
 
-#include "objects/elf/elf_file.h"
+#include "objects/object.h"
 
 enum { ELF_IMAGE_MAX_SECTIONS = 2, ELF_IMAGE_HEADER_SIZE = 384 };
 
@@ -31,10 +31,10 @@ struct elf_image_layout {
 };
 
 /*
- * Lays new headers over a second mapping of `file`, so that a large section costs only the pages that are read. False,
- * with nothing changed, unless all the sections are stored in that file as they are.
+ * Lays new headers over a second mapping of `object`, so that a large section costs only the pages that are read.
+ * False, with nothing changed, unless all the sections are stored in that file as they are.
  */
-bool elf_image_map(struct elf_image *image, const struct elf_image_layout *layout, const struct elf_file *file);
+bool elf_image_map(struct elf_image *image, const struct elf_image_layout *layout, const struct object *object);
 /*
  * Copies the sections into an image. `first` is empty, or else holds ELF_IMAGE_HEADER_SIZE spare bytes and then the
  * first section; it is taken over, to save that copy.

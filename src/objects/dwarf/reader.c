@@ -1,11 +1,11 @@
 #include "objects/dwarf/reader.h"
 
-bool debug_reader_load(struct debug_sections *sections, const struct elf_file *file, const char *suffix, unsigned jobs,
+bool debug_reader_load(struct debug_sections *sections, const struct object *object, const char *suffix, unsigned jobs,
 		       struct error *err)
 {
-	if (!debug_sections_from_elf(sections, file, suffix, jobs, err))
+	if (!debug_sections_load(sections, object, suffix, jobs, err))
 		return false;
-	debug_sections_make_image(sections, file);
+	debug_sections_make_image(sections, object);
 	return true;
 }
 

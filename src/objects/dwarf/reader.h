@@ -14,8 +14,8 @@ struct debug_reader {
 	Elf *elf;
 };
 
-/* As debug_sections_from_elf, and makes their image. */
-bool debug_reader_load(struct debug_sections *sections, const struct elf_file *file, const char *suffix, unsigned jobs,
+/* As debug_sections_load, and makes their image. */
+bool debug_reader_load(struct debug_sections *sections, const struct object *object, const char *suffix, unsigned jobs,
 		       struct error *err);
 /*
  * The sections must have their image, and outlive the reader.

@@ -10,7 +10,7 @@ struct scope {
 	bool is_cut; /* it has children past the limit */
 };
 
-struct walk {
+struct scope_walk {
 	struct unit_query *query;
 	struct name_finder names;
 	VEC(struct scope) scopes;
@@ -25,13 +25,13 @@ struct walk {
  * gold leaves a discarded function at its offset in its section, which can be an address of real code. The section's
  * lines start at 0 and are gone, so a real function there is one that agrees with the lines.
  */
-static bool may_be_discarded(const struct walk *walk, struct address_range range)
+static bool may_be_discarded(const struct scope_walk *walk, struct address_range range)
 {
 	return range.start < walk->query->unit.discarded_end && !line_table_fits(walk->query->lines, range);
 }
 
 /* Moves the hits in the entry's ranges from `parent` to `scope`, and counts them. So the first of two claims wins. */
-static size_t claim_hits(struct walk *walk, uint32_t parent, uint32_t scope)
+static size_t claim_hits(struct scope_walk *walk, uint32_t parent, uint32_t scope)
 {
 	struct unit_hit *hits = walk->query->hits;
 	size_t count = walk->query->hit_count, claimed = 0;
@@ -50,14 +50,14 @@ static size_t claim_hits(struct walk *walk, uint32_t parent, uint32_t scope)
 }
 
 /* Gives the entry's new scope, or NO_ID if none of the hits in `parent` is in it. */
-static uint32_t enter_scope(struct walk *walk, Dwarf_Die *entry, uint32_t parent)
+static uint32_t enter_scope(struct scope_walk *walk, Dwarf_Die *entry, uint32_t parent)
 {
-	struct placement placement;
+	struct entry_place place;
 	/* Most subprograms are only declared, which their abbreviation tells without reading them. */
 	if (parent == NO_ID && !dwarf_hasattr(entry, DW_AT_low_pc) && !dwarf_hasattr(entry, DW_AT_ranges))
 		return NO_ID;
-	if (!placement_read(&placement, entry) ||
-	    !placement_ranges(&placement, walk->query->reader, &walk->query->unit, &walk->ranges, NULL)) {
+	if (!entry_place_read(&place, entry) ||
+	    !entry_place_ranges(&place, walk->query->reader, &walk->query->unit, &walk->ranges, NULL)) {
 		walk->damaged = true;
 		return NO_ID;
 	}
@@ -71,10 +71,10 @@ static uint32_t enter_scope(struct walk *walk, Dwarf_Die *entry, uint32_t parent
 		.function = name_finder_get(&walk->names, entry),
 		.parent = parent,
 		.outermost = parent == NO_ID ? id : walk->scopes.items[parent].outermost,
-		.call_file = attribute_small_number(&placement.call_file),
-		.call_line = attribute_small_number(&placement.call_line),
-		.call_column = attribute_small_number(&placement.call_column),
-		.call_discriminator = attribute_small_number(&placement.discriminator),
+		.call_file = attribute_small_number(&place.call_file),
+		.call_line = attribute_small_number(&place.call_line),
+		.call_column = attribute_small_number(&place.call_column),
+		.call_discriminator = attribute_small_number(&place.discriminator),
 	};
 	vec_push(&walk->scopes, scope);
 	return id;
@@ -87,7 +87,7 @@ static bool may_hold_calls(int tag)
 
 /* Looks for functions if `scope` is NO_ID, and otherwise for calls that were inlined into it. */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_INLINE_DEPTH */
-static void visit_children(struct walk *walk, Dwarf_Die *parent, uint32_t scope, unsigned depth)
+static void visit_children(struct scope_walk *walk, Dwarf_Die *parent, uint32_t scope, unsigned depth)
 {
 	Dwarf_Die entry;
 	int status = dwarf_child(parent, &entry);
@@ -123,7 +123,7 @@ static bool is_named(const struct function_name *function)
 	return function->name || function->linkage_name;
 }
 
-static void answer_hit(struct walk *walk, const struct unit_hit *hit, struct frame_batch *batch)
+static void answer_hit(struct scope_walk *walk, const struct unit_hit *hit, struct frame_batch *batch)
 {
 	struct line_table *lines = walk->query->lines;
 	const struct scope *scopes = walk->scopes.items;
@@ -173,7 +173,7 @@ static bool is_cxx(Dwarf_Die *unit_entry)
 
 bool scopes_answer(struct unit_query *query, struct frame_batch *batch)
 {
-	struct walk walk = {
+	struct scope_walk walk = {
 		.query = query,
 		.names = {.reader = query->reader, .strings = &batch->strings, .qualify = is_cxx(&query->entry)},
 		.unclaimed = query->hit_count,

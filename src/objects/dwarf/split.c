@@ -1,49 +1,51 @@
 #include "objects/dwarf/split.h"
 
-static void open_package(struct split_finder *finder, const char *path, unsigned jobs)
+struct package_search {
+	struct split_packages *packages;
+	unsigned jobs;
+};
+
+static bool has_package(const struct split_packages *packages, const struct object *file)
 {
-	struct file_status status = file_status_of(path);
-	vec_each (known, &finder->packages) {
-		if (known->file->status.device == status.device && known->file->status.inode == status.inode)
-			return;
-	}
-	struct error ignored; /* the units that stay unfound are reported */
-	struct split_package package = {.file = elf_file_open(path, &ignored)};
-	if (!package.file)
-		return;
-	const struct elf_section *index = elf_file_section(package.file, ".debug_cu_index");
-	if (index && debug_sections_from_elf(&package.sections, package.file, ".dwo", jobs, &ignored)) {
+	vec_each (known, &packages->list)
+		if (files_are_same(known->file->path, file->path))
+			return true;
+	return false;
+}
+
+/* Any package may be of another build, so all are kept. A damaged one is passed over: its units are reported missing.
+ */
+static bool accept_package(void *context, struct object *file)
+{
+	const struct package_search *search = context;
+	const struct object_section *index = object_section(file, ".debug_cu_index");
+	struct split_package package = {.file = file};
+	struct error ignored;
+	if (index && !has_package(search->packages, file) &&
+	    debug_sections_load(&package.sections, file, ".dwo", search->jobs, &ignored)) {
 		package.index = index->data;
-		vec_push(&finder->packages, package);
-		return;
+		vec_push(&search->packages->list, package);
+	} else {
+		debug_sections_deinit(&package.sections);
+		object_close(file);
 	}
-	debug_sections_deinit(&package.sections);
-	elf_file_close(package.file);
+	return false;
 }
 
-void split_finder_init(struct split_finder *finder, const text_vec *binaries, const text_vec *folders, unsigned jobs)
+void split_packages_open(struct split_packages *packages, const struct dwarf_file_finder *finder, unsigned jobs)
 {
-	*finder = (struct split_finder){0};
-	vec_each (binary, binaries)
-		vec_push(&finder->folders, path_directory(*binary));
-	vec_each (folder, folders)
-		vec_push(&finder->folders, xstrdup(*folder));
-	vec_each (folder, &finder->folders) {
-		vec_each (binary, binaries) {
-			AUTO_FREE char *path = text_format("%s/%s.dwp", *folder, path_base_name(*binary));
-			open_package(finder, path, jobs);
-		}
-	}
+	struct package_search search = {packages, jobs};
+	finder->find(finder->context,
+		     &(struct dwarf_file_request){DWARF_PACKAGE, .accept = accept_package, .context = &search});
 }
 
-void split_finder_deinit(struct split_finder *finder)
+void split_packages_deinit(struct split_packages *packages)
 {
-	vec_each (package, &finder->packages) {
+	vec_each (package, &packages->list) {
 		debug_sections_deinit(&package->sections);
-		elf_file_close(package->file);
+		object_close(package->file);
 	}
-	vec_free(&finder->packages);
-	string_list_deinit(&finder->folders);
+	vec_free(&packages->list);
 }
 
 /* The unit's row in a package's tables, counted from 1, or 0. */
@@ -120,42 +122,43 @@ static bool find_entry(struct split_unit *split, uint64_t id)
 	return false;
 }
 
-static bool try_file(struct split_unit *split, const char *folder, const char *name, uint64_t id)
+struct unit_search {
+	struct split_unit *split;
+	uint64_t id;
+};
+
+static bool accept_unit(void *context, struct object *file)
 {
-	AUTO_FREE char *path = folder && name[0] != '/' ? path_join(folder, name) : xstrdup(name);
+	const struct unit_search *search = context;
+	struct split_unit *split = search->split;
 	struct error ignored;
-	split->file = elf_file_open(path, &ignored);
-	if (split->file && debug_reader_load(&split->sections, split->file, ".dwo", 1, &ignored) &&
-	    find_entry(split, id))
+	split->file = file;
+	if (debug_reader_load(&split->sections, file, ".dwo", 1, &ignored) && find_entry(split, search->id))
 		return true;
 	split_unit_close(split);
 	return false;
 }
 
-bool split_unit_open(struct split_unit *split, const struct split_finder *finder, const struct unit *skeleton)
+bool split_unit_open(struct split_unit *split, const struct split_packages *packages,
+		     const struct dwarf_file_finder *finder, const struct unit *skeleton)
 {
 	*split = (struct split_unit){0};
-	const char *name = skeleton->split_name;
-	uint64_t id = skeleton->split_id;
-	vec_each (package, &finder->packages) {
-		if (slice_package(package, id, &split->sections) && find_entry(split, id))
+	struct unit_search search = {split, skeleton->split_id};
+	vec_each (package, &packages->list) {
+		if (slice_package(package, search.id, &split->sections) && find_entry(split, search.id))
 			return true;
 		split_unit_close(split);
 	}
-	if (try_file(split, skeleton->directory, name, id))
-		return true;
-	vec_each (folder, &finder->folders) {
-		if (try_file(split, *folder, name, id) || try_file(split, *folder, path_base_name(name), id))
-			return true;
-	}
-	return false;
+	finder->find(finder->context,
+		     &(struct dwarf_file_request){DWARF_SPLIT_UNIT, skeleton->split_name, skeleton->directory,
+						  .accept = accept_unit, .context = &search});
+	return split->reader != NULL;
 }
 
 void split_unit_close(struct split_unit *split)
 {
 	debug_reader_close(split->reader);
 	debug_sections_deinit(&split->sections);
-	if (split->file)
-		elf_file_close(split->file);
+	object_close(split->file);
 	*split = (struct split_unit){0};
 }

@@ -113,30 +113,30 @@ bool unit_is_code(const struct unit *unit, struct address_range range)
 	return range.start < range.end && before && range.start < unit->code->items[before - 1].end;
 }
 
-static int note_placement(Dwarf_Attribute *attribute, void *context)
+static int note_place(Dwarf_Attribute *attribute, void *context)
 {
-	struct placement *placement = context;
+	struct entry_place *place = context;
 	switch (attribute->code) {
 	case DW_AT_low_pc:
-		placement->low_pc = *attribute;
+		place->low_pc = *attribute;
 		break;
 	case DW_AT_high_pc:
-		placement->high_pc = *attribute;
+		place->high_pc = *attribute;
 		break;
 	case DW_AT_ranges:
-		placement->ranges = *attribute;
+		place->ranges = *attribute;
 		break;
 	case DW_AT_call_file:
-		placement->call_file = *attribute;
+		place->call_file = *attribute;
 		break;
 	case DW_AT_call_line:
-		placement->call_line = *attribute;
+		place->call_line = *attribute;
 		break;
 	case DW_AT_call_column:
-		placement->call_column = *attribute;
+		place->call_column = *attribute;
 		break;
 	case AT_GNU_DISCRIMINATOR:
-		placement->discriminator = *attribute;
+		place->discriminator = *attribute;
 		break;
 	default:
 		break;
@@ -144,10 +144,10 @@ static int note_placement(Dwarf_Attribute *attribute, void *context)
 	return DWARF_CB_OK;
 }
 
-bool placement_read(struct placement *placement, Dwarf_Die *entry)
+bool entry_place_read(struct entry_place *place, Dwarf_Die *entry)
 {
-	*placement = (struct placement){0};
-	return dwarf_getattrs(entry, note_placement, placement, 0) == 1;
+	*place = (struct entry_place){0};
+	return dwarf_getattrs(entry, note_place, place, 0) == 1;
 }
 
 struct range_sink {
@@ -233,29 +233,29 @@ static bool read_ranges(const struct unit *unit, const struct debug_reader *read
 	return unit->version < 5 ? read_old_list(unit, list, sink) : read_list(unit, list, sink);
 }
 
-static bool read_placed(const struct placement *placement, const struct debug_reader *reader, const struct unit *unit,
+static bool read_placed(const struct entry_place *place, const struct debug_reader *reader, const struct unit *unit,
 			struct range_sink *sink)
 {
-	if (placement->ranges.valp)
-		return read_ranges(unit, reader, &placement->ranges, sink);
-	if (!placement->low_pc.valp || !placement->high_pc.valp)
+	if (place->ranges.valp)
+		return read_ranges(unit, reader, &place->ranges, sink);
+	if (!place->low_pc.valp || !place->high_pc.valp)
 		return true;
 	uint64_t start, high;
-	bool is_length = !is_address_form(placement->high_pc.form);
-	if (!read_address(unit, reader, &placement->low_pc, &start) ||
-	    !(is_length ? read_number(unit, reader, placement->high_pc, &high)
-			: read_address(unit, reader, &placement->high_pc, &high)))
+	bool is_length = !is_address_form(place->high_pc.form);
+	if (!read_address(unit, reader, &place->low_pc, &start) ||
+	    !(is_length ? read_number(unit, reader, place->high_pc, &high)
+			: read_address(unit, reader, &place->high_pc, &high)))
 		return false;
 	add_range(unit, sink, 0, start, is_length ? start + high : high);
 	return true;
 }
 
-bool placement_ranges(const struct placement *placement, const struct debug_reader *reader, const struct unit *unit,
-		      range_vec *ranges, uint64_t *discarded_end)
+bool entry_place_ranges(const struct entry_place *place, const struct debug_reader *reader, const struct unit *unit,
+			range_vec *ranges, uint64_t *discarded_end)
 {
 	struct range_sink sink = {.ranges = ranges};
 	ranges->count = 0;
-	bool sound = read_placed(placement, reader, unit, &sink);
+	bool sound = read_placed(place, reader, unit, &sink);
 	if (discarded_end)
 		*discarded_end = sink.discarded_end;
 	return sound;

@@ -31,7 +31,7 @@ struct unit {
 };
 
 /* An entry's attributes that place it and its call. Absent ones are zeroed. */
-struct placement {
+struct entry_place {
 	Dwarf_Attribute low_pc, high_pc, ranges;
 	Dwarf_Attribute call_file, call_line, call_column, discriminator;
 };
@@ -50,10 +50,10 @@ void unit_enter_split(struct unit *unit, const struct debug_sections *sections);
  */
 bool unit_is_code(const struct unit *unit, struct address_range range);
 
-bool placement_read(struct placement *placement, Dwarf_Die *entry);
+bool entry_place_read(struct entry_place *place, Dwarf_Die *entry);
 /*
  * Replaces `ranges` with the entry's ranges that are code. `discarded_end`, which may be NULL, gets the highest end of
  * those that were left at 0. False for damage.
  */
-bool placement_ranges(const struct placement *placement, const struct debug_reader *reader, const struct unit *unit,
-		      range_vec *ranges, uint64_t *discarded_end);
+bool entry_place_ranges(const struct entry_place *place, const struct debug_reader *reader, const struct unit *unit,
+			range_vec *ranges, uint64_t *discarded_end);

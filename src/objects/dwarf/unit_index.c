@@ -21,12 +21,12 @@ static bool add_unit(struct unit_index *index, const struct debug_reader *reader
 	if (tag != DW_TAG_compile_unit && tag != DW_TAG_skeleton_unit)
 		return tag == DW_TAG_partial_unit || tag == DW_TAG_type_unit;
 	struct unit unit;
-	struct placement placement;
-	if (!unit_read(&unit, reader, entry, code) || !placement_read(&placement, entry))
+	struct entry_place place;
+	if (!unit_read(&unit, reader, entry, code) || !entry_place_read(&place, entry))
 		return false;
 	range_vec ranges = {0};
-	bool sound = placement.ranges.valp || placement.high_pc.valp
-			     ? placement_ranges(&placement, reader, &unit, &ranges, &unit.discarded_end)
+	bool sound = place.ranges.valp || place.high_pc.valp
+			     ? entry_place_ranges(&place, reader, &unit, &ranges, &unit.discarded_end)
 			     : ranges_from_lines(reader->sections, &unit, &ranges);
 	/* Each range takes bytes of its own, unless units are made to share one long list. */
 	const struct cursor *sections = reader->sections->data;

@@ -225,6 +225,11 @@ const struct elf_section *elf_file_section_of_type(const struct elf_file *file, 
 	return NULL;
 }
 
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
+}
+
 bool elf_file_is_debug_only(const struct elf_file *file)
 {
 	vec_each (section, &file->sections)

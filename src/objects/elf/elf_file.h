@@ -39,6 +39,7 @@ void elf_file_close(struct elf_file *file);
 /* The first section of that name that has content, or NULL. */
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
+bool elf_file_has_dwarf(const struct elf_file *file);
 /* True of a separate debug file: it has the binary's addresses, but neither its code nor its file offsets. */
 bool elf_file_is_debug_only(const struct elf_file *file);
 

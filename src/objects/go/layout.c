@@ -11,18 +11,18 @@
 enum { MAX_HEADERS = 64 };
 
 struct program {
-	const struct go_region *regions;
+	const struct object_segment *segments;
 	size_t count;
 };
 
-/* To the end of the region; failed if there is none. */
+/* To the end of the segment; failed if there is none. */
 static struct cursor bytes_from(struct program program, uint64_t address)
 {
 	for (size_t i = 0; i < program.count; i++) {
-		const struct go_region *region = &program.regions[i];
-		uint64_t offset = address - region->address;
-		if (address >= region->address && offset < region->bytes.size)
-			return cursor_range(region->bytes, offset, region->bytes.size - offset);
+		const struct object_segment *segment = &program.segments[i];
+		uint64_t offset = address - segment->address;
+		if (address >= segment->address && offset < segment->bytes.size)
+			return cursor_range(segment->bytes, offset, segment->bytes.size - offset);
 	}
 	return cursor_at(cursor_over(NULL, 0), 1);
 }
@@ -118,9 +118,9 @@ static bool find_module(struct go_table *table, struct go_pointers *pointers, st
 {
 	unsigned word = table->pointer_size;
 	for (size_t i = 0; i < program.count; i++) {
-		const struct go_region *region = &program.regions[i];
-		struct cursor words = cursor_at(region->bytes, -region->address % word);
-		while (region->is_writable && cursor_left(&words)) {
+		const struct object_segment *segment = &program.segments[i];
+		struct cursor words = cursor_at(segment->bytes, -segment->address % word);
+		while (segment->is_writable && cursor_left(&words)) {
 			if (cursor_word(&words, word) != header)
 				continue;
 			struct cursor next = words;
@@ -148,18 +148,18 @@ static bool read_at(struct go_table *table, struct go_pointers *pointers, struct
 	return true;
 }
 
-bool go_layout_find(struct go_table *table, struct go_pointers *pointers, const struct go_region *regions, size_t count,
-		    uint64_t table_address, struct error *err)
+bool go_layout_find(struct go_table *table, struct go_pointers *pointers, const struct object_segment *segments,
+		    size_t count, uint64_t table_address, struct error *err)
 {
-	struct program program = {regions, count};
+	struct program program = {segments, count};
 	if (table_address)
 		return read_at(table, pointers, program, table_address, err);
 	error_set(err, ERR_NOT_FOUND, "no Go tables of a known layout were found");
 	unsigned headers = 0;
 	for (size_t i = 0; i < count; i++) {
-		struct cursor words = cursor_at(regions[i].bytes, -regions[i].address % 4);
+		struct cursor words = cursor_at(segments[i].bytes, -segments[i].address % 4);
 		while (cursor_left(&words) && headers < MAX_HEADERS) {
-			uint64_t address = regions[i].address + words.pos;
+			uint64_t address = segments[i].address + words.pos;
 			uint64_t names_offset;
 			if (!is_known_magic(cursor_u32(&words)) ||
 			    !read_header(table, cursor_range(words, words.pos - 4, cursor_left(&words) + 4),

@@ -30,11 +30,12 @@ static bool is_wrapper_id(const struct go_table *table, uint8_t id)
 	return id && (id == table->wrapper_id || !table->wrapper_id);
 }
 
-struct go_table *go_table_open(const struct go_region *regions, size_t count, uint64_t table_address, struct error *err)
+struct go_table *go_table_open(const struct object_segment *segments, size_t count, uint64_t table_address,
+			       struct error *err)
 {
 	struct go_table table = {0};
 	struct go_pointers pointers;
-	if (!go_layout_find(&table, &pointers, regions, count, table_address, err) ||
+	if (!go_layout_find(&table, &pointers, segments, count, table_address, err) ||
 	    !go_inline_trees_find(&table, &pointers, err))
 		return NULL;
 	table.wrapper_id = find_wrapper_id(&table);

@@ -4,19 +4,14 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "objects/frames.h"
-
-/* Part of a program as it is loaded. */
-struct go_region {
-	uint64_t address;
-	struct cursor bytes; /* in the program's byte order; must outlive the table */
-	bool is_writable;
-};
+#include "objects/object.h"
 
 /*
- * Finds the tables in the regions, which it copies. `table_address` is where they start, or 0 to search. NULL on
- * failure: ERR_NOT_FOUND if this is not Go, ERR_UNSUPPORTED for a layout of an unknown release, else ERR_CORRUPT.
+ * Finds the tables in the segments, whose bytes must outlive it. `table_address` is where they start, or 0 to search.
+ * NULL on failure: ERR_NOT_FOUND if this is not Go, ERR_UNSUPPORTED for a layout of an unknown release, else
+ * ERR_CORRUPT.
  */
-struct go_table *go_table_open(const struct go_region *regions, size_t count, uint64_t table_address,
+struct go_table *go_table_open(const struct object_segment *segments, size_t count, uint64_t table_address,
 			       struct error *err);
 void go_table_close(struct go_table *table);
 
@@ -31,7 +26,7 @@ struct go_function {
 bool go_table_function(const struct go_table *table, uint64_t address, struct go_function *function);
 /* The bytes that the function has put on the stack, without a return address that a call pushed. -1 if unknown. */
 int32_t go_table_frame_size(const struct go_table *table, const struct go_function *function, uint64_t address);
-/* Innermost first; returns their count, 0 if unknown or more than `capacity`. Strings live as long as the regions. */
+/* Innermost first; returns their count, 0 if unknown or more than `capacity`. Strings live as long as the segments. */
 size_t go_table_frames(const struct go_table *table, uint64_t address, struct source_frame *frames, size_t capacity);
 
 /* Keeps what it has decoded of the last function, which makes rising addresses cheap. One for each thread. */

@@ -1,12 +1,12 @@
 #include "objects/pe/pe_file.h"
 
+#include "base/build_id.h"
 #include "base/machine.h"
-#include "pdb/pdb.h"
 
 enum { SIGNATURE_POINTER = 60, MAGIC_PE32 = 0x10b, MAGIC_PE32_PLUS = 0x20b };
 enum { DIRECTORY_EXPORTS = 0, DIRECTORY_EXCEPTIONS = 3, DIRECTORY_DEBUG = 6 };
 enum { SECTION_HEADER_SIZE = 40, SYMBOL_SIZE = 18, DEBUG_ENTRY_SIZE = 28, SHORT_NAME_SIZE = 8 };
-enum { DEBUG_CODEVIEW = 2, PORTABLE_PDB_VERSION = 0x504d };
+enum { DEBUG_CODEVIEW = 2, GUID_SIZE = 16, PORTABLE_PDB_VERSION = 0x504d };
 /* Far above what linkers make. Lookups walk these lists. */
 enum { MAX_SECTIONS = 1024, MAX_DEBUG_ENTRIES = 256 };
 
@@ -91,14 +91,12 @@ static void read_pdb_link(struct pe_file *file, struct cursor bytes, struct pe_d
 		struct cursor record = cursor_range(bytes, u32_at(entry, 24), u32_at(entry, 16));
 		if (u32_at(entry, 12) != DEBUG_CODEVIEW || !cursor_starts_with(record, "RSDS", 4))
 			continue;
-		struct pdb_identity identity;
 		cursor_skip(&record, 4);
-		const uint8_t *guid = cursor_take(&record, sizeof identity.guid);
-		identity.age = cursor_u32(&record);
+		const uint8_t *guid = cursor_take(&record, GUID_SIZE);
+		uint32_t age = cursor_u32(&record);
 		if (!guid || record.failed)
 			continue;
-		memcpy(identity.guid, guid, sizeof identity.guid);
-		file->build_id = pdb_identity_text(&identity);
+		file->build_id = build_id_of_pdb(guid, age);
 		file->pdb_path = xstrdup(cursor_string(&record));
 		file->has_portable_pdb = u32_at(entry, 8) >> 16 == PORTABLE_PDB_VERSION;
 		return;
@@ -135,7 +133,7 @@ static bool read_headers(struct pe_file *file, struct error *err)
 	struct cursor sections = cursor_split_array(&header, section_count, SECTION_HEADER_SIZE);
 
 	uint16_t magic = cursor_u16(&optional);
-	bool is_64_bit = magic == MAGIC_PE32_PLUS;
+	bool is_64_bit = file->is_64_bit = magic == MAGIC_PE32_PLUS;
 	cursor_seek(&optional, is_64_bit ? 24 : 28);
 	file->preferred_base = cursor_word(&optional, is_64_bit ? 8 : 4);
 	file->image_size = u32_at(optional, 56);

@@ -20,9 +20,10 @@ struct pe_file {
 	char *path;
 	struct mapped_file mapping;
 	uint16_t machine; /* ELF's number for it, or 0 */
+	bool is_64_bit;
 	uint64_t preferred_base;
 	uint32_t image_size, timestamp, checksum;
-	char *build_id; /* from its RSDS record, as pdb_identity_text gives it; "" if it has none */
+	char *build_id; /* from its RSDS record, as build_id_of_pdb gives it; "" if it has none */
 	char *pdb_path; /* as the linker wrote it; "" if it has none */
 	bool has_portable_pdb;
 	VEC(struct pe_section) sections;

@@ -2,7 +2,6 @@
 
 #include <elf.h>
 
-#include "binaries/pe_sources.h"
 #include "objects/pe/pe_extents.h"
 
 enum { SYMBOL_SIZE = 18, SHORT_NAME_SIZE = 8, TYPE_FUNCTION = 0x20, CLASS_EXTERNAL = 2 };

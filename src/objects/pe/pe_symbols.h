@@ -8,3 +8,13 @@
 void pe_read_exports(const struct pe_file *file, struct symbol_table *table);
 /* Returns whether local functions are named too. */
 bool pe_read_coff_symbols(const struct pe_file *file, struct symbol_table *table);
+
+/* Every function that the file itself names, as stored, in no order. */
+void pe_each_symbol(const struct pe_file *file, void (*visit)(void *context, uint32_t rva, const char *name),
+		    void *context);
+
+/*
+ * A linker's name without what 32-bit x86 adds: `_f`, `_f@8`, `@f@8` and `f@@8` all give `f`. Only for that machine.
+ * The result points into `name` or into the arena.
+ */
+const char *pe_undecorate(const char *name, struct arena *arena);

@@ -64,26 +64,14 @@ static struct jit_process *process_of(struct jit *jit, int32_t pid)
 	return vec_last(&jit->processes);
 }
 
-static char *regular_or_null(char *path)
-{
-	if (file_status_of(path).kind == FILE_REGULAR)
-		return path;
-	free(path);
-	return NULL;
-}
-
 /* For the caller to free, or NULL. */
 static char *find_file(const struct perf_recording *r, const char *recorded)
 {
-	char *path = NULL;
-	if (r->request->symfs)
-		path = regular_or_null(text_format("%s/%s", r->request->symfs, recorded + (*recorded == '/')));
-	if (!path && r->source->path) {
-		AUTO_FREE char *folder = path_directory(r->source->path);
-		AUTO_FREE char *beside = r->is_directory ? path_join(folder, "..") : xstrdup(folder);
-		path = regular_or_null(path_join(beside, path_base_name(recorded)));
-	}
-	return path ? path : regular_or_null(xstrdup(recorded));
+	if (!r->request->find_jit_file)
+		return NULL;
+	AUTO_FREE char *folder = r->source->path ? path_directory(r->source->path) : NULL;
+	AUTO_FREE char *parent = folder && r->is_directory ? path_join(folder, "..") : NULL;
+	return r->request->find_jit_file(r->request->find_context, recorded, parent ? parent : folder);
 }
 
 static void apply_names(struct perf_recording *r, const struct jit_process *process, uint64_t start, uint64_t end,

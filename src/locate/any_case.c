@@ -1,9 +1,8 @@
-#include "locate/windows_path.h"
+#include "locate/any_case.h"
 
 #include <ctype.h>
 
 #include "base/os/file.h"
-#include "locate/symbol_stores.h"
 
 enum { MAX_PATH_SIZE = 4096 };
 

@@ -1,0 +1,306 @@
+#include "binaries/binaries.h"
+
+#include "base/os/thread.h"
+#include "binaries/vdso.h"
+#include "locate/elf_paths.h"
+
+struct binary {
+	struct binaries *owner;
+	uint32_t number;
+	struct host_hints first_hints;
+
+	struct mutex lock; /* guards the rest */
+	unsigned holders;
+	struct elf_search elf;
+	struct windows_files *windows; /* NULL until searched for */
+	struct binary_code *code;      /* NULL until asked for */
+};
+
+struct binaries {
+	struct locator locator;
+	named_file_vec named;
+	const char *named_kallsyms;
+	struct kallsyms_files *kallsyms;
+	bool skips_debug_downloads;
+
+	struct mutex lock; /* guards the rest */
+	struct intern_table identities;
+	VEC(struct binary *) list; /* one for each identity */
+};
+
+static bool check_named(struct binaries *binaries, const struct binaries_settings *settings, struct error *err)
+{
+	const char *symfs = settings->places.symfs;
+	if (symfs && file_status_of(symfs).kind != FILE_DIRECTORY)
+		return error_set(err, ERR_NOT_FOUND, "--symfs: %s is not a folder", symfs);
+	if (!named_files_identify(&binaries->named, &settings->named, err))
+		return false;
+	return !settings->kallsyms || kallsyms_files_get(binaries->kallsyms, settings->kallsyms, err) ||
+	       error_prefix(err, "--kallsyms");
+}
+
+struct binaries *binaries_create(const struct binaries_settings *settings, struct error *err)
+{
+	struct binaries *binaries = xmalloc(sizeof *binaries);
+	*binaries = (struct binaries){.named_kallsyms = settings->kallsyms,
+				      .kallsyms = kallsyms_files_create(),
+				      .skips_debug_downloads = settings->skips_debug_downloads};
+	locator_init(&binaries->locator, &settings->places);
+	mutex_init(&binaries->lock);
+	if (check_named(binaries, settings, err))
+		return binaries;
+	binaries_destroy(binaries);
+	return NULL;
+}
+
+static void close_files(struct binary *binary)
+{
+	binary_code_destroy(binary->code);
+	binary->code = NULL;
+	elf_search_deinit(&binary->elf);
+	if (binary->windows)
+		windows_files_deinit(binary->windows);
+	free(binary->windows);
+	binary->windows = NULL;
+}
+
+void binaries_destroy(struct binaries *binaries)
+{
+	if (!binaries)
+		return;
+	vec_each (binary, &binaries->list) {
+		close_files(*binary);
+		mutex_deinit(&(*binary)->lock);
+		free(*binary);
+	}
+	vec_free(&binaries->list);
+	intern_table_deinit(&binaries->identities);
+	mutex_deinit(&binaries->lock);
+	kallsyms_files_destroy(binaries->kallsyms);
+	named_files_deinit(&binaries->named);
+	locator_deinit(&binaries->locator);
+	free(binaries);
+}
+
+void binaries_add_input_folder(struct binaries *binaries, const char *folder)
+{
+	locator_add_input_folder(&binaries->locator, folder);
+}
+
+static bool accept_path(void *context, const char *path)
+{
+	*(char **)context = xstrdup(path);
+	return true;
+}
+
+char *binaries_find_jit_file(const struct binaries *binaries, const char *recorded, const char *beside)
+{
+	char *found = NULL;
+	locate_jit_file(&binaries->locator, recorded, beside,
+			&(struct search){.accept = accept_path, .context = &found});
+	return found;
+}
+
+const named_file_vec *binaries_named(const struct binaries *binaries)
+{
+	return &binaries->named;
+}
+
+const struct locator *binaries_locator(const struct binaries *binaries)
+{
+	return &binaries->locator;
+}
+
+const char *binaries_named_kallsyms(const struct binaries *binaries)
+{
+	return binaries->named_kallsyms;
+}
+
+const struct kallsyms *binaries_kallsyms(struct binaries *binaries, const char *path)
+{
+	struct error ignored;
+	return kallsyms_files_get(binaries->kallsyms, path, &ignored);
+}
+
+static void append_text(byte_vec *key, const char *text)
+{
+	vec_append(key, (const uint8_t *)text, strlen(text) + 1);
+}
+
+/*
+ * The path counts even with a build id. Threads meet a build's copies in any order, and whether one of them is found
+ * must not depend on which came first.
+ */
+static byte_vec identity_of(const struct profile *profile, const struct module *module, const char *path)
+{
+	byte_vec key = {0};
+	vec_push(&key, (uint8_t)module->kind);
+	append_text(&key, profile_text(profile, module->build_id));
+	append_text(&key, path);
+	if (module->build_id)
+		return key;
+	append_text(&key, profile_text(profile, module->kernel_release));
+	const uint64_t numbers[] = {module->host.inode,    module->host.generation, module->from_recording,
+				    module->pe.image_size, module->pe.timestamp,    module->pe.checksum};
+	vec_append(&key, (const uint8_t *)numbers, sizeof numbers);
+	return key;
+}
+
+static struct binary *binary_with_identity(struct binaries *binaries, const byte_vec *key, const struct module *module)
+{
+	mutex_lock(&binaries->lock);
+	uint32_t number = intern(&binaries->identities, key->items, key->count);
+	if (number >= binaries->list.count) {
+		struct binary *binary = xmalloc(sizeof *binary);
+		*binary = (struct binary){.owner = binaries, .number = number, .first_hints = module->host};
+		mutex_init(&binary->lock);
+		vec_push(&binaries->list, binary);
+	}
+	struct binary *binary = binaries->list.items[number];
+	mutex_unlock(&binaries->lock);
+	return binary;
+}
+
+/* A file without a build id may be the right one for a later recording, and have replaced that of an earlier one. */
+static bool verdicts_differ(const struct binary *binary, const struct module *module, const char *path)
+{
+	return !module->build_id && binary->first_hints.recorded_nanos != module->host.recorded_nanos &&
+	       recorded_file_was_replaced(&binary->first_hints, path) !=
+		       recorded_file_was_replaced(&module->host, path);
+}
+
+static struct binary *binary_of(struct binaries *binaries, const struct profile *profile, const struct module *module)
+{
+	const char *path = profile_text(profile, module->path);
+	byte_vec key = identity_of(profile, module, path);
+	struct binary *binary = binary_with_identity(binaries, &key, module);
+	if (verdicts_differ(binary, module, path)) {
+		append_text(&key, "the other verdict");
+		binary = binary_with_identity(binaries, &key, module);
+	}
+	vec_free(&key);
+	return binary;
+}
+
+/* The binary that unwinding found under any of a build's paths, or NULL. */
+static struct binary *found_copy(struct binaries *binaries, const struct profile *profile, const struct module *module,
+				 const text_vec *paths)
+{
+	vec_each (path, paths) {
+		byte_vec key = identity_of(profile, module, *path);
+		uint32_t number = intern_find(&binaries->identities, key.items, key.count);
+		vec_free(&key);
+		if (number != NO_ID && binaries->list.items[number]->elf.files.binary)
+			return binaries->list.items[number];
+	}
+	return NULL;
+}
+
+struct binary *binaries_hold(struct binaries *binaries, const struct profile *profile, const struct module *module,
+			     const text_vec *paths)
+{
+	struct binary *binary = module->build_id ? found_copy(binaries, profile, module, paths) : NULL;
+	if (!binary)
+		binary = binary_of(binaries, profile, module);
+	binary->holders++;
+	return binary;
+}
+
+void binary_release(struct binary *binary)
+{
+	mutex_lock(&binary->lock);
+	if (--binary->holders == 0)
+		close_files(binary);
+	mutex_unlock(&binary->lock);
+}
+
+/* The caller has the binary's lock. */
+static struct elf_files find_elf(struct binary *binary, const struct profile *profile, const struct module *module,
+				 const text_vec *paths, struct elf_needs needs)
+{
+	const struct binaries *owner = binary->owner;
+	struct recorded_file recorded = {profile_text(profile, module->build_id), *paths, module->code.machine,
+					 module->host};
+	needs.only_named |= module->kind != MODULE_FILE && module->kind != MODULE_PE;
+	needs.download_debug &= !owner->skips_debug_downloads;
+	elf_search_run(&binary->elf, &owner->locator, &owner->named, &recorded, needs);
+	struct elf_file *vdso =
+		module->kind == MODULE_VDSO && !binary->elf.files.binary ? own_vdso_for(profile, module) : NULL;
+	if (vdso)
+		elf_search_adopt(&binary->elf, vdso, module->build_id ? MATCH_VERIFIED : MATCH_UNVERIFIED);
+	return binary->elf.files;
+}
+
+struct elf_files binary_find_elf(struct binary *binary, const struct profile *profile, const struct module *module,
+				 const text_vec *paths, struct elf_needs needs)
+{
+	mutex_lock(&binary->lock);
+	struct elf_files files = find_elf(binary, profile, module, paths, needs);
+	mutex_unlock(&binary->lock);
+	return files;
+}
+
+const struct windows_files *binary_find_windows(struct binary *binary, const struct profile *profile,
+						const struct module *module, const text_vec *paths)
+{
+	struct recorded_image recorded = {.path = profile_text(profile, module->path),
+					  .build_id = profile_text(profile, module->build_id),
+					  .pdb_path = profile_text(profile, module->pe.pdb_name),
+					  .paths = *paths,
+					  .image_size = module->pe.image_size,
+					  .timestamp = module->pe.timestamp,
+					  .checksum = module->pe.checksum,
+					  .from_recording = module->from_recording,
+					  .attachments = profile->attachments.items,
+					  .attachment_count = profile->attachments.count};
+	mutex_lock(&binary->lock);
+	if (!binary->windows) {
+		binary->windows = xcalloc(1, sizeof *binary->windows);
+		windows_files_find(binary->windows, &binary->owner->locator, &binary->owner->named, &recorded);
+	}
+	const struct windows_files *files = binary->windows;
+	mutex_unlock(&binary->lock);
+	return files;
+}
+
+/* Whatever is wrong with the files stays with the binary, for the symbolizer to report. */
+static void open_code(struct binary *binary, const struct profile *profile, const struct module *module)
+{
+	const char *names[] = {profile_text(profile, module->path), profile_text(profile, module->host.other_path)};
+	text_vec paths = {.items = names, .count = module->host.other_path ? 2 : 1};
+	struct elf_files files = find_elf(binary, profile, module, &paths,
+					  (struct elf_needs){.only_binary = true, .download_binary = true});
+	if (!files.binary)
+		return;
+	binary_code_open(binary->code, module, files.binary);
+	if (module->kind == MODULE_FILE && binary_code_needs_debug_file(binary->code))
+		files = find_elf(binary, profile, module, &paths,
+				 (struct elf_needs){.download_binary = true, .download_debug = true});
+	binary_code_open_cfi(binary->code, files.debug);
+}
+
+const struct binary_code *binaries_code(struct binaries *binaries, const struct profile *profile,
+					const struct module *module)
+{
+	struct binary *binary = binary_of(binaries, profile, module);
+	bool has_elf_code = module->kind == MODULE_FILE || module->kind == MODULE_VDSO;
+	mutex_lock(&binary->lock);
+	if (!binary->code) {
+		binary->code = binary_code_create(binary->number, module->kind == MODULE_VDSO);
+		if (has_elf_code)
+			open_code(binary, profile, module);
+	}
+	const struct binary_code *code = binary->code;
+	mutex_unlock(&binary->lock);
+	return code;
+}
+
+void binaries_end_unwinding(struct binaries *binaries)
+{
+	vec_each (binary, &binaries->list) {
+		binary_code_destroy((*binary)->code);
+		(*binary)->code = NULL;
+		vec_each (file, &(*binary)->elf.opened)
+			file_release_pages(&(*file)->mapping);
+	}
+}

@@ -1,0 +1,57 @@
+/*
+ * The one set of binaries of a run. Whoever needs a module's files asks here, so the unwinder and the symbolizer share
+ * one search and one open file, and agree on whether it is the right one.
+ *
+ * A binary is known by its recorded path and build id, or without an id by what else the recording says of the file.
+ * It is searched for on first use, by any thread, and closed once its module has been symbolized.
+ */
+#pragma once
+
+#include "binaries/code.h"
+#include "binaries/elf_search.h"
+#include "binaries/windows_search.h"
+#include "objects/kallsyms.h"
+
+struct binaries_settings {
+	text_vec named;       /* --binary */
+	const char *kallsyms; /* or NULL */
+	struct locate_settings places;
+	bool skips_debug_downloads;
+};
+
+/* NULL if a file or folder that the user named cannot be read. The settings' strings must outlive the set. */
+struct binaries *binaries_create(const struct binaries_settings *settings, struct error *err);
+/* Takes NULL too. */
+void binaries_destroy(struct binaries *binaries);
+
+/* Before the input in that folder is read. */
+void binaries_add_input_folder(struct binaries *binaries, const char *folder);
+/* A perf map or a jitdump, for the caller to free; or NULL. `beside` is the recording's folder, or NULL. */
+char *binaries_find_jit_file(const struct binaries *binaries, const char *recorded, const char *beside);
+
+const named_file_vec *binaries_named(const struct binaries *binaries);
+const struct locator *binaries_locator(const struct binaries *binaries);
+/* The file of --kallsyms, or NULL. */
+const char *binaries_named_kallsyms(const struct binaries *binaries);
+/* Each file is read once. NULL if it cannot be. */
+const struct kallsyms *binaries_kallsyms(struct binaries *binaries, const char *path);
+
+/* What unwinding needs of a module. Its `elf` is NULL if it was not found. Valid until binaries_end_unwinding. */
+const struct binary_code *binaries_code(struct binaries *binaries, const struct profile *profile,
+					const struct module *module);
+/* Frees the memory that unwinding took. The files stay open for the symbolizer. */
+void binaries_end_unwinding(struct binaries *binaries);
+
+/*
+ * The module's binary, without searching for it. `paths` are all under which its build was seen. Its files stay open
+ * until each holder has released it. Not while other threads use the set.
+ */
+struct binary *binaries_hold(struct binaries *binaries, const struct profile *profile, const struct module *module,
+			     const text_vec *paths);
+void binary_release(struct binary *binary);
+
+/* These search as far as is needed and has not been done. Any thread may call them. */
+struct elf_files binary_find_elf(struct binary *binary, const struct profile *profile, const struct module *module,
+				 const text_vec *paths, struct elf_needs needs);
+const struct windows_files *binary_find_windows(struct binary *binary, const struct profile *profile,
+						const struct module *module, const text_vec *paths);

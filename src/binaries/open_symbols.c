@@ -1,0 +1,26 @@
+#include "binaries/open_symbols.h"
+
+#include "binaries/kernel_symbols.h"
+#include "binaries/user_symbols.h"
+#include "binaries/windows_symbols.h"
+
+typedef void symbols_opener(struct module_symbols *symbols, const struct symbols_request *request);
+
+static symbols_opener *const openers[] = {
+	[MODULE_FILE] = symbols_open_file,     [MODULE_VDSO] = symbols_open_vdso,
+	[MODULE_KERNEL] = symbols_open_kernel, [MODULE_KERNEL_MODULE] = symbols_open_kernel_module,
+	[MODULE_PE] = symbols_open_windows,
+};
+
+bool module_may_have_symbols(const struct module *module)
+{
+	return module->kind < ARRAY_SIZE(openers) && openers[module->kind];
+}
+
+void symbols_open(struct module_symbols *symbols, const struct symbols_request *request)
+{
+	openers[request->module->kind](symbols, request);
+	const struct elf_file *file = symbols->files.binary ? symbols->files.binary : symbols->files.debug;
+	if (file)
+		symbols_note_file(symbols, file->build_id, file->machine);
+}

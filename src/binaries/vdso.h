@@ -1,0 +1,8 @@
+/* The vdso has no file, but every process has a copy of its kernel's. */
+#pragma once
+
+#include "objects/elf/elf_file.h"
+#include "profile/profile.h"
+
+/* This machine's vdso, if it is the module's; or NULL. */
+struct elf_file *own_vdso_for(const struct profile *profile, const struct module *module);
