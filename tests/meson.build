@@ -3,6 +3,7 @@ unit_tests = [
   'base',
   'collect',
   'instructions',
+  'locate',
   'merge',
   'parallel',
   'pdb',
