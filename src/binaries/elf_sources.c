@@ -15,10 +15,10 @@ enum { MAX_MINIDEBUGINFO_SIZE = 256 << 20 };
 
 struct symbol_source symbols_elf_dwarf(struct module_symbols *symbols, const struct elf_file *file)
 {
-	const struct elf_file *binary = symbols->files.binary ? symbols->files.binary : file;
+	const struct object *object = symbols_add_object(symbols, object_of_elf(file));
+	const char *binary_path = symbols->files.binary ? symbols->files.binary->path : object->path;
 	uint64_t text_address = symbols->segments.count ? symbols->segments.items[0].address : 0;
-	return dwarf_symbol_source(symbols, symbols_add_object(symbols, object_of_elf(file)), binary->path,
-				   text_address);
+	return dwarf_symbol_source(symbols, object, binary_path, text_address);
 }
 
 struct table_source {

@@ -121,8 +121,9 @@ static void spread_values(struct profile *profile, const column_pair_vec *pairs)
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		struct sample *sample = &profile->samples.items[i];
 		size_t pair = pair_map_get(&pair_by_event, 0, sample->event);
-		sample->event = pair ? pairs->items[pair].name : 0;
-		if (pair) {
+		sample->event = 0;
+		if (pair && pair < pairs->count) {
+			sample->event = pairs->items[pair].name;
 			int64_t *values = profile_values(profile, i);
 			values[2 * pair] = values[0];
 			values[2 * pair + 1] = values[1];

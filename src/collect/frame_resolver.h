@@ -11,8 +11,8 @@ enum { RECENT_STACK_COUNT = 32 };
 
 struct recent_stack {
 	uint64_t versions;
-	VEC(struct located_frame)
-		callers; /* outermost first; without the leaf, which unlike a caller may lie in data */
+	/* Outermost first; without the leaf, which unlike a caller may lie in data. */
+	VEC(struct located_frame) callers;
 };
 
 struct frame_resolver {

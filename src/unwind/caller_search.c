@@ -14,38 +14,39 @@ struct candidate_site {
  * seen only once estimates how often it is one never seen (Good and Turing); where that is high, there are no
  * candidates.
  */
-static void use_seen_callees(struct caller_search *r, const struct resolved_location *grandparent)
+static void use_seen_callees(struct caller_search *search, const struct resolved_location *grandparent)
 {
 	uint64_t total = 0, seen_once = 0;
-	r->functions.count = 0;
-	for (uint32_t next = grandparent->first_callee; next; next = r->evidence->callees.items[next - 1].next) {
-		const struct seen_callee *callee = &r->evidence->callees.items[next - 1];
-		vec_push(&r->functions, callee->entry);
+	search->functions.count = 0;
+	for (uint32_t next = grandparent->first_callee; next; next = search->evidence->callees.items[next - 1].next) {
+		const struct seen_callee *callee = &search->evidence->callees.items[next - 1];
+		vec_push(&search->functions, callee->entry);
 		total += callee->samples;
 		seen_once += callee->samples == 1;
 	}
-	if (r->functions.count > 1 && seen_once * 100 > total * (100 - DECISIVE_PERCENT))
-		r->functions.count = 0;
+	if (search->functions.count > 1 && seen_once * 100 > total * (100 - DECISIVE_PERCENT))
+		search->functions.count = 0;
 }
 
 /* Whether a call to `target` can end up in the leaf. With no `leaf`, whether the call is indirect. */
-static bool reaches(struct caller_search *r, struct calls *calls, uint64_t target, const struct resolved_location *leaf)
+static bool reaches(struct caller_search *search, struct calls *calls, uint64_t target,
+		    const struct resolved_location *leaf)
 {
 	if (target == UNKNOWN_TARGET || !leaf)
 		return target == UNKNOWN_TARGET && !leaf;
-	struct calls *leaf_calls = &r->evidence->calls[leaf->module];
+	struct calls *leaf_calls = &search->evidence->calls[leaf->module];
 	if (leaf_calls != calls)
 		target = functions_follow_stub(&calls->functions, target, &leaf_calls->functions);
 	if (target == leaf->entry || !target)
 		return target;
-	calls_destinations(leaf_calls, target, &r->destinations);
-	return u64_vec_has(&r->destinations, leaf->entry);
+	calls_destinations(leaf_calls, target, &search->destinations);
+	return u64_vec_has(&search->destinations, leaf->entry);
 }
 
 /* Outside Go, a callee without a frame pointer may have called the leaf itself, and be missing too. */
-static bool may_hide_callers(struct caller_search *r, struct calls *calls)
+static bool may_hide_callers(struct caller_search *search, struct calls *calls)
 {
-	vec_each (function, &r->functions) {
+	vec_each (function, &search->functions) {
 		struct function_body body = calls_body(calls, *function);
 		for (size_t i = 0; i < body.call_count; i++) {
 			struct function_body callee = calls_body(calls, body.calls[i].target);
@@ -57,24 +58,24 @@ static bool may_hide_callers(struct caller_search *r, struct calls *calls)
 }
 
 /* The candidates' calls to `leaf`, or their indirect calls. The missing function had its frame up when it called. */
-static void find_candidates(struct caller_search *r, struct calls *calls, const struct resolved_location *leaf)
+static void find_candidates(struct caller_search *search, struct calls *calls, const struct resolved_location *leaf)
 {
-	r->sites.count = 0;
-	vec_each (function, &r->functions) {
+	search->sites.count = 0;
+	vec_each (function, &search->functions) {
 		struct function_body body = calls_body(calls, *function);
 		for (size_t i = 0; i < body.call_count; i++)
-			if (body.calls[i].has_frame && reaches(r, calls, body.calls[i].target, leaf))
-				vec_push(&r->sites,
+			if (body.calls[i].has_frame && reaches(search, calls, body.calls[i].target, leaf))
+				vec_push(&search->sites,
 					 (struct candidate_site){body.calls[i].return_address, *function, 0});
 	}
 }
 
 /* The one that has nearly all the votes, if there are enough. `total` is set to their number. */
-static const struct candidate_site *count_votes(const struct caller_search *r, uint64_t *total)
+static const struct candidate_site *count_votes(const struct caller_search *search, uint64_t *total)
 {
 	const struct candidate_site *best = NULL;
 	*total = 0;
-	vec_each (candidate, &r->sites) {
+	vec_each (candidate, &search->sites) {
 		*total += candidate->votes;
 		best = !best || candidate->votes > best->votes ? candidate : best;
 	}
@@ -85,24 +86,25 @@ static const struct candidate_site *count_votes(const struct caller_search *r, u
  * The best evidence is the samples in which the leaf did have its frame. Samples near a site show only that it runs,
  * which says nothing of where an indirect call goes.
  */
-static const struct candidate_site *decisive_candidate(struct caller_search *r, uint32_t module, uint64_t leaf,
+static const struct candidate_site *decisive_candidate(struct caller_search *search, uint32_t module, uint64_t leaf,
 						       bool is_direct)
 {
 	uint64_t total;
-	vec_each (candidate, &r->sites)
-		candidate->votes = evidence_calls_seen(r->evidence, module, candidate->return_address, leaf);
-	const struct candidate_site *best = count_votes(r, &total);
+	vec_each (candidate, &search->sites)
+		candidate->votes = evidence_calls_seen(search->evidence, module, candidate->return_address, leaf);
+	const struct candidate_site *best = count_votes(search, &total);
 	if (total >= ENOUGH_SAMPLES || !is_direct)
 		return best;
-	vec_each (candidate, &r->sites)
-		candidate->votes += evidence_samples_near(r->evidence, module, candidate->return_address, NEARBY_BYTES);
-	return count_votes(r, &total);
+	vec_each (candidate, &search->sites)
+		candidate->votes +=
+			evidence_samples_near(search->evidence, module, candidate->return_address, NEARBY_BYTES);
+	return count_votes(search, &total);
 }
 
-static uint32_t site_location(struct caller_search *r, uint32_t module, const struct candidate_site *site)
+static uint32_t site_location(struct caller_search *search, uint32_t module, const struct candidate_site *site)
 {
-	uint64_t offset = binary_code_offset(r->evidence->calls[module].functions.file, site->return_address - 1);
-	return profile_add_location(r->profile, (struct location){.module = module, .offset = offset});
+	uint64_t offset = binary_code_offset(search->evidence->calls[module].functions.file, site->return_address - 1);
+	return profile_add_location(search->profile, (struct location){.module = module, .offset = offset});
 }
 
 /* The inline frames that all candidate sites share, counted from the outermost. */
@@ -112,17 +114,18 @@ struct common_frames {
 	bool is_exact; /* they agree on all, lines too */
 };
 
-static void find_common_frames(const struct caller_search *r, const struct go_table *go, struct common_frames *common)
+static void find_common_frames(const struct caller_search *search, const struct go_table *go,
+			       struct common_frames *common)
 {
 	AUTO_FREE struct source_frame *other = xreallocarray(NULL, MAX_INLINE_DEPTH, sizeof *other);
 	common->first = 0;
-	common->end = go_table_frames(go, r->sites.items[0].return_address - 1, common->frames, MAX_INLINE_DEPTH);
+	common->end = go_table_frames(go, search->sites.items[0].return_address - 1, common->frames, MAX_INLINE_DEPTH);
 	common->is_exact = common->end;
-	for (size_t c = 1; c < r->sites.count && common->first < common->end; c++) {
+	for (size_t c = 1; c < search->sites.count && common->first < common->end; c++) {
 		if (!common->is_exact && common->first + 1 == common->end &&
-		    r->sites.items[c].function == r->sites.items[0].function)
+		    search->sites.items[c].function == search->sites.items[0].function)
 			continue; /* only the function itself is left, and this one shares it */
-		size_t theirs = go_table_frames(go, r->sites.items[c].return_address - 1, other, MAX_INLINE_DEPTH);
+		size_t theirs = go_table_frames(go, search->sites.items[c].return_address - 1, other, MAX_INLINE_DEPTH);
 		size_t ours = common->end;
 		bool same_line = true;
 		for (; same_line && ours > common->first && theirs &&
@@ -153,18 +156,19 @@ static uint32_t function_location(struct profile *profile, uint32_t module, cons
 }
 
 /* As function_location, from a symbol table. NO_ID unless all candidate sites lie in one function that has a name. */
-static uint32_t symbol_location(struct caller_search *r, uint32_t module)
+static uint32_t symbol_location(struct caller_search *search, uint32_t module)
 {
 	const struct symbol *symbol =
-		symbol_table_find(&r->evidence->calls[module].functions.symbols, r->sites.items[0].function);
-	if (!symbol || vec_last(&r->sites)->function != r->sites.items[0].function)
+		symbol_table_find(&search->evidence->calls[module].functions.symbols, search->sites.items[0].function);
+	if (!symbol || vec_last(&search->sites)->function != search->sites.items[0].function)
 		return NO_ID;
-	AUTO_FREE char *demangled = r->demangle ? r->demangle(symbol->name) : NULL;
-	struct function function = {.system_name = profile_intern(r->profile, symbol->name)};
-	function.name = demangled ? profile_intern(r->profile, demangled) : function.system_name;
-	struct line line = {.function = profile_add_function(r->profile, function)};
+	AUTO_FREE char *demangled = search->demangle ? search->demangle(symbol->name) : NULL;
+	struct function function = {.system_name = profile_intern(search->profile, symbol->name)};
+	function.name = demangled ? profile_intern(search->profile, demangled) : function.system_name;
+	struct line line = {.function = profile_add_function(search->profile, function)};
 	return profile_add_location(
-		r->profile, (struct location){NO_OFFSET, module, profile_add_lines(r->profile, &line, 1), false});
+		search->profile,
+		(struct location){NO_OFFSET, module, profile_add_lines(search->profile, &line, 1), false});
 }
 
 struct site_query {
@@ -175,61 +179,63 @@ struct site_query {
 };
 
 /* If the missing function may be none of the candidates, their only site must also have been seen to run. */
-static bool trusts_only_site(const struct caller_search *r, const struct site_query *query)
+static bool trusts_only_site(const struct caller_search *search, const struct site_query *query)
 {
-	uint64_t site = r->sites.items[0].return_address;
+	uint64_t site = search->sites.items[0].return_address;
 	if (query->is_exhaustive)
 		return true;
-	if (evidence_calls_seen(r->evidence, query->module, site, query->leaf_entry))
+	if (evidence_calls_seen(search->evidence, query->module, site, query->leaf_entry))
 		return true;
 	return query->is_direct &&
-	       evidence_samples_near(r->evidence, query->module, site, NEARBY_BYTES) >= ENOUGH_SAMPLES;
+	       evidence_samples_near(search->evidence, query->module, site, NEARBY_BYTES) >= ENOUGH_SAMPLES;
 }
 
-static uint32_t choose_native_site(struct caller_search *r, const struct site_query *query)
+static uint32_t choose_native_site(struct caller_search *search, const struct site_query *query)
 {
-	const struct candidate_site *site = decisive_candidate(r, query->module, query->leaf_entry, query->is_direct);
+	const struct candidate_site *site =
+		decisive_candidate(search, query->module, query->leaf_entry, query->is_direct);
 	if (site)
-		return site_location(r, query->module, site);
-	return query->is_exhaustive ? symbol_location(r, query->module) : NO_ID;
+		return site_location(search, query->module, site);
+	return query->is_exhaustive ? symbol_location(search, query->module) : NO_ID;
 }
 
 /* Go's tables give each site's lines. Sites on the same line need no choice, and others may share inline frames. */
-static uint32_t choose_go_site(struct caller_search *r, const struct site_query *query)
+static uint32_t choose_go_site(struct caller_search *search, const struct site_query *query)
 {
 	AUTO_FREE struct common_frames *common = xmalloc(sizeof *common);
-	find_common_frames(r, r->evidence->calls[query->module].functions.file->go, common);
+	find_common_frames(search, search->evidence->calls[query->module].functions.file->go, common);
 	if (common->is_exact)
-		return site_location(r, query->module, r->sites.items);
-	const struct candidate_site *site = decisive_candidate(r, query->module, query->leaf_entry, query->is_direct);
+		return site_location(search, query->module, search->sites.items);
+	const struct candidate_site *site =
+		decisive_candidate(search, query->module, query->leaf_entry, query->is_direct);
 	if (site)
-		return site_location(r, query->module, site);
+		return site_location(search, query->module, site);
 	if (!query->is_exhaustive && !query->is_direct)
 		return NO_ID;
 	/* Wrappers are later removed from stacks, so recovering one would gain nothing. */
 	if (common->first >= common->end || common->frames[common->first].is_go_wrapper)
 		return NO_ID;
-	return function_location(r->profile, query->module, common);
+	return function_location(search->profile, query->module, common);
 }
 
 /* The location, in one of the candidate functions, that called the leaf; or NO_ID. */
-static uint32_t find_site(struct caller_search *r, uint32_t module, const struct resolved_location *leaf,
+static uint32_t find_site(struct caller_search *search, uint32_t module, const struct resolved_location *leaf,
 			  bool is_exhaustive)
 {
-	struct calls *calls = &r->evidence->calls[module];
+	struct calls *calls = &search->evidence->calls[module];
 	struct function_range range;
 	bool is_local = leaf->module == module;
 	bool is_go = is_local && functions_find(&calls->functions, leaf->entry, &range) && range.is_go;
-	find_candidates(r, calls, leaf);
-	struct site_query query = {module, is_local ? leaf->entry : 0, is_exhaustive, .is_direct = r->sites.count};
-	bool tries_indirect_calls = !query.is_direct && is_local && (is_go || !may_hide_callers(r, calls));
+	find_candidates(search, calls, leaf);
+	struct site_query query = {module, is_local ? leaf->entry : 0, is_exhaustive, .is_direct = search->sites.count};
+	bool tries_indirect_calls = !query.is_direct && is_local && (is_go || !may_hide_callers(search, calls));
 	if (tries_indirect_calls)
-		find_candidates(r, calls, NULL);
-	if (!r->sites.count)
+		find_candidates(search, calls, NULL);
+	if (!search->sites.count)
 		return NO_ID;
-	if (r->sites.count == 1)
-		return trusts_only_site(r, &query) ? site_location(r, module, r->sites.items) : NO_ID;
-	return is_go ? choose_go_site(r, &query) : choose_native_site(r, &query);
+	if (search->sites.count == 1)
+		return trusts_only_site(search, &query) ? site_location(search, module, search->sites.items) : NO_ID;
+	return is_go ? choose_go_site(search, &query) : choose_native_site(search, &query);
 }
 
 /* Every goroutine seems to be called from Go's top frame, though no call instruction is there. */
@@ -240,55 +246,55 @@ static bool is_go_top_frame(const struct calls *calls, uint64_t entry)
 	return go && go_table_function(go, entry, &function) && function.is_top_frame;
 }
 
-static uint32_t find_caller(struct caller_search *r, const struct resolved_location *leaf,
+static uint32_t find_caller(struct caller_search *search, const struct resolved_location *leaf,
 			    const struct resolved_location *grandparent)
 {
 	uint32_t module = grandparent->module;
-	struct calls *calls = &r->evidence->calls[module];
+	struct calls *calls = &search->evidence->calls[module];
 	const struct call_site *call = calls_site(calls, grandparent->entry, grandparent->address + 1);
 	if (call && call->target != UNKNOWN_TARGET) {
-		uint32_t id = intern(&r->direct_questions,
+		uint32_t id = intern(&search->direct_questions,
 				     (const uint64_t[]){module, call->target, leaf->module, leaf->entry},
 				     4 * sizeof(uint64_t));
-		if (id >= r->direct_answers.count) {
-			calls_destinations(calls, call->target, &r->functions);
-			vec_push(&r->direct_answers, find_site(r, module, leaf, true));
+		if (id >= search->direct_answers.count) {
+			calls_destinations(calls, call->target, &search->functions);
+			vec_push(&search->direct_answers, find_site(search, module, leaf, true));
 		}
-		return r->direct_answers.items[id];
+		return search->direct_answers.items[id];
 	}
 	if (!call && !is_go_top_frame(calls, grandparent->entry))
 		return NO_ID;
-	use_seen_callees(r, grandparent);
-	return find_site(r, module, leaf, false);
+	use_seen_callees(search, grandparent);
+	return find_site(search, module, leaf, false);
 }
 
 /* Only Go's tables tell its wrappers, its calls that grow the stack, and the functions that switch stacks. */
-static bool lacks_go_tables(const struct caller_search *r, const struct resolved_location *resolved)
+static bool lacks_go_tables(const struct caller_search *search, const struct resolved_location *resolved)
 {
-	return binary_code_lacks_go_tables(r->evidence->calls[resolved->module].functions.file);
+	return binary_code_lacks_go_tables(search->evidence->calls[resolved->module].functions.file);
 }
 
-uint32_t caller_search_find(struct caller_search *r, uint32_t leaf, uint32_t grandparent)
+uint32_t caller_search_find(struct caller_search *search, uint32_t leaf, uint32_t grandparent)
 {
-	const struct resolved_location *locations = r->evidence->locations;
-	uint32_t function = r->evidence->function_of[leaf];
-	if (r->evidence->function_of[grandparent] == NO_ID || lacks_go_tables(r, &locations[leaf]) ||
-	    lacks_go_tables(r, &locations[grandparent]))
+	const struct resolved_location *locations = search->evidence->locations;
+	uint32_t function = search->evidence->function_of[leaf];
+	if (search->evidence->function_of[grandparent] == NO_ID || lacks_go_tables(search, &locations[leaf]) ||
+	    lacks_go_tables(search, &locations[grandparent]))
 		return NO_ID;
-	uint32_t answer = pair_map_get(&r->answers, grandparent, function);
+	uint32_t answer = pair_map_get(&search->answers, grandparent, function);
 	if (answer == NO_ID) {
-		answer = find_caller(r, &locations[leaf], &locations[grandparent]) + 1;
-		pair_map_put(&r->answers, grandparent, function, answer);
+		answer = find_caller(search, &locations[leaf], &locations[grandparent]) + 1;
+		pair_map_put(&search->answers, grandparent, function, answer);
 	}
 	return answer - 1;
 }
 
-void caller_search_deinit(struct caller_search *r)
+void caller_search_deinit(struct caller_search *search)
 {
-	pair_map_deinit(&r->answers);
-	intern_table_deinit(&r->direct_questions);
-	vec_free(&r->direct_answers);
-	vec_free(&r->functions);
-	vec_free(&r->destinations);
-	vec_free(&r->sites);
+	pair_map_deinit(&search->answers);
+	intern_table_deinit(&search->direct_questions);
+	vec_free(&search->direct_answers);
+	vec_free(&search->functions);
+	vec_free(&search->destinations);
+	vec_free(&search->sites);
 }
