@@ -8,6 +8,7 @@ struct binary {
 	struct binaries *owner;
 	uint32_t number;
 	struct host_hints first_hints;
+	struct binary *next_copy; /* of the same build */
 
 	struct mutex lock; /* guards the rest */
 	unsigned holders;
@@ -26,6 +27,8 @@ struct binaries {
 	struct mutex lock; /* guards the rest */
 	struct intern_table identities;
 	VEC(struct binary *) list; /* one for each identity */
+	struct intern_table builds;
+	VEC(struct binary *) copies; /* for each build, the first of a chain */
 };
 
 static bool check_named(struct binaries *binaries, const struct binaries_settings *settings, struct error *err)
@@ -75,6 +78,8 @@ void binaries_destroy(struct binaries *binaries)
 	}
 	vec_free(&binaries->list);
 	intern_table_deinit(&binaries->identities);
+	vec_free(&binaries->copies);
+	intern_table_deinit(&binaries->builds);
 	mutex_deinit(&binaries->lock);
 	kallsyms_files_destroy(binaries->kallsyms);
 	named_files_deinit(&binaries->named);
@@ -127,26 +132,47 @@ static void append_text(byte_vec *key, const char *text)
 	vec_append(key, (const uint8_t *)text, strlen(text) + 1);
 }
 
-/*
- * The path counts even with a build id. Threads meet a build's copies in any order, and whether one of them is found
- * must not depend on which came first.
- */
-static byte_vec identity_of(const struct profile *profile, const struct module *module, const char *path)
+static byte_vec build_of(const struct profile *profile, const struct module *module)
 {
 	byte_vec key = {0};
 	vec_push(&key, (uint8_t)module->kind);
 	append_text(&key, profile_text(profile, module->build_id));
-	append_text(&key, path);
-	if (module->build_id)
-		return key;
-	append_text(&key, profile_text(profile, module->kernel_release));
-	const uint64_t numbers[] = {module->host.inode,    module->host.generation, module->from_recording,
-				    module->pe.image_size, module->pe.timestamp,    module->pe.checksum};
-	vec_append(&key, (const uint8_t *)numbers, sizeof numbers);
 	return key;
 }
 
-static struct binary *binary_with_identity(struct binaries *binaries, const byte_vec *key, const struct module *module)
+/*
+ * The path and inode count even with a build id. Threads meet a build's copies in any order, and whether one of them
+ * is found must not depend on which came first.
+ */
+static byte_vec identity_of(const struct profile *profile, const struct module *module)
+{
+	byte_vec key = build_of(profile, module);
+	append_text(&key, profile_text(profile, module->path));
+	const uint64_t file[] = {module->host.inode, module->host.generation};
+	vec_append(&key, (const uint8_t *)file, sizeof file);
+	if (module->build_id)
+		return key;
+	append_text(&key, profile_text(profile, module->kernel_release));
+	const uint64_t facts[] = {module->from_recording, module->pe.image_size, module->pe.timestamp,
+				  module->pe.checksum, module->kind == MODULE_VDSO ? vdso_flavor(module) : 0};
+	vec_append(&key, (const uint8_t *)facts, sizeof facts);
+	return key;
+}
+
+static void add_copy(struct binaries *binaries, struct binary *binary, const struct profile *profile,
+		     const struct module *module)
+{
+	byte_vec key = build_of(profile, module);
+	uint32_t build = intern(&binaries->builds, key.items, key.count);
+	vec_free(&key);
+	if (build >= binaries->copies.count)
+		vec_push(&binaries->copies, NULL);
+	binary->next_copy = binaries->copies.items[build];
+	binaries->copies.items[build] = binary;
+}
+
+static struct binary *binary_with_identity(struct binaries *binaries, const byte_vec *key,
+					   const struct profile *profile, const struct module *module)
 {
 	mutex_lock(&binaries->lock);
 	uint32_t number = intern(&binaries->identities, key->items, key->count);
@@ -155,6 +181,8 @@ static struct binary *binary_with_identity(struct binaries *binaries, const byte
 		*binary = (struct binary){.owner = binaries, .number = number, .first_hints = module->host};
 		mutex_init(&binary->lock);
 		vec_push(&binaries->list, binary);
+		if (module->build_id)
+			add_copy(binaries, binary, profile, module);
 	}
 	struct binary *binary = binaries->list.items[number];
 	mutex_unlock(&binaries->lock);
@@ -172,34 +200,35 @@ static bool verdicts_differ(const struct binary *binary, const struct module *mo
 static struct binary *binary_of(struct binaries *binaries, const struct profile *profile, const struct module *module)
 {
 	const char *path = profile_text(profile, module->path);
-	byte_vec key = identity_of(profile, module, path);
-	struct binary *binary = binary_with_identity(binaries, &key, module);
+	byte_vec key = identity_of(profile, module);
+	struct binary *binary = binary_with_identity(binaries, &key, profile, module);
 	if (verdicts_differ(binary, module, path)) {
 		append_text(&key, "the other verdict");
-		binary = binary_with_identity(binaries, &key, module);
+		binary = binary_with_identity(binaries, &key, profile, module);
 	}
 	vec_free(&key);
 	return binary;
 }
 
-/* The binary that unwinding found under any of a build's paths, or NULL. */
-static struct binary *found_copy(struct binaries *binaries, const struct profile *profile, const struct module *module,
-				 const text_vec *paths)
+/* A copy of the build that unwinding found, or NULL. The first by path, as the chain's order depends on timing. */
+static struct binary *found_copy(struct binaries *binaries, const struct profile *profile, const struct module *module)
 {
-	vec_each (path, paths) {
-		byte_vec key = identity_of(profile, module, *path);
-		uint32_t number = intern_find(&binaries->identities, key.items, key.count);
-		vec_free(&key);
-		if (number != NO_ID && binaries->list.items[number]->elf.files.binary)
-			return binaries->list.items[number];
+	byte_vec key = build_of(profile, module);
+	uint32_t build = intern_find(&binaries->builds, key.items, key.count);
+	vec_free(&key);
+	struct binary *first = NULL;
+	for (struct binary *copy = build == NO_ID ? NULL : binaries->copies.items[build]; copy;
+	     copy = copy->next_copy) {
+		const struct elf_file *file = copy->elf.files.binary;
+		if (file && (!first || strcmp(file->path, first->elf.files.binary->path) < 0))
+			first = copy;
 	}
-	return NULL;
+	return first;
 }
 
-struct binary *binaries_hold(struct binaries *binaries, const struct profile *profile, const struct module *module,
-			     const text_vec *paths)
+struct binary *binaries_hold(struct binaries *binaries, const struct profile *profile, const struct module *module)
 {
-	struct binary *binary = module->build_id ? found_copy(binaries, profile, module, paths) : NULL;
+	struct binary *binary = found_copy(binaries, profile, module);
 	if (!binary)
 		binary = binary_of(binaries, profile, module);
 	binary->holders++;

@@ -2,8 +2,8 @@
  * The one set of binaries of a run. Whoever needs a module's files asks here, so the unwinder and the symbolizer share
  * one search and one open file, and agree on whether it is the right one.
  *
- * A binary is known by its recorded path and build id, or without an id by what else the recording says of the file.
- * It is searched for on first use, by any thread, and closed once its module has been symbolized.
+ * A binary is known by its recorded path, inode and build id, and without an id by all else that was recorded.
+ * It is searched for on first use, by any thread, and closed once it has served the symbolizer, or with the set.
  */
 #pragma once
 
@@ -43,14 +43,13 @@ const struct binary_code *binaries_code(struct binaries *binaries, const struct 
 void binaries_end_unwinding(struct binaries *binaries);
 
 /*
- * The module's binary, without searching for it. `paths` are all under which its build was seen. Its files stay open
- * until each holder has released it. Not while other threads use the set.
+ * The module's binary, without searching for it. Its files stay open until each holder has released it. Not while other
+ * threads use the set.
  */
-struct binary *binaries_hold(struct binaries *binaries, const struct profile *profile, const struct module *module,
-			     const text_vec *paths);
+struct binary *binaries_hold(struct binaries *binaries, const struct profile *profile, const struct module *module);
 void binary_release(struct binary *binary);
 
-/* These search as far as is needed and has not been done. Any thread may call them. */
+/* Any thread may call these. They search as far as has not been done. `paths` are all where the build was seen. */
 struct elf_files binary_find_elf(struct binary *binary, const struct profile *profile, const struct module *module,
 				 const text_vec *paths, struct elf_needs needs);
 const struct windows_files *binary_find_windows(struct binary *binary, const struct profile *profile,

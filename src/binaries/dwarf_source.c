@@ -1,6 +1,8 @@
 #include "binaries/dwarf_source.h"
 
 #include "base/os/thread.h"
+#include "binaries/recorded_file.h"
+#include "locate/debuginfod.h"
 #include "locate/dwarf_paths.h"
 #include "objects/dwarf/dwarf.h"
 #include "objects/elf/elf_object.h"
@@ -40,6 +42,7 @@ static void find_file(void *context, const struct dwarf_file_request *request)
 			if (search_offer(&search, named->path))
 				named->was_used = true;
 		locate_dwarf_supplement(locator, dwarf->object->path, request->path, request->id, &search);
+		locate_on_debuginfod(locator, request->id, "debuginfo", is_elf_file_of_build, &search);
 		break;
 	case DWARF_PACKAGE:
 		locate_dwarf_packages(locator, &owners, &search);

@@ -211,16 +211,18 @@ static void download_what_is_missing(struct elf_attempt *a)
 	const struct elf_files *files = &a->state->files;
 	struct search search = search_with(a, accept_quietly, has_all);
 	if (a->needs.download_debug && richness_so_far(files) != HAS_DWARF)
-		locate_on_debuginfod(a->locator, wanted_id(a), "debuginfo", &search);
+		locate_on_debuginfod(a->locator, wanted_id(a), "debuginfo", is_elf_file_of_build, &search);
 	/* Kernel code is placed by its symbols, so its debug file is enough. */
 	if (a->needs.download_binary && !files->binary && !(a->needs.only_named && files->debug))
-		locate_on_debuginfod(a->locator, wanted_id(a), "executable", &search);
+		locate_on_debuginfod(a->locator, wanted_id(a), "executable", is_elf_file_of_build, &search);
 }
 
 void elf_search_run(struct elf_search *state, const struct locator *locator, const named_file_vec *named,
 		    const struct recorded_file *recorded, struct elf_needs needs)
 {
 	struct elf_attempt a = {state, locator, named, recorded, needs, 0};
+	if (state->has_guessed_id)
+		return;
 	if (!*wanted_id(&a))
 		guess_binary(&a);
 	if (*wanted_id(&a))
@@ -238,6 +240,7 @@ void elf_search_adopt(struct elf_search *state, struct elf_file *binary, enum mo
 {
 	keep(state, binary);
 	state->files.match = match;
+	state->has_guessed_id = match != MATCH_VERIFIED;
 }
 
 void elf_search_deinit(struct elf_search *state)

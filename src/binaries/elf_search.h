@@ -35,6 +35,7 @@ struct elf_search {
 	VEC(struct elf_file *) opened;
 	struct intern_table tried;
 	string_list rejections, failures;
+	bool has_guessed_id; /* then no more is looked for */
 };
 
 void elf_search_run(struct elf_search *state, const struct locator *locator, const named_file_vec *named,

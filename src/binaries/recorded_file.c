@@ -67,3 +67,12 @@ char *recorded_file_mismatch(const struct recorded_file *recorded, const char *b
 		return text_format("%s was replaced after the recording", file->path);
 	return NULL;
 }
+
+bool is_elf_file_of_build(const char *path, const char *build_id)
+{
+	struct error ignored;
+	struct elf_file *file = elf_file_open(path, &ignored);
+	bool matches = file && build_id_matches(BUILD_ID_ELF, build_id, file->build_id);
+	elf_file_close(file);
+	return matches;
+}

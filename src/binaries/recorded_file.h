@@ -21,3 +21,5 @@ bool recorded_file_has_inode(const struct host_hints *host, const char *path);
  */
 char *recorded_file_mismatch(const struct recorded_file *recorded, const char *build_id, const struct elf_file *file,
 			     bool is_named);
+
+bool is_elf_file_of_build(const char *path, const char *build_id);

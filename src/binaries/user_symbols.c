@@ -33,7 +33,8 @@ void symbols_open_file(struct module_symbols *symbols, const struct symbols_requ
 	const struct elf_files *files = &symbols->files;
 	bool is_usable = find_files(symbols, request);
 	if (files->download_failure)
-		symbols_set_problem(symbols, "%s, so names or lines may be missing", files->download_failure);
+		symbols_set_problem(symbols, "%s, so %s may be missing", files->download_failure,
+				    request->host_names_only ? "callers" : "names or lines");
 	if (request->host_names_only) {
 		if (symbols->match == MATCH_MISMATCHED) /* no names were wanted from it */
 			symbols->match = MATCH_NONE;

@@ -6,3 +6,5 @@
 
 /* This machine's vdso, if it is the module's; or NULL. */
 struct elf_file *own_vdso_for(const struct profile *profile, const struct module *module);
+/* Equal for modules that, on one kernel, have the same vdso. */
+uint32_t vdso_flavor(const struct module *module);

@@ -5,39 +5,51 @@
 #include "base/os/http.h"
 #include "locate/cache.h"
 
-/* Returns whether the server's file was taken. It is judged at `path`, where it is to stay. */
-static bool ask_server(const struct locator *locator, const char *url, const char *path, struct search *search)
+struct debuginfod_request {
+	const struct locator *locator;
+	const char *build_id, *kind;
+	build_check *check;
+	const char *path; /* in the cache */
+};
+
+/* Returns whether the server's file was taken. */
+static bool ask_server(const struct debuginfod_request *request, const char *url, struct search *search)
 {
-	AUTO_FREE char *folder = path_directory(path);
+	AUTO_FREE char *folder = path_directory(request->path);
 	struct output scratch;
 	struct error err;
-	enum download_result result =
-		downloader_get(locator->downloader, (struct download){url, folder, MAX_STORED_SIZE}, &scratch, &err);
+	enum download_result result = downloader_get(request->locator->downloader,
+						     (struct download){url, folder, MAX_STORED_SIZE}, &scratch, &err);
 	if (result == DOWNLOAD_NOT_FOUND)
 		return false;
-	if (result != DOWNLOAD_DONE || !output_commit_as(&scratch, path, &err))
+	if (result == DOWNLOAD_DONE && !request->check(scratch.temporary_path, request->build_id)) {
+		output_discard(&scratch);
+		AUTO_FREE char *shown = url_printable(url);
+		return search_fail(search, "DEBUGINFOD_URLS: %s is not an ELF file with that build id", shown);
+	}
+	if (result != DOWNLOAD_DONE || !output_commit_as(&scratch, request->path, &err))
 		return search_fail(search, "DEBUGINFOD_URLS: %s", err.text);
-	if (search_offer_again(search, path))
-		return true;
-	file_remove(path);
-	AUTO_FREE char *shown = url_printable(url);
-	return search_fail(search, "DEBUGINFOD_URLS: %s is not an ELF file with that build id", shown);
+	return search_offer_again(search, request->path);
 }
 
-static void ask_servers(const struct locator *locator, const string_list *ids, const char *kind, const char *path,
-			struct search *search)
+static void ask_servers(const struct debuginfod_request *request, const string_list *ids, struct search *search)
 {
-	vec_each (server, &locator->debuginfod_urls) {
+	size_t earlier_failures = search->failures ? search->failures->count : 0;
+	bool is_found = false;
+	vec_each (server, &request->locator->debuginfod_urls) {
 		vec_each (id, ids) {
-			AUTO_FREE char *resource = text_format("buildid/%s/%s", *id, kind);
+			AUTO_FREE char *resource = text_format("buildid/%s/%s", *id, request->kind);
 			AUTO_FREE char *url = url_join(*server, resource);
-			if (ask_server(locator, url, path, search))
-				return;
+			is_found = is_found || ask_server(request, url, search);
 		}
 	}
+	/* One server's failure costs nothing if another had the file. */
+	while (is_found && search->failures && search->failures->count > earlier_failures)
+		free(search->failures->items[--search->failures->count]);
 }
 
-void locate_on_debuginfod(const struct locator *locator, const char *build_id, const char *kind, struct search *search)
+void locate_on_debuginfod(const struct locator *locator, const char *build_id, const char *kind, build_check *check,
+			  struct search *search)
 {
 	if (!locator->debuginfod_urls.count || search_is_over(search))
 		return;
@@ -50,6 +62,6 @@ void locate_on_debuginfod(const struct locator *locator, const char *build_id, c
 	AUTO_FREE char *path =
 		ids.count ? text_format("%s/debuginfod/%s.%s", locator->download_cache, ids.items[0], kind) : NULL;
 	if (path && search_is_first_try(search, path) && !search_offer_again(search, path))
-		ask_servers(locator, &ids, kind, path, search);
+		ask_servers(&(struct debuginfod_request){locator, build_id, kind, check, path}, &ids, search);
 	string_list_deinit(&ids);
 }

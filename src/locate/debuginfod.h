@@ -4,5 +4,11 @@
 #include "locate/locator.h"
 #include "locate/search.h"
 
-/* `kind` is "executable" or "debuginfo". Stops at the first file that is taken. A refused one is not kept. */
-void locate_on_debuginfod(const struct locator *locator, const char *build_id, const char *kind, struct search *search);
+typedef bool build_check(const char *path, const char *build_id);
+
+/*
+ * `kind` is "executable" or "debuginfo". A download enters the cache only if it passes `check`, since other runs may be
+ * using what is there. Stops at the first file that is taken.
+ */
+void locate_on_debuginfod(const struct locator *locator, const char *build_id, const char *kind, build_check *check,
+			  struct search *search);

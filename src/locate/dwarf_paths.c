@@ -1,7 +1,6 @@
 #include "locate/dwarf_paths.h"
 
 #include "base/os/file.h"
-#include "locate/debuginfod.h"
 #include "locate/elf_paths.h"
 
 void locate_dwarf_supplement(const struct locator *locator, const char *from, const char *path, const char *id,
@@ -14,7 +13,6 @@ void locate_dwarf_supplement(const struct locator *locator, const char *from, co
 	locate_likely_paths(locator, path, search);
 	locate_possible_paths(locator, path, id, search);
 	locate_by_build_id(locator, id, search);
-	locate_on_debuginfod(locator, id, "debuginfo", search);
 }
 
 static string_list split_folders(const struct locator *locator, const text_vec *owners)

@@ -4,7 +4,7 @@
 #include "locate/locator.h"
 #include "locate/search.h"
 
-/* What dwz moved out of the debug file `from`, which states this path and id for it. Servers are asked last. */
+/* What dwz moved out of the debug file `from`, which states this path and id for it. */
 void locate_dwarf_supplement(const struct locator *locator, const char *from, const char *path, const char *id,
 			     struct search *search);
 /* The .dwp files that are named after an owner. */

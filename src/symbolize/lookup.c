@@ -10,7 +10,7 @@ enum { MIN_PART_SIZE = 256, PARTS_PER_JOB = 4 };
 void lookup_prepare(struct lookup *lookup, unsigned jobs)
 {
 	struct symbols_request *request = &lookup->request;
-	request->binary = binaries_hold(request->binaries, request->profile, request->module, &request->paths);
+	request->binary = binaries_hold(request->binaries, request->profile, request->module);
 	lookup->symbols = (struct module_symbols){.binaries = request->binaries, .jobs = jobs};
 	mutex_init(&lookup->lock);
 	vec_sort_by_key(&lookup->queries);

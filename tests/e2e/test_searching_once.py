@@ -13,6 +13,8 @@ from threading import Thread
 import pytest
 
 from support import build_id, compile_c, convert, perf_record
+from support.binaries import symbol_addresses
+from support.perf_data import Recording
 
 LIBRARY = """__attribute__((noipa)) void leaf(void) { for (volatile int i = 0; i < 100000000; i++) {} }"""
 PROGRAM = """void leaf(void);
@@ -110,3 +112,23 @@ def test_a_failed_download_gives_its_cause(recording):
         result = convert(recording, env=server_environment(server.getsockname()[1], timeout="abc"))
     problem = result.module("app")["problem"]
     assert "TOPPROF_SERVER_TIMEOUT must be a whole number" in problem and "does not answer" not in problem
+
+
+def test_one_servers_failure_is_no_problem_if_another_has_the_file():
+    app = compile_c("app", LIBRARY + PROGRAM, "-O0", "-no-pie")
+    recording = Recording()
+    recording.mmap("/missing/program", 0x401000, 0x1000, 0x1000, build_id=build_id(app))
+    recording.sample(symbol_addresses(app)["leaf"])
+
+    class Flaky(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if self.path.startswith("/good/") else 503)
+            self.end_headers()
+            self.wfile.write(app.read_bytes())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Flaky) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        result = convert(recording, env={"HOME": os.getcwd(), "DEBUGINFOD_URLS": f"{url}/bad {url}/good"})
+        server.shutdown()
+    assert result.profile.stacks() == {("leaf",): 1} and "503" not in result.stderr

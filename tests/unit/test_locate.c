@@ -153,11 +153,11 @@ static void an_earlier_download_needs_no_server(void **state)
 	start(f, "");
 	string_list failures = {0};
 	f->search.failures = &failures;
-	locate_on_debuginfod(&f->locator, ID, "debuginfo", &f->search);
+	locate_on_debuginfod(&f->locator, ID, "debuginfo", NULL, &f->search);
 	assert_true(f->search.has_accepted);
 	assert_int_equal(failures.count, 0);
 	f->search.has_accepted = false;
-	locate_on_debuginfod(&f->locator, ID, "executable", &f->search);
+	locate_on_debuginfod(&f->locator, ID, "executable", NULL, &f->search);
 	assert_true(failures.count == 1 && strstr(failures.items[0], "TOPPROF_SERVER_TIMEOUT"));
 	string_list_deinit(&failures);
 }
