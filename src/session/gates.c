@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "session/symbol_warnings.h"
+
 static bool check_strict(const struct loaded_profile *loaded, struct error *err)
 {
 	vec_each (input, &loaded->inputs)
@@ -12,9 +14,8 @@ static bool check_strict(const struct loaded_profile *loaded, struct error *err)
 			return error_set(err, ERR_GATE, "--strict: the file found for %s is of another build",
 					 row->path);
 		if (module_row_is_unverified(row))
-			return error_set(err, ERR_GATE,
-					 "--strict: the file used for %s is unverified; record with --buildid-mmap",
-					 row->path);
+			return error_set(err, ERR_GATE, "--strict: the file used for %s is unverified; %s", row->path,
+					 unverified_remedy(loaded->profile, row->module));
 	}
 	return true;
 }

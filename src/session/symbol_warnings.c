@@ -6,6 +6,12 @@
 
 enum { LISTED_PROBLEMS = 5, LISTED_UNVERIFIED = 3 };
 
+const char *unverified_remedy(const struct profile *profile, const struct module *module)
+{
+	(void)profile, (void)module;
+	return "record with --buildid-mmap";
+}
+
 static void warn_of_unverified(struct warnings *warnings, const struct loaded_profile *loaded)
 {
 	text_buffer names = {0};
