@@ -45,3 +45,17 @@ const struct program_identity *session_named_program(const struct session *sessi
 	*identity = (struct program_identity){named->items[0].path, named->items[0].build_id};
 	return identity;
 }
+
+bool session_choose_program(struct session *session, const struct profile *profile, bool *is_program, char **path,
+			    struct error *err)
+{
+	for (size_t i = 0; i < profile->modules.count; i++)
+		is_program[i] = module_is_file(&profile->modules.items[i]);
+	struct program_identity named;
+	uint32_t chosen = pgo_choose_program(profile, session_named_program(session, &named), is_program);
+	if (chosen == NO_ID)
+		return error_set(err, ERR_NOT_FOUND, "no samples are in %s; `--list modules` shows where they are",
+				 named.path ? named.path : "a program");
+	*path = xstrdup(profile_text(profile, profile->modules.items[chosen].path));
+	return true;
+}

@@ -35,5 +35,12 @@ void session_deinit(struct session *session);
 /* Creates `binaries` unless the session has them. Fails if a file or folder that the settings name cannot be read. */
 bool session_open_binaries(struct session *session, struct error *err);
 
+/*
+ * Narrows `is_program`, which has a flag for each module, to what a C compiler's profile is for, and warns of the
+ * programs left out. Sets `path` to that of its busiest module, for the caller to free. Needs the binaries.
+ */
+bool session_choose_program(struct session *session, const struct profile *profile, bool *is_program, char **path,
+			    struct error *err);
+
 /* The program that the first --binary names, in `identity`, or NULL. Needs the binaries. */
 const struct program_identity *session_named_program(const struct session *session, struct program_identity *identity);

@@ -4,21 +4,6 @@
 #include "session/listing.h"
 #include "session/report.h"
 
-static bool choose_program(const struct session *session, struct loaded_profile *loaded, bool *is_program,
-			   struct error *err)
-{
-	const struct profile *profile = loaded->profile;
-	for (size_t i = 0; i < profile->modules.count; i++)
-		is_program[i] = module_is_file(&profile->modules.items[i]);
-	struct program_identity named;
-	uint32_t chosen = pgo_choose_program(profile, session_named_program(session, &named), is_program);
-	if (chosen == NO_ID)
-		return error_set(err, ERR_NOT_FOUND, "no samples are in %s; `--list modules` shows where they are",
-				 named.path ? named.path : "a program");
-	loaded->program = xstrdup(profile_text(profile, profile->modules.items[chosen].path));
-	return true;
-}
-
 /* On success the output is still to be committed. */
 static bool write_output(struct session *session, struct loaded_profile *loaded, struct output *output,
 			 struct error *err)
@@ -30,7 +15,7 @@ static bool write_output(struct session *session, struct loaded_profile *loaded,
 					.gcc_version = settings->gcc_version,
 					.warnings = &session->warnings};
 	bool needs_program = settings->writer->describes_one_program && !settings->listing;
-	if (needs_program && !choose_program(session, loaded, is_program, err))
+	if (needs_program && !session_choose_program(session, loaded->profile, is_program, &loaded->program, err))
 		return false;
 	if (!output_open(output, settings_output_path(settings), settings->writes_in_place, err))
 		return false;
