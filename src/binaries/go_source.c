@@ -28,6 +28,8 @@ bool go_source_open(struct symbol_source *source, struct module_symbols *symbols
 {
 	static const struct symbol_source_ops ops = {.resolve = resolve, .close = close_table};
 	symbols->warning = go_release_warning(go_build_info_of(object), object->path);
+	free(symbols->go_main_package);
+	symbols->go_main_package = go_main_package(go_build_info_of(object));
 	struct error err;
 	struct go_table *table = go_table_of(object, &err);
 	if (!table && err.kind != ERR_NOT_FOUND)

@@ -17,10 +17,17 @@ bool module_may_have_symbols(const struct module *module)
 	return module->kind < ARRAY_SIZE(openers) && openers[module->kind];
 }
 
+static bool has_pseudo_probes(const struct elf_file *file)
+{
+	return file && (elf_file_section(file, ".pseudo_probe") || elf_file_section(file, ".pseudo_probe_desc"));
+}
+
 void symbols_open(struct module_symbols *symbols, const struct symbols_request *request)
 {
 	openers[request->module->kind](symbols, request);
 	const struct elf_file *file = symbols->files.binary ? symbols->files.binary : symbols->files.debug;
+	symbols->has_pseudo_probes =
+		has_pseudo_probes(symbols->files.binary) || has_pseudo_probes(symbols->files.debug);
 	if (file)
 		symbols_note_file(symbols, file->build_id, file->machine);
 }

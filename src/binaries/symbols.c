@@ -40,6 +40,8 @@ void symbols_deinit(struct module_symbols *symbols)
 	symbols_close(symbols);
 	vec_free(&symbols->segments);
 	free(symbols->build_id);
+	free(symbols->go_main_package);
+	free(symbols->refusal);
 	free(symbols->problem);
 	free(symbols->warning);
 }

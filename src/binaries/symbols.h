@@ -31,6 +31,11 @@ struct module_symbols {
 	/* These outlast closing. */
 	char *build_id; /* of the file that was found, or NULL */
 	uint16_t machine;
+	char *go_main_package; /* or NULL */
+	bool has_pseudo_probes;
+	enum file_id_kind file_id;
+	uint32_t checksum; /* of a binary that has no build id, or 0 */
+	char *refusal;     /* why the only files found are of another build, or NULL */
 	enum module_match match;
 	char *problem;
 	char *warning; /* a doubt about the answer that is no fault of the module; or NULL */

@@ -82,6 +82,8 @@ static void copy_modules(struct copier *c)
 		struct module module = c->from->modules.items[i];
 		string_id *texts[] = {&module.path,
 				      &module.host.other_path,
+				      &module.host.refusal,
+				      &module.go_main_package,
 				      &module.build_id,
 				      &module.anchor,
 				      &module.kernel_release,

@@ -30,6 +30,9 @@ char *module_comment_format(const struct profile *profile, const struct module *
 	add_known_text(object, "arch", machine_name(module->code.machine));
 	if (module->code.gcc_version)
 		json_add_count(object, "gcc_version", module->code.gcc_version);
+	add_known_text(object, "go_main_package", profile_text(profile, module->go_main_package));
+	if (module->has_pseudo_probes)
+		json_add_bool(object, "pseudo_probes", true);
 	add_known_text(object, "anchor", profile_text(profile, module->anchor));
 	add_known_text(object, "kernel_release", profile_text(profile, module->kernel_release));
 	add_known_text(object, "pdb", profile_text(profile, module->pe.pdb_name));
@@ -73,6 +76,8 @@ static bool parse_module(struct profile *profile, const cJSON *object, struct mo
 		.is_program = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(object, "program")),
 		.code.machine = machine_from_name(json_get_text(object, "arch")),
 		.code.gcc_version = parse_gcc_version(object),
+		.go_main_package = profile_intern(profile, json_get_text(object, "go_main_package")),
+		.has_pseudo_probes = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(object, "pseudo_probes")),
 		.anchor = profile_intern(profile, json_get_text(object, "anchor")),
 		.kernel_release = profile_intern(profile, json_get_text(object, "kernel_release")),
 		.pe.pdb_name = profile_intern(profile, json_get_text(object, "pdb")),

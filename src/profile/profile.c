@@ -225,6 +225,11 @@ void module_widen_range(struct module *module, const struct module *other)
 	module->range.is_stated |= other->range.is_stated;
 }
 
+static string_id later_text(const struct profile *profile, string_id a, string_id b)
+{
+	return strcmp(profile_text(profile, b), profile_text(profile, a)) > 0 ? b : a;
+}
+
 /* Each field is chosen by a rule that ignores which module came first, so that the order of inputs does not matter. */
 static void widen_module(const struct profile *profile, struct module *known, const struct module *other)
 {
@@ -251,17 +256,21 @@ static void widen_module(const struct profile *profile, struct module *known, co
 		known->outcome.symbols = other->outcome.symbols;
 		known->outcome.symbol_file = other->outcome.symbol_file;
 	}
+	known->has_pseudo_probes |= other->has_pseudo_probes;
+	known->go_main_package = later_text(profile, known->go_main_package, other->go_main_package);
+	known->outcome.file_id = MAX(known->outcome.file_id, other->outcome.file_id);
+	known->host.refusal = later_text(profile, known->host.refusal, other->host.refusal);
+	known->host.has_mmap_ids |= other->host.has_mmap_ids;
+	known->host.checksum = MAX(known->host.checksum, other->host.checksum);
 	known->host.is_generated |= other->host.is_generated;
 	known->host.recorded_nanos = MIN(known->host.recorded_nanos, other->host.recorded_nanos);
 	known->pe.image_size = MAX(known->pe.image_size, other->pe.image_size);
 	known->pe.timestamp = MAX(known->pe.timestamp, other->pe.timestamp);
 	known->pe.checksum = MAX(known->pe.checksum, other->pe.checksum);
-	if (strcmp(profile_text(profile, other->pe.pdb_name), profile_text(profile, known->pe.pdb_name)) > 0)
-		known->pe.pdb_name = other->pe.pdb_name;
+	known->pe.pdb_name = later_text(profile, known->pe.pdb_name, other->pe.pdb_name);
 	known->code.machine = MAX(known->code.machine, other->code.machine);
 	known->code.gcc_version = MAX(known->code.gcc_version, other->code.gcc_version);
-	if (strcmp(profile_text(profile, other->kernel_release), profile_text(profile, known->kernel_release)) > 0)
-		known->kernel_release = other->kernel_release;
+	known->kernel_release = later_text(profile, known->kernel_release, other->kernel_release);
 	if (other->code.segment_count > known->code.segment_count) {
 		memcpy(known->code.segments, other->code.segments, sizeof known->code.segments);
 		known->code.segment_count = other->code.segment_count;

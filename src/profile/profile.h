@@ -54,13 +54,19 @@ struct pe_identity {
 	uint32_t image_size, timestamp, checksum;
 };
 
-/* What the recording host knew of the file, which helps to find it there. 0 where unknown. Not stored. */
+/*
+ * What the recording host knew of the file, which helps to find it there. 0 where unknown. Without a build id,
+ * all but the other path and the pid is stored in the module's comment.
+ */
 struct host_hints {
 	string_id other_path;       /* where else the same build was seen */
 	uint64_t inode, generation; /* tell apart files of one path */
 	int32_t pid;                /* of a process that mapped it */
 	int64_t recorded_nanos;     /* when the recording ended, since 1970 */
 	bool is_generated;          /* perf made it for this recording, by recorded_nanos */
+	bool has_mmap_ids;          /* the recorder asked the kernel for build ids: --buildid-mmap */
+	uint32_t checksum;          /* CRC-32 of the file that an earlier run took for it */
+	string_id refusal;          /* why an earlier run refused the file that it found */
 };
 
 /* Known from the recording or the binary, or else 0. Stored in the module's comment. */
@@ -71,6 +77,14 @@ struct code_facts {
 	uint32_t segment_count;
 };
 
+/* Who can read the build id of the ELF file that was used. */
+enum file_id_kind {
+	FILE_ID_UNKNOWN,
+	FILE_ID_NONE,     /* it has no GNU id */
+	FILE_ID_FOR_PERF, /* in a section that no note segment covers, so the kernel does not see it */
+	FILE_ID_FOR_ALL,
+};
+
 /* What symbolizing achieved. pprof stores the flags; the rest is for the summary and the report. */
 struct symbol_outcome {
 	bool has_functions, has_filenames, has_line_numbers, has_inline_frames;
@@ -78,6 +92,7 @@ struct symbol_outcome {
 	string_id symbol_file;
 	string_id problem; /* why names are missing or doubtful, and what to do */
 	enum module_match match;
+	enum file_id_kind file_id;
 };
 
 /*
@@ -94,8 +109,10 @@ struct module {
 	uint64_t memory_start;    /* tells apart an input profile's MODULE_MEMORY mappings of one name; otherwise 0 */
 	struct pe_identity pe;
 
-	bool from_recording; /* as against a profile of another tool, to which no module comment is added */
-	bool is_program;     /* a process's main executable */
+	bool from_recording;       /* as against a profile of another tool, to which no module comment is added */
+	bool is_program;           /* a process's main executable */
+	bool has_pseudo_probes;    /* its ELF file has a .pseudo_probe or .pseudo_probe_desc section */
+	string_id go_main_package; /* the `path` line of Go's build information, or 0 */
 	struct module_range range;
 	struct host_hints host;
 	struct code_facts code;

@@ -68,6 +68,8 @@ static bool check_module(const struct profile *profile, size_t index, struct err
 	       check_string(profile, "kernel_release", module->kernel_release, err) &&
 	       check_string(profile, "pdb_name", module->pe.pdb_name, err) &&
 	       check_string(profile, "other_path", module->host.other_path, err) &&
+	       check_string(profile, "refusal", module->host.refusal, err) &&
+	       check_string(profile, "go_main_package", module->go_main_package, err) &&
 	       check_string(profile, "symbol_file", module->outcome.symbol_file, err) &&
 	       check_string(profile, "problem", module->outcome.problem, err);
 }

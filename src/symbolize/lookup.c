@@ -178,6 +178,9 @@ static void store_outcome(const struct lookup *lookup, struct profile *profile, 
 	module->outcome.match = symbols->match;
 	if (!module->build_id)
 		module->build_id = profile_intern(profile, symbols->build_id);
+	if (symbols->go_main_package)
+		module->go_main_package = profile_intern(profile, symbols->go_main_package);
+	module->has_pseudo_probes |= symbols->has_pseudo_probes;
 	if (symbols->machine)
 		module->code.machine = symbols->machine;
 	if ((module->kind == MODULE_FILE || module->kind == MODULE_VDSO) && symbols->segments.count) {

@@ -63,3 +63,21 @@ char *go_release_warning(struct cursor build_info, const char *path)
 			   "%d.%d), so its names and callers may be wrong; check the profile, or update topprof",
 			   path, release.major, release.minor, KNOWN_MAJOR, KNOWN_MINOR);
 }
+
+char *go_main_package(struct cursor build_info)
+{
+	enum { SENTINEL_SIZE = 16 };
+	if (!version_text(build_info).size)
+		return NULL;
+	cursor_skip(&build_info, HEADER_SIZE);
+	uint64_t version_length = cursor_uleb(&build_info);
+	cursor_skip(&build_info, version_length);
+	uint64_t length = cursor_uleb(&build_info);
+	struct cursor text = cursor_split(&build_info, length);
+	cursor_skip(&text, SENTINEL_SIZE);
+	if (text.failed || !skip_word(&text, "path\t"))
+		return NULL;
+	const char *start = (const char *)text.data + text.pos;
+	const char *end = memchr(start, '\n', cursor_left(&text));
+	return end ? xstrndup(start, (size_t)(end - start)) : NULL;
+}

@@ -7,3 +7,5 @@
 struct cursor go_build_info_find(struct cursor data);
 /* A warning to be freed if the release is newer than any known, else NULL. */
 char *go_release_warning(struct cursor build_info, const char *path);
+/* The import path of the main package, to be freed; NULL if it is not stated. */
+char *go_main_package(struct cursor build_info);
