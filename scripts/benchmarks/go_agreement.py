@@ -3,7 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import go_edges
-from .go_workloads import Workload, flate, gofmt, output
+from .go_workloads import Workload, cgo, flate, gofmt, output
 from .measure import Setting
 
 RUNS = 8
@@ -18,7 +18,8 @@ def longer_gofmt(folder: Path) -> Workload:
 
 
 # Each workload, and its flag for a native profile.
-WORKLOADS = {"gofmt": (longer_gofmt, "-cpuprofile"), "flate": (flate, "-test.cpuprofile")}
+WORKLOADS = {"gofmt": (longer_gofmt, "-cpuprofile"), "flate": (flate, "-test.cpuprofile"),
+             "cgo": (cgo, "-cpuprofile")}
 
 
 def record(workload: Workload, profile_flag: str, folder: Path, options: str) -> None:

@@ -45,6 +45,14 @@ def flate(folder: Path) -> Workload:
                     ["-test.run=^$", "-test.bench=Encode|Decode", "-test.benchtime=2x"], _source("compress/flate"))
 
 
+def cgo(folder: Path) -> Workload:
+    binary = folder / "cgo"
+    if not binary.exists():
+        output("env", "CGO_ENABLED=1", "CC=gcc", "go", "build", "-buildvcs=false", "-pgo=off", "-o", binary, ".",
+               cwd=Path(__file__).with_name("workloads") / "cgo")
+    return Workload(binary, [], folder)
+
+
 def compiler(folder: Path) -> Workload:
     """Compiles go/types."""
     imports = folder / "importcfg"

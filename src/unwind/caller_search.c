@@ -246,6 +246,61 @@ static bool is_go_top_frame(const struct calls *calls, uint64_t entry)
 	return go && go_table_function(go, entry, &function) && function.is_top_frame;
 }
 
+/* Whether one candidate calls the leaf directly, while another that does not may reach it through a pointer. */
+static bool has_indirect_rival(struct caller_search *search, struct calls *calls, const struct resolved_location *leaf)
+{
+	bool has_direct = false, has_rival = false;
+	vec_each (function, &search->functions) {
+		struct function_body body = calls_body(calls, *function);
+		bool is_direct = false, is_indirect = false;
+		for (size_t i = 0; i < body.call_count; i++) {
+			is_direct |= reaches(search, calls, body.calls[i].target, leaf);
+			is_indirect |= body.calls[i].target == UNKNOWN_TARGET;
+		}
+		has_direct |= is_direct;
+		has_rival |= is_indirect && !is_direct;
+	}
+	return has_direct && has_rival;
+}
+
+/* False if Go's runtime does not limit the candidates there, or other stacks contradict it. */
+static bool use_known_callees(struct caller_search *search, const struct resolved_location *leaf,
+			      const struct resolved_location *grandparent)
+{
+	struct calls *calls = &search->evidence->calls[grandparent->module];
+	const u64_vec *known = go_callees_at(&search->go_callees, calls->functions.file, grandparent->address);
+	if (!known || leaf->module != grandparent->module)
+		return false;
+	use_seen_callees(search, grandparent);
+	vec_each (seen, &search->functions)
+		if (!u64_vec_has(known, *seen))
+			return false;
+	search->functions.count = 0;
+	vec_each (entry, known)
+		vec_push(&search->functions, *entry);
+	return !has_indirect_rival(search, calls, leaf);
+}
+
+static uint32_t find_behind_indirect_call(struct caller_search *search, const struct resolved_location *leaf,
+					  const struct resolved_location *grandparent)
+{
+	uint32_t module = grandparent->module;
+	bool is_exhaustive = use_known_callees(search, leaf, grandparent);
+	if (!is_exhaustive)
+		use_seen_callees(search, grandparent);
+	uint32_t site = find_site(search, module, leaf, is_exhaustive);
+	if (site != NO_ID || leaf->module != module)
+		return site;
+	uint64_t sole_caller = sole_callers_find(&search->sole_callers, search->evidence, leaf);
+	if (!sole_caller)
+		return NO_ID;
+	search->functions.count = 0;
+	vec_push(&search->functions, sole_caller);
+	/* What looked like a call may have been a part of another instruction. */
+	find_candidates(search, &search->evidence->calls[module], leaf);
+	return search->sites.count ? find_site(search, module, leaf, true) : NO_ID;
+}
+
 static uint32_t find_caller(struct caller_search *search, const struct resolved_location *leaf,
 			    const struct resolved_location *grandparent)
 {
@@ -264,8 +319,7 @@ static uint32_t find_caller(struct caller_search *search, const struct resolved_
 	}
 	if (!call && !is_go_top_frame(calls, grandparent->entry))
 		return NO_ID;
-	use_seen_callees(search, grandparent);
-	return find_site(search, module, leaf, false);
+	return find_behind_indirect_call(search, leaf, grandparent);
 }
 
 /* Only Go's tables tell its wrappers, its calls that grow the stack, and the functions that switch stacks. */
@@ -297,4 +351,6 @@ void caller_search_deinit(struct caller_search *search)
 	vec_free(&search->functions);
 	vec_free(&search->destinations);
 	vec_free(&search->sites);
+	go_callees_deinit(&search->go_callees);
+	sole_callers_deinit(&search->sole_callers);
 }

@@ -1,6 +1,6 @@
 #include "unwind/calls.h"
 
-enum { MAX_DESTINATIONS = 32, LONGEST_RESOLVER = 512 };
+enum { LONGEST_RESOLVER = 512 };
 
 static bool grows_stack(struct calls *c, const struct instruction *call)
 {

@@ -7,6 +7,9 @@
 /* The target of an indirect call. */
 #define UNKNOWN_TARGET 0
 
+/* Tail calls are followed to no more functions than this. */
+enum { MAX_DESTINATIONS = 32 };
+
 struct call_site {
 	uint64_t return_address;
 	uint64_t target;

@@ -17,7 +17,7 @@ static void read_frame_index(struct functions *f)
 		vec_push(&f->entries, section->address + (uint64_t)(int32_t)cursor_u32(&c));
 }
 
-static void read_symbols(const struct elf_file *file, uint32_t type, struct symbol_table *table)
+void functions_read_symbols(const struct elf_file *file, uint32_t type, struct symbol_table *table)
 {
 	const struct elf_section *section = elf_file_section_of_type(file, type);
 	if (section)
@@ -29,12 +29,12 @@ void functions_init(struct functions *f, const struct binary_code *file)
 	const struct elf_file *binary = file->elf;
 	*f = (struct functions){.file = file};
 	read_frame_index(f);
-	read_symbols(binary, SHT_DYNSYM, &f->symbols);
+	functions_read_symbols(binary, SHT_DYNSYM, &f->symbols);
 	vec_each (symbol, &f->symbols.symbols)
 		if (intern_text(&f->export_names, symbol->name) == f->export_addresses.count)
 			vec_push(&f->export_addresses, symbol->address);
 	if (!file->go || file->cfi)
-		read_symbols(binary, SHT_SYMTAB, &f->symbols);
+		functions_read_symbols(binary, SHT_SYMTAB, &f->symbols);
 	symbol_table_finish(&f->symbols);
 	plt_read(binary, &f->symbols, &f->stubs);
 	symbol_table_finish(&f->stubs);

@@ -19,6 +19,8 @@ struct functions {
 };
 
 void functions_init(struct functions *functions, const struct binary_code *file);
+/* Pushes the symbols of the section of that type, if there is one. */
+void functions_read_symbols(const struct elf_file *file, uint32_t type, struct symbol_table *table);
 void functions_deinit(struct functions *functions);
 bool functions_find(const struct functions *functions, uint64_t address, struct function_range *range);
 /* The address in `library` of what the stub at `target` calls, or 0. */

@@ -7,7 +7,8 @@ static struct step_rule go_rule(const struct binary_code *file, const struct go_
 	/* A function that writes the stack pointer switches stacks, and the dump holds only one of them. The exception
 	 * is cgocallback, which has a frame on both. */
 	if (function->is_top_frame || (function->writes_sp && !text_equal(function->name, "runtime.cgocallback")))
-		return (struct step_rule){.kind = BY_NOTHING};
+		return (struct step_rule){.kind = BY_NOTHING,
+					  .switches_to_c = text_equal(function->name, "runtime.asmcgocall")};
 	int32_t frame_size = go_table_frame_size(file->go, function, address);
 	bool interrupts =
 		text_equal(function->name, "runtime.asyncPreempt") || text_equal(function->name, "runtime.sigpanic");

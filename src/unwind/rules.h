@@ -12,6 +12,7 @@ struct step_rule {
 	enum { BY_FRAME_POINTER, BY_NOTHING, BY_GO_TABLES, BY_STUB_LAYOUT, BY_CFI } kind;
 	uint32_t frame_size;
 	bool interrupts_caller; /* it was not called: its return address is the instruction to resume */
+	bool switches_to_c;     /* it is where cgo leaves the goroutine's stack */
 	struct cfi_rule cfi;
 };
 

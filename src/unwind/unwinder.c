@@ -5,6 +5,7 @@
 #include "profile/samples.h"
 #include "unwind/branches.h"
 #include "unwind/callers.h"
+#include "unwind/cgo_stacks.h"
 #include "unwind/rules.h"
 #include "unwind/steps.h"
 #include "unwind/walk_faults.h"
@@ -15,6 +16,7 @@ struct binary_unwinder {
 	struct warnings *warnings;
 	struct binaries *binaries;
 	struct rule_cache *caches; /* one for each worker */
+	atomic_bool has_cgo_stacks;
 };
 
 static const struct binary_code *file_at(struct binary_unwinder *u, const struct unwind_request *request,
@@ -93,6 +95,8 @@ static enum unwind_result unwind_dump(struct binary_unwinder *u, struct rule_cac
 		case STEP_TAKEN:
 			break;
 		case STEP_OUTERMOST:
+			if (rule->switches_to_c)
+				u->has_cgo_stacks = true;
 			return UNWIND_COMPLETE;
 		case STEP_DUMP_ENDED:
 			record_cut_dump(&u->unwinder, walk.state.stack.size);
@@ -138,6 +142,8 @@ static enum unwind_result unwind(struct unwinder *unwinder, unsigned worker, con
 static void recover_callers(struct unwinder *unwinder, struct profile *profile, struct caller_counts *counts)
 {
 	struct binary_unwinder *u = (struct binary_unwinder *)unwinder;
+	if (u->has_cgo_stacks)
+		cgo_stacks_extend(profile, u->binaries, u->settings.jobs);
 	callers_recover(profile, u->binaries, &u->settings, counts, u->warnings);
 }
 

@@ -329,7 +329,7 @@ func main() { C.outerC() }
 
 # A dump holds one stack: the thread's own under a C leaf, and the goroutine's under a Go leaf.
 @pytest.mark.parametrize("language,stack", [
-    ("c", r"leaf middle outer innerC (_cgo\S+ )?runtime\.asmcgocall\S*"),
+    ("c", r"leaf middle outer innerC (_cgo\S+ )?runtime\.cgocall main\._Cfunc_innerC\S*"),
     ("go", r"main\.work (main\.backInGo )?_cgoexp\S+ (runtime\.\S+ )+main\._Cfunc_outerC\S* main\.main")])
 def test_cgo(language, stack):
     Path("bridge.c").write_text(PRELUDE + """
