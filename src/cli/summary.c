@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "session/accounts.h"
 
 enum { LISTED_FUNCTIONS = 10 };
 
@@ -17,9 +18,10 @@ static void print_totals(const struct options *options, const struct loaded_prof
 {
 	const struct tally *tally = &loaded->tally;
 	const struct statistics *statistics = &loaded->statistics;
+	uint64_t written = accounts_samples_written(loaded), stacks = loaded->stacks_written;
 	text_buffer text = {0};
-	text_append(&text, "%" PRIu64 " sample%s in %zu stack%s", statistics->samples, plural(statistics->samples),
-		    loaded->profile->samples.count, plural(loaded->profile->samples.count));
+	text_append(&text, "%" PRIu64 " sample%s in %" PRIu64 " stack%s", written, plural(written), stacks,
+		    plural(stacks));
 	if (loaded->program)
 		text_append(&text, options->settings.for_go_pgo ? " of %s" : ", written for %s", loaded->program);
 	if (loaded->inputs.count > 1)
@@ -34,6 +36,9 @@ static void print_totals(const struct options *options, const struct loaded_prof
 	for (size_t i = 0; i < ARRAY_SIZE(dropped); i++)
 		if (dropped[i].count)
 			text_append(&text, "; %" PRIu64 " %s", dropped[i].count, dropped[i].why);
+	for (enum sample_fate fate = FATE_WRITTEN + 1; fate < FATE_COUNT; fate++)
+		if (loaded->samples_by_fate[fate])
+			text_append(&text, "; %" PRIu64 " %s", loaded->samples_by_fate[fate], fate_names[fate].phrase);
 	command_say(options->command, "%s", text.items);
 	vec_free(&text);
 	command_say(options->command, "%.1f%% have a function, %.1f%% a line, %.1f%% a start line",
@@ -75,15 +80,17 @@ static int compare_hot_functions(const void *a, const void *b)
 static void print_hottest_functions(const struct loaded_profile *loaded)
 {
 	const struct profile *profile = loaded->profile;
+	const uint64_t *counts = loaded->statistics.counts;
 	AUTO_FREE struct hot_function *hot = xcalloc(profile->functions.count, sizeof *hot);
 	vec_each (sample, &profile->samples) {
 		size_t count = 0;
 		const struct line *leaf =
 			sample->depth ? profile_lines(profile, &profile->locations.items[sample->frames[0]], &count)
 				      : NULL;
+		uint64_t samples = counts ? counts[sample - profile->samples.items] : sample->count;
 		if (count)
 			hot[leaf->function] =
-				(struct hot_function){hot[leaf->function].samples + sample->count, leaf->function};
+				(struct hot_function){hot[leaf->function].samples + samples, leaf->function};
 	}
 	qsort(hot, profile->functions.count, sizeof *hot, compare_hot_functions);
 	for (size_t i = 0; i < MIN(profile->functions.count, LISTED_FUNCTIONS) && hot[i].samples; i++) {

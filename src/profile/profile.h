@@ -168,8 +168,9 @@ struct sample {
 	/* The name of its event, or 0 for the primary one. Dropping an event's columns then drops exactly its samples.
 	 */
 	string_id event;
-	bool is_walked; /* while a recording is read: its user frames come from a frame-pointer walk */
-	uint64_t count; /* recorded samples, before any weighting */
+	bool is_walked;                /* while a recording is read: its user frames come from a frame-pointer walk */
+	uint64_t count;                /* recorded samples, before any weighting */
+	struct sample_origin *origins; /* see origins.h; or NULL */
 };
 
 /* A file that came inside an input, such as a PDB in a zipped trace. Not stored. */

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/os/parallel.h"
+#include "profile/origins.h"
 
 static uint64_t sample_hash(const struct sample *sample)
 {
@@ -45,8 +46,10 @@ static uint32_t add_to_equal(struct profile *profile, struct hash_probe *probe, 
 			     const int64_t *values)
 {
 	uint32_t id = find_equal(profile, probe, sample);
-	if (id != NO_ID)
-		profile_add_to_sample(profile, id, sample->count, values);
+	if (id == NO_ID)
+		return NO_ID;
+	profile_add_to_sample(profile, id, sample->count, values);
+	sample_join_origins(&profile->samples.items[id], sample->origins);
 	return id;
 }
 
@@ -160,6 +163,7 @@ static void join_share(void *context, size_t share, unsigned worker)
 				continue;
 			}
 			j->is_joined[own[i]] = true;
+			sample_join_origins(&profile->samples.items[equal], sample->origins);
 			if (add_values(profile, equal, sample->count, profile_values(profile, own[i])))
 				j->overflowed = true;
 		}

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "session/accounts.h"
 #include "session/symbol_warnings.h"
 
 static bool check_strict(const struct loaded_profile *loaded, struct error *err)
@@ -20,15 +21,42 @@ static bool check_strict(const struct loaded_profile *loaded, struct error *err)
 	return true;
 }
 
+static bool check_all_contribute(const struct loaded_profile *loaded, struct error *err)
+{
+	if (loaded->skipped.count)
+		return error_set(err, ERR_GATE, "--strict: %s was skipped, as it is %s", loaded->skipped.items[0].path,
+				 loaded->skipped.items[0].reason);
+	vec_each (input, &loaded->inputs)
+		if (input_contributes_nothing(input))
+			return error_set(err, ERR_GATE, "--strict: %s contributes no samples to the output",
+					 input->path);
+	return true;
+}
+
+static bool check_symbolized(const struct statistics *statistics, double required, struct error *err)
+{
+	if (100 * (double)statistics->with_line >= required * (double)statistics->samples)
+		return true;
+	double share = 100 * statistics_share(statistics, statistics->with_line);
+	if (!statistics->without_caller)
+		return error_set(err, ERR_GATE,
+				 "--min-symbolized: %.2f%% of samples have a source line, but %g%% required", share,
+				 required);
+	uint64_t without_line = statistics->samples - statistics->with_line - statistics->without_caller;
+	return error_set(err, ERR_GATE,
+			 "--min-symbolized: %.2f%% of samples have a source line and a caller, but %g%% required; "
+			 "callers are missing in %.2f%%, and lines in %.2f%%",
+			 share, required, 100 * statistics_share(statistics, statistics->without_caller),
+			 100 * statistics_share(statistics, without_line));
+}
+
 bool gates_check(const struct settings *settings, const struct loaded_profile *loaded, struct error *err)
 {
-	const struct statistics *statistics = &loaded->statistics;
-	if (statistics->samples < settings->min_samples)
-		return error_set(err, ERR_GATE, "--min-samples: %" PRIu64 " sample%s, but %" PRIu64 " required",
-				 statistics->samples, plural(statistics->samples), settings->min_samples);
-	if (100 * (double)statistics->with_line < settings->min_symbolized * (double)statistics->samples)
-		return error_set(err, ERR_GATE,
-				 "--min-symbolized: %.2f%% of samples have a source line, but %g%% required",
-				 100 * statistics_share(statistics, statistics->with_line), settings->min_symbolized);
-	return !settings->strict || check_strict(loaded, err);
+	uint64_t written = accounts_samples_written(loaded);
+	if (written < settings->min_samples)
+		return error_set(err, ERR_GATE, "--min-samples: %" PRIu64 " sample%s%s%s, but %" PRIu64 " required",
+				 written, plural(written), loaded->program ? " of " : "",
+				 loaded->program ? loaded->program : "", settings->min_samples);
+	return check_symbolized(&loaded->statistics, settings->min_symbolized, err) &&
+	       (!settings->strict || (check_strict(loaded, err) && check_all_contribute(loaded, err)));
 }

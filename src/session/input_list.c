@@ -7,14 +7,34 @@ enum { MAX_NESTING = 32, MAX_LIST_SIZE = 256 << 20, MAX_INPUTS = 1 << 20 };
 struct input_walk {
 	struct input_list *list;
 	const struct settings *settings;
+	skipped_file_vec *skipped;
 	struct warnings *warnings;
 	struct error *err;
 	uint64_t weight;
 	unsigned nesting;
+	bool is_linked;
 	struct intern_table seen_folders; /* links can lead back to one */
 };
 
 static bool add_path(struct input_walk *walk, const char *path, bool is_from_folder);
+
+void skip_file(skipped_file_vec *skipped, struct warnings *warnings, const char *path, const char *reason)
+{
+	warning_add(warnings, "%s: skipped, as it is %s", path, reason);
+	vec_push(skipped, (struct skipped_file){xstrdup(path), reason});
+}
+
+static bool add_entry(struct input_walk *walk, const char *folder, const char *real_folder, const char *name)
+{
+	AUTO_FREE char *path = path_join(folder, name);
+	AUTO_FREE char *real = path_resolve(path);
+	AUTO_FREE char *if_no_link = path_join(real_folder, name);
+	bool was_linked = walk->is_linked;
+	walk->is_linked |= real && !text_equal(real, if_no_link);
+	bool ok = add_path(walk, path, true);
+	walk->is_linked = was_linked;
+	return ok;
+}
 
 static bool add_folder(struct input_walk *walk, const char *folder, struct file_status status, bool is_from_folder)
 {
@@ -24,11 +44,10 @@ static bool add_folder(struct input_walk *walk, const char *folder, struct file_
 		return true;
 	string_list names = {0};
 	bool ok = directory_list(folder, &names, walk->err);
-	vec_each (name, &names) {
-		AUTO_FREE char *path = path_join(folder, *name);
+	AUTO_FREE char *real_folder = path_resolve(folder);
+	vec_each (name, &names)
 		if (ok && **name != '.')
-			ok = add_path(walk, path, true);
-	}
+			ok = add_entry(walk, folder, real_folder ? real_folder : folder, *name);
 	string_list_deinit(&names);
 	if (ok && !is_from_folder && walk->list->files.count == found)
 		return error_set(walk->err, ERR_NOT_FOUND, "%s: this folder holds no recording or profile", folder);
@@ -89,12 +108,46 @@ static bool add_path(struct input_walk *walk, const char *path, bool is_from_fol
 		return ok;
 	}
 	if (is_from_folder && !recording && status.kind != FILE_REGULAR)
-		warning_add(walk->warnings, "%s: skipped, as it is not a regular file", path);
+		skip_file(walk->skipped, walk->warnings, path, "not a regular file");
 	else if (is_from_folder && is_own_output(walk->settings, path))
 		warning_add(walk->warnings, "%s: skipped, as it is this run's own output", path);
 	else
-		vec_push(&walk->list->files, (struct input_file){xstrdup(path), walk->weight, is_from_folder, {0}});
+		vec_push(&walk->list->files,
+			 (struct input_file){xstrdup(path), walk->weight, is_from_folder, walk->is_linked, {0}});
 	return true;
+}
+
+/* Whether no earlier call had a path that leads to the same place. */
+static bool is_first_way_to(struct intern_table *seen, const char *path)
+{
+	AUTO_FREE char *real = path_resolve(path);
+	size_t known = seen->entries.count;
+	return !real || intern_text(seen, real) >= known;
+}
+
+/* A link such as `latest` usually leads to a recording that is an input anyway. */
+static void drop_repeating_links(struct input_list *list, struct warnings *warnings)
+{
+	bool has_links = false;
+	vec_each (file, &list->files)
+		has_links |= file->is_linked;
+	if (!has_links)
+		return;
+	struct intern_table seen = {0};
+	vec_each (file, &list->files)
+		if (!file->is_linked)
+			is_first_way_to(&seen, file->path);
+	size_t kept = 0;
+	vec_each (file, &list->files) {
+		if (!file->is_linked || is_first_way_to(&seen, file->path)) {
+			list->files.items[kept++] = *file;
+			continue;
+		}
+		warning_add(warnings, "%s: skipped, as it is a link to another input", file->path);
+		free(file->path);
+	}
+	list->files.count = kept;
+	intern_table_deinit(&seen);
 }
 
 static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
@@ -135,19 +188,21 @@ static void join_split_recordings(struct input_list *list)
 }
 
 bool input_list_build(struct input_list *list, const input_spec_vec *inputs, const struct settings *settings,
-		      struct warnings *warnings, struct error *err)
+		      skipped_file_vec *skipped, struct warnings *warnings, struct error *err)
 {
 	uint64_t divisor = WEIGHT_ONE;
 	vec_each (input, inputs)
 		divisor = greatest_common_divisor(divisor, input->weight);
 	list->weight_scale = WEIGHT_ONE / divisor;
-	struct input_walk walk = {.list = list, .settings = settings, .warnings = warnings, .err = err};
+	struct input_walk walk = {
+		.list = list, .settings = settings, .skipped = skipped, .warnings = warnings, .err = err};
 	bool ok = true;
 	vec_each (input, inputs) {
 		walk.weight = input->weight / divisor;
 		ok = ok && add_path(&walk, input->path, false);
 		intern_table_deinit(&walk.seen_folders);
 	}
+	drop_repeating_links(list, warnings);
 	if (ok && list->files.count > 1)
 		join_split_recordings(list);
 	return ok;

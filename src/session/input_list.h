@@ -1,12 +1,14 @@
 /* Turns the user's files, folders and @lists into the files to read. */
 #pragma once
 
+#include "session/loaded_profile.h"
 #include "session/settings.h"
 
 struct input_file {
 	char *path;
 	uint64_t weight; /* a whole number; see input_list.weight_scale */
 	bool is_from_folder;
+	bool is_linked;         /* reached through a symbolic link that lies in a folder */
 	string_list companions; /* the other files of a split recording */
 };
 
@@ -16,6 +18,9 @@ struct input_list {
 	uint64_t weight_scale; /* what all weights were multiplied by to make them whole */
 };
 
+/* Notes, and warns, that a file of a folder is not read. `reason` is static, and follows "it is". */
+void skip_file(skipped_file_vec *skipped, struct warnings *warnings, const char *path, const char *reason);
+
 bool input_list_build(struct input_list *list, const input_spec_vec *inputs, const struct settings *settings,
-		      struct warnings *warnings, struct error *err);
+		      skipped_file_vec *skipped, struct warnings *warnings, struct error *err);
 void input_list_deinit(struct input_list *list);

@@ -9,6 +9,7 @@
 #include "profile/event_name.h"
 #include "profile/merge.h"
 #include "readers/reader.h"
+#include "session/accounts.h"
 #include "session/input_list.h"
 #include "session/stage_check.h"
 #include "symbolize/demangle.h"
@@ -177,6 +178,22 @@ static void load_input(const struct input_reading *reading, struct pending_input
 	source_close(source);
 }
 
+/* Returns its index in `loaded->inputs`. */
+static uint32_t list_input(struct loaded_profile *loaded, const struct pending_input *input)
+{
+	uint32_t index = (uint32_t)loaded->inputs.count;
+	struct input_outcome outcome = {.path = xstrdup(input->file->path),
+					.format = input->reader ? input->reader->name : NULL,
+					.damaged = input->result.damaged};
+	vec_push(&loaded->inputs, outcome);
+	outcome.is_companion = true;
+	vec_each (companion, &input->file->companions) {
+		outcome.path = xstrdup(*companion);
+		vec_push(&loaded->inputs, outcome);
+	}
+	return index;
+}
+
 static bool merge_input(const struct input_reading *reading, struct pending_input *input, struct error *err)
 {
 	struct session *session = reading->session;
@@ -187,14 +204,10 @@ static bool merge_input(const struct input_reading *reading, struct pending_inpu
 	bool is_foreign =
 		!input->ok && (!input->reader || input->result.is_foreign) && input->error.kind == ERR_UNSUPPORTED;
 	if (is_foreign && input->file->is_from_folder) {
-		warning_add(&session->warnings, "%s: skipped, as it is no recording or profile", path);
+		skip_file(&loaded->skipped, &session->warnings, path, "no recording or profile");
 		return true;
 	}
-	vec_push(&loaded->inputs, (struct input_outcome){xstrdup(path), input->reader ? input->reader->name : NULL,
-							 input->result.damaged});
-	vec_each (companion, &input->file->companions)
-		vec_push(&loaded->inputs, (struct input_outcome){xstrdup(*companion), vec_last(&loaded->inputs)->format,
-								 input->result.damaged});
+	uint32_t index = list_input(loaded, input);
 	warnings_add_all(&session->warnings, &input->warnings);
 	tally_add(&loaded->tally, &input->result.tally);
 	if (!input->ok || !input->reader) {
@@ -204,6 +217,7 @@ static bool merge_input(const struct input_reading *reading, struct pending_inpu
 	struct profile *profile = input->result.profile;
 	if (prepare_profile(session, loaded, input->reader, profile, err)) {
 		input->result.profile = NULL;
+		accounts_open_input(session->settings, loaded, index, profile);
 		if (add_profile(session, loaded, profile, input->file->weight, err))
 			return true;
 	}
@@ -301,7 +315,7 @@ bool inputs_read(struct session *session, const input_spec_vec *inputs, struct l
 		 struct error *err)
 {
 	struct input_list list = {0};
-	bool ok = input_list_build(&list, inputs, session->settings, &session->warnings, err);
+	bool ok = input_list_build(&list, inputs, session->settings, &loaded->skipped, &session->warnings, err);
 	loaded->has_many_inputs = list.files.count > 1;
 	uint64_t sum_of_weights = 0;
 	vec_each (file, &list.files)

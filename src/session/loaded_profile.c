@@ -5,6 +5,10 @@ void loaded_profile_deinit(struct loaded_profile *loaded)
 	vec_each (input, &loaded->inputs)
 		free(input->path);
 	vec_free(&loaded->inputs);
+	vec_each (file, &loaded->skipped)
+		free(file->path);
+	vec_free(&loaded->skipped);
+	arena_deinit(&loaded->origin_storage);
 	profile_destroy(loaded->profile);
 	free(loaded->program);
 	normalizer_deinit(&loaded->normalizer);

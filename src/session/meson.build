@@ -1,4 +1,5 @@
 sources += files(
+  'accounts.c',
   'gates.c',
   'input_list.c',
   'inputs.c',

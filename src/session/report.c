@@ -1,7 +1,7 @@
 #include "session/report.h"
 
 #include "base/json.h"
-#include "profile/samples.h"
+#include "session/accounts.h"
 
 enum { REPORT_SCHEMA = 1 };
 
@@ -13,19 +13,17 @@ static void add_inputs(cJSON *report, const struct loaded_profile *loaded)
 		json_add_text(item, "path", input->path);
 		json_add_text(item, "format", input->format);
 		json_add_bool(item, "damaged", input->damaged);
+		json_add_count(item, "samples_written", input->samples_written);
+		json_add_text(item, "skipped", NULL);
 	}
-}
-
-/*
- * Counted in the profile itself, so that a sample lost on the way shows as a difference from the tally. After a failure
- * to load there is no whole profile, and the tally says what had been selected.
- */
-static uint64_t samples_written(const struct loaded_profile *loaded)
-{
-	const struct tally *tally = &loaded->tally;
-	if (loaded->is_complete)
-		return profile_sample_count(loaded->profile);
-	return tally->read - tally->idle - tally->filtered - tally->trimmed;
+	vec_each (file, &loaded->skipped) {
+		cJSON *item = json_append_object(inputs);
+		json_add_text(item, "path", file->path);
+		json_add_text(item, "format", NULL);
+		json_add_bool(item, "damaged", false);
+		json_add_count(item, "samples_written", 0);
+		json_add_text(item, "skipped", file->reason);
+	}
 }
 
 static void add_counts(cJSON *report, const struct loaded_profile *loaded)
@@ -40,11 +38,13 @@ static void add_counts(cJSON *report, const struct loaded_profile *loaded)
 	}
 	cJSON *samples = json_add_object(report, "samples");
 	json_add_count(samples, "read", tally->read);
-	json_add_count(samples, "written", samples_written(loaded));
+	json_add_count(samples, "written", accounts_samples_written(loaded));
 	cJSON *dropped = json_add_object(samples, "dropped");
 	json_add_count(dropped, "idle", tally->idle);
 	json_add_count(dropped, "filtered", tally->filtered);
 	json_add_count(dropped, "trimmed", tally->trimmed);
+	for (enum sample_fate fate = FATE_WRITTEN + 1; fate < FATE_COUNT; fate++)
+		json_add_count(dropped, fate_names[fate].key, loaded->samples_by_fate[fate]);
 	json_add_count(samples, "lost", tally->lost);
 	cJSON *callers = json_add_object(report, "callers");
 	json_add_count(callers, "recovered", tally->callers.recovered);

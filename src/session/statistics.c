@@ -31,8 +31,9 @@ static int compare_rows(const void *a, const void *b)
 	return order ? order : COMPARE((uintptr_t)left->module, (uintptr_t)right->module);
 }
 
-void statistics_compute(struct statistics *statistics, const struct profile *profile, bool caller_too)
+static void compute(struct statistics *statistics, const struct profile *profile, const bool *is_listed)
 {
+	const uint64_t *counts = statistics->counts;
 	AUTO_FREE uint64_t *leaf_samples = xcalloc(profile->locations.count, sizeof *leaf_samples);
 	AUTO_FREE bool *is_used = xcalloc(profile->locations.count, sizeof *is_used);
 	AUTO_FREE uint8_t *flags = xcalloc(profile->locations.count, sizeof *flags);
@@ -41,14 +42,19 @@ void statistics_compute(struct statistics *statistics, const struct profile *pro
 	struct module_row unknown = {.path = UNKNOWN_MODULE_NAME};
 	vec_each (sample, &profile->samples) {
 		profile_prefetch_frames(profile, sample);
-		statistics->samples += sample->count;
+		uint64_t count = counts ? counts[sample - profile->samples.items] : sample->count;
+		if (counts && !count)
+			continue;
+		statistics->samples += count;
 		if (!sample->depth) {
-			unknown.leaf_samples += sample->count;
+			unknown.leaf_samples += count;
 			continue;
 		}
 		unsigned of_caller = sample->depth > 1 ? flags[sample->frames[1]] : 0;
-		count_symbols(statistics, flags[sample->frames[0]] & (caller_too ? of_caller : ~0U), sample->count);
-		leaf_samples[sample->frames[0]] += sample->count;
+		count_symbols(statistics, flags[sample->frames[0]] & (statistics->caller_too ? of_caller : ~0U), count);
+		if (statistics->caller_too && flags[sample->frames[0]] & ~of_caller & HAS_LINE)
+			statistics->without_caller += count;
+		leaf_samples[sample->frames[0]] += count;
 		for (const uint32_t *frame = sample->frames, *end = frame + sample->depth; frame < end; frame++)
 			is_used[*frame] = true;
 	}
@@ -64,14 +70,30 @@ void statistics_compute(struct statistics *statistics, const struct profile *pro
 		}
 	}
 	for (size_t i = 0; i < profile->modules.count; i++)
-		if (rows[i].module)
+		if (rows[i].module && (!is_listed || is_listed[i]))
 			vec_push(&statistics->modules, rows[i]);
 	if (unknown.leaf_samples)
 		vec_push(&statistics->modules, unknown);
 	vec_sort(&statistics->modules, compare_rows);
 }
 
+void statistics_compute(struct statistics *statistics, const struct profile *profile, bool caller_too)
+{
+	statistics->caller_too = caller_too;
+	compute(statistics, profile, NULL);
+}
+
+void statistics_narrow(struct statistics *statistics, const struct profile *profile, uint64_t *counts,
+		       const bool *is_listed)
+{
+	statistics_deinit(statistics);
+	*statistics = (struct statistics){.caller_too = statistics->caller_too};
+	statistics->counts = counts;
+	compute(statistics, profile, is_listed);
+}
+
 void statistics_deinit(struct statistics *statistics)
 {
 	vec_free(&statistics->modules);
+	free(statistics->counts);
 }

@@ -11,13 +11,20 @@ struct module_row {
 
 /* Zeroed until computed. Points into the profile. */
 struct statistics {
+	bool caller_too;
+	uint64_t *counts; /* if narrowed, what each of the profile's samples counts for; or else NULL */
 	uint64_t samples;
 	uint64_t with_function, with_line, with_start_line;
+	uint64_t without_caller;        /* with `caller_too`: those that would have a line but for their caller */
 	VEC(struct module_row) modules; /* those that stacks pass through, busiest first */
 };
 
 /* With `caller_too`, a sample has a name, a line or a start line only if its caller does as well. */
 void statistics_compute(struct statistics *statistics, const struct profile *profile, bool caller_too);
+/* Computes them anew, each sample counting as `counts` says, which it takes over. `is_listed` has a flag for each
+ * module, or is NULL. */
+void statistics_narrow(struct statistics *statistics, const struct profile *profile, uint64_t *counts,
+		       const bool *is_listed);
 void statistics_deinit(struct statistics *statistics);
 
 /* From 0 to 1. */

@@ -1,8 +1,17 @@
 #include "session/write.h"
 
+#include "session/accounts.h"
 #include "session/gates.h"
 #include "session/listing.h"
 #include "session/report.h"
+
+static void warn_of_unused_inputs(struct session *session, const struct loaded_profile *loaded)
+{
+	vec_each (input, &loaded->inputs)
+		if (loaded->has_many_inputs && input_contributes_nothing(input))
+			warning_add(&session->warnings, "%s: none of the samples written is from this input",
+				    input->path);
+}
 
 /* On success the output is still to be committed. */
 static bool write_output(struct session *session, struct loaded_profile *loaded, struct output *output,
@@ -17,7 +26,10 @@ static bool write_output(struct session *session, struct loaded_profile *loaded,
 	bool needs_program = settings->writer->describes_one_program && !settings->listing;
 	if (needs_program && !session_choose_program(session, loaded->profile, is_program, &loaded->program, err))
 		return false;
-	if (!output_open(output, settings_output_path(settings), settings->writes_in_place, err))
+	accounts_close(loaded, settings->listing ? NULL : settings->writer, is_program);
+	warn_of_unused_inputs(session, loaded);
+	if (!gates_check(settings, loaded, err) ||
+	    !output_open(output, settings_output_path(settings), settings->writes_in_place, err))
 		return false;
 	bool ok = settings->listing ? listing_write(settings->listing, loaded, output, err)
 				    : settings->writer->write(loaded->profile, &request, output, err);
@@ -30,7 +42,7 @@ bool session_write(struct session *session, struct loaded_profile *loaded, struc
 {
 	struct output output;
 	session->progress.start_stage(session->progress.context, "writing");
-	if (!gates_check(session->settings, loaded, err) || !write_output(session, loaded, &output, err))
+	if (!write_output(session, loaded, &output, err))
 		return false;
 	session->progress.finish(session->progress.context);
 	/* The report goes first: if it cannot be written the run fails, and a failed run leaves no profile. */

@@ -6,6 +6,7 @@
 #include "unwind/callers.h"
 
 #include "profile/labels.h"
+#include "profile/origins.h"
 #include "profile/samples.h"
 #include "unwind/caller_search.h"
 
@@ -16,6 +17,13 @@ struct caller_recovery {
 	struct caller_counts *counts;
 	uint64_t *lost_callers; /* samples, for each module */
 };
+
+/* Lets the counts be taken again of the samples that are written. */
+static void note_outcome(struct caller_recovery *r, struct sample *sample, enum origin_kind kind)
+{
+	sample_add_origin(sample, &r->profile->frame_storage,
+			  (struct sample_origin){.count = sample->count, .kind = kind});
+}
 
 /* True if the stack may now equal another. One that gains a frame still differs from all others that were walked. */
 static bool repair_stack(struct caller_recovery *r, struct sample *sample)
@@ -36,12 +44,14 @@ static bool repair_stack(struct caller_recovery *r, struct sample *sample)
 	if (caller != NO_ID) {
 		bool has_line = r->profile->locations.items[caller].offset != NO_OFFSET;
 		*(has_line ? &r->counts->recovered : &r->counts->function_only) += sample->count;
+		note_outcome(r, sample, has_line ? ORIGIN_CALLER_RECOVERED : ORIGIN_CALLER_FUNCTION_ONLY);
 		*profile_lengthen_sample(r->profile, sample, leaf + 1) = caller;
 		return false;
 	}
 	r->lost_callers[r->evidence.locations[sample->frames[leaf]].module] += sample->count;
 	if (rest_count) {
 		r->counts->not_recovered += sample->count;
+		note_outcome(r, sample, ORIGIN_CALLER_NOT_RECOVERED);
 		sample->labels = labels_with_skipped_caller(r->profile, sample->labels);
 	}
 	return false;

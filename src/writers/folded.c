@@ -142,4 +142,5 @@ static bool write_folded(const struct profile *profile, const struct write_reque
 	return ok;
 }
 
-const struct writer folded_writer = {.name = "folded", .extension = ".folded", .write = write_folded};
+const struct writer folded_writer = {
+	.name = "folded", .extension = ".folded", .only_column = plain_preferred_column, .write = write_folded};

@@ -163,6 +163,12 @@ static bool gcc_write(const struct profile *profile, const struct write_request 
 	return ok;
 }
 
+/* Releases differ only in discriminators, which cost no sample its place. */
+static void gcc_judge_leaves(const struct profile *profile, const bool *is_program, enum sample_fate *fates)
+{
+	sample_tree_judge_leaves(profile, is_program, FOR_GCC_12, fates);
+}
+
 const struct writer gcc_writer = {
 	.name = "gcc",
 	.extension = ".afdo",
@@ -170,5 +176,7 @@ const struct writer gcc_writer = {
 	.describes_one_program = true,
 	.needs_discriminators = true,
 	.uses_branch_counts = true,
+	.only_column = sample_tree_column,
+	.judge_leaves = gcc_judge_leaves,
 	.write = gcc_write,
 };

@@ -54,11 +54,18 @@ static bool llvm_write(const struct profile *profile, const struct write_request
 	return ok;
 }
 
+static void llvm_judge_leaves(const struct profile *profile, const bool *is_program, enum sample_fate *fates)
+{
+	sample_tree_judge_leaves(profile, is_program, FOR_LLVM, fates);
+}
+
 const struct writer llvm_writer = {
 	.name = "llvm",
 	.extension = ".prof",
 	.describes_one_program = true,
 	.needs_discriminators = true,
 	.uses_branch_counts = true,
+	.only_column = sample_tree_column,
+	.judge_leaves = llvm_judge_leaves,
 	.write = llvm_write,
 };

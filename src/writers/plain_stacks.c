@@ -4,7 +4,7 @@
 #include "profile/columns.h"
 #include "profile/counting.h"
 
-static uint32_t preferred_column(const struct profile *profile)
+uint32_t plain_preferred_column(const struct profile *profile)
 {
 	uint32_t fallback = profile_default_column(profile), first = NO_ID;
 	AUTO_FREE char *default_event = column_event_name(profile, fallback);
@@ -23,7 +23,7 @@ bool plain_weight_column(const struct profile *profile, uint32_t *column, struct
 {
 	if (!profile->columns.count)
 		return error_set(err, ERR_UNSUPPORTED, "the profile has no sample types");
-	*column = preferred_column(profile);
+	*column = plain_preferred_column(profile);
 	return profile_column_total(profile, *column) <= INT64_MAX ||
 	       error_set(err, ERR_UNSUPPORTED, "the profile's total does not fit in 64 bits");
 }

@@ -15,3 +15,6 @@ bool plain_check_size(const struct profile *profile, struct error *err);
 
 /* For the caller to free: the function's name, or "[module]" if it has none. `line` may be NULL. */
 char *plain_frame_name(const struct profile *profile, uint32_t location, const struct line *line);
+
+/* The column that plain_weight_column gives, of a profile that has one. */
+uint32_t plain_preferred_column(const struct profile *profile);

@@ -12,6 +12,7 @@ struct count_destination {
 	struct instance *outermost, *innermost; /* NULL if it has no place */
 	uint32_t line;                          /* index in the innermost's lines, or NO_ID */
 	uint32_t factor;                        /* the copies that unrolling or vectorizing made of its code */
+	enum sample_fate fate;
 	bool is_known;
 };
 
@@ -167,6 +168,12 @@ static uint32_t line_of(struct sample_tree_builder *b, struct instance *instance
 	return b->line_indexes.items[index];
 }
 
+static const struct count_destination *refuse(struct count_destination *placement, enum sample_fate why)
+{
+	placement->fate = why;
+	return placement;
+}
+
 static const struct count_destination *place(struct sample_tree_builder *b, uint32_t id)
 {
 	struct count_destination *placement = &b->placements[id];
@@ -176,21 +183,23 @@ static const struct count_destination *place(struct sample_tree_builder *b, uint
 	*placement = (struct count_destination){.line = NO_ID, .is_known = true};
 	size_t count;
 	const struct line *lines = profile_lines(b->profile, location, &count);
-	if (location->module == NO_ID || !b->is_program[location->module] || count > MAX_NESTING)
-		return placement;
+	if (location->module == NO_ID || !b->is_program[location->module])
+		return refuse(placement, FATE_OUTSIDE_PROGRAM);
+	if (!count || count > MAX_NESTING)
+		return refuse(placement, count ? FATE_INLINED_TOO_DEEP : FATE_NO_LINE);
 	struct instance *instance = &b->tree->root;
 	struct position position = {0};
 	for (const struct line *line = lines + count; line-- > lines;) {
 		const char *name = compiler_name(b, line);
 		if (!name)
-			return placement;
+			return refuse(placement, line->line ? FATE_UNSAFE_NAME : FATE_NO_LINE);
 		instance = child_of(b, instance, position, name);
 		placement->outermost = placement->outermost ? placement->outermost : instance;
 		if (!position_of(b, line, &position, &placement->factor))
-			return placement;
+			return refuse(placement, line->line ? FATE_NO_START_LINE : FATE_NO_LINE);
 	}
-	placement->innermost = count ? instance : NULL;
-	placement->line = count ? line_of(b, instance, position) : NO_ID;
+	placement->innermost = instance;
+	placement->line = line_of(b, instance, position);
 	return placement;
 }
 
@@ -246,11 +255,17 @@ static bool count_branch_records(struct sample_tree_builder *b)
 	return has_any;
 }
 
+uint32_t sample_tree_column(const struct profile *profile)
+{
+	(void)profile;
+	return 0;
+}
+
 static void gather_stacks(const struct profile *profile, const bool *is_program, struct branch_counts *counts)
 {
 	for (size_t s = 0; s < profile->samples.count; s++) {
 		const struct sample *sample = &profile->samples.items[s];
-		int64_t count = profile_values(profile, s)[0];
+		int64_t count = profile_values(profile, s)[sample_tree_column(profile)];
 		bool skips_caller = labels_say_caller_is_skipped(profile, sample->labels);
 		for (uint32_t i = 0; count > 0 && i < sample->depth; i++) {
 			const struct module *module = profile_module_of(profile, sample->frames[i]);
@@ -413,6 +428,32 @@ const struct module *sample_tree_module_without_discriminators(const struct prof
 	return NULL;
 }
 
+static void builder_deinit(struct sample_tree_builder *b)
+{
+	free(b->placements);
+	pair_map_deinit(&b->linker_name_by_name);
+	intern_table_deinit(&b->instance_keys);
+	intern_table_deinit(&b->line_keys);
+	intern_table_deinit(&b->target_keys);
+	vec_free(&b->instances);
+	vec_free(&b->line_indexes);
+	vec_free(&b->target_indexes);
+}
+
+void sample_tree_judge_leaves(const struct profile *profile, const bool *is_program, enum tree_dialect dialect,
+			      enum sample_fate *fates)
+{
+	struct sample_tree tree = {0};
+	struct sample_tree_builder b = {&tree, profile, is_program, dialect,
+					.placements = xcalloc(profile->locations.count, sizeof *b.placements)};
+	gather_linker_names(&b);
+	vec_each (sample, &profile->samples)
+		if (sample->depth)
+			fates[sample->frames[0]] = place(&b, sample->frames[0])->fate;
+	builder_deinit(&b);
+	sample_tree_deinit(&tree);
+}
+
 bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, const bool *is_program,
 		       enum tree_dialect dialect, struct error *err)
 {
@@ -423,14 +464,7 @@ bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, 
 	if (!count_branch_records(&b))
 		count_stacks(&b);
 	finish(&tree->root);
-	free(b.placements);
-	pair_map_deinit(&b.linker_name_by_name);
-	intern_table_deinit(&b.instance_keys);
-	intern_table_deinit(&b.line_keys);
-	intern_table_deinit(&b.target_keys);
-	vec_free(&b.instances);
-	vec_free(&b.line_indexes);
-	vec_free(&b.target_indexes);
+	builder_deinit(&b);
 	return tree->root.total || error_set(err, ERR_NOT_FOUND,
 					     "no sample in %s has a source line and a start line; build it with -g, "
 					     "and name it or its debug file with --binary",

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "profile/profile.h"
+#include "writers/writer.h"
 
 /* A line, counted from its function's start line. */
 struct position {
@@ -47,6 +48,11 @@ struct sample_tree {
 bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, const bool *is_program,
 		       enum tree_dialect dialect, struct error *err);
 void sample_tree_deinit(struct sample_tree *tree);
+
+/* For struct writer's `only_column` and `judge_leaves`. */
+uint32_t sample_tree_column(const struct profile *profile);
+void sample_tree_judge_leaves(const struct profile *profile, const bool *is_program, enum tree_dialect dialect,
+			      enum sample_fate *fates);
 
 /* One of the program's modules whose lines came from a pprof file, which has no discriminators, or else NULL. */
 const struct module *sample_tree_module_without_discriminators(const struct profile *profile, const bool *is_program);

@@ -15,6 +15,18 @@ struct write_request {
 	struct warnings *warnings;
 };
 
+/* Whether a format holds a sample, or why not. */
+enum sample_fate {
+	FATE_WRITTEN,
+	FATE_OUTSIDE_PROGRAM,
+	FATE_NO_VALUE, /* in the one column that the format holds */
+	FATE_NO_LINE,
+	FATE_NO_START_LINE,
+	FATE_UNSAFE_NAME,
+	FATE_INLINED_TOO_DEEP,
+	FATE_COUNT,
+};
+
 struct writer {
 	const char *name; /* as --format takes it */
 	const char *extension;
@@ -22,6 +34,10 @@ struct writer {
 	bool describes_one_program; /* so it needs write_request.is_program */
 	bool needs_discriminators;  /* which tell apart the basic blocks of one line */
 	bool uses_branch_counts;    /* so branch records are added up while reading */
+	/* NULL if the format holds every column. */
+	uint32_t (*only_column)(const struct profile *profile);
+	/* If it describes one program: sets, for each location, the fate of the samples whose leaf that is. */
+	void (*judge_leaves)(const struct profile *profile, const bool *is_program, enum sample_fate *fates);
 	/* The same profile gives the same bytes, whatever `jobs` is. */
 	bool (*write)(const struct profile *profile, const struct write_request *request, struct output *output,
 		      struct error *err);

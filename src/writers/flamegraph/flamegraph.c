@@ -86,4 +86,5 @@ static bool write_flamegraph(const struct profile *profile, const struct write_r
 	return ok;
 }
 
-const struct writer flamegraph_writer = {.name = "flamegraph", .extension = ".html", .write = write_flamegraph};
+const struct writer flamegraph_writer = {
+	.name = "flamegraph", .extension = ".html", .only_column = plain_preferred_column, .write = write_flamegraph};
