@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import BUILD, TESTDATA, Profile, build_id, convert, run, tool
+from support.commands import NOTHING_DROPPED
 from support.scenes import APP, LIB, app_recording
 from support.tools import environment
 
@@ -56,9 +57,10 @@ def test_report():
     count = result.profile.total()
     expected = {
         "schema": 1,
-        "inputs": [{"path": str(DEMO_DATA), "format": "perf", "damaged": False}],
+        "inputs": [{"path": str(DEMO_DATA), "format": "perf", "damaged": False, "samples_written": count,
+                    "skipped": None}],
         "events": [{"name": "cpu-clock:u", "samples": count, "period": result.profile.total(1)}],
-        "samples": {"read": count, "written": count, "dropped": {"idle": 0, "filtered": 0, "trimmed": 0}, "lost": 0},
+        "samples": {"read": count, "written": count, "dropped": NOTHING_DROPPED, "lost": 0},
         "symbolized": {"function": 1, "line": 1, "start_line": 1},
         "warnings": [], "error": None}
     assert {key: result.report[key] for key in expected} == expected

@@ -10,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 import pytest
 
 from support import convert, corpus
+from support.commands import NOTHING_DROPPED
 from support.etl_images import buffers, image_bases
 from support.tools import need, tool
 
@@ -47,10 +48,11 @@ def module_name(location):
 def test_counts_interval_and_time(name):
     result, wanted = converted(name), expected(name)
     total, interval = wanted["cpu_samples_total"], wanted["sample_interval_ns"]
-    assert result.report["inputs"] == [{"path": str(corpus("etl", name)), "format": "etl", "damaged": name == FILTERED}]
+    assert result.report["inputs"] == [{"path": str(corpus("etl", name)), "format": "etl", "damaged": name == FILTERED,
+                                        "samples_written": wanted["cpu_samples"], "skipped": None}]
     assert result.report["events"] == [{"name": "Timer", "samples": total, "period": total * interval}]
     assert result.report["samples"] == {"read": total, "written": wanted["cpu_samples"], "lost": 0,
-                                        "dropped": {"idle": wanted["cpu_samples_idle"], "filtered": 0, "trimmed": 0}}
+                                        "dropped": {**NOTHING_DROPPED, "idle": wanted["cpu_samples_idle"]}}
     profile = result.profile
     assert profile.columns == ["samples/count", "cpu/nanoseconds"]
     assert profile.period == interval

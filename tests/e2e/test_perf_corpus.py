@@ -36,7 +36,8 @@ def test_counts_periods_and_leaf_modules(name):
         assert event == {**wanted, "name": wanted["name"] or event["name"]}
     samples = sum(event["samples"] for event in events)
     assert result.report["samples"]["read"] == result.report["samples"]["written"] == samples
-    assert result.report["inputs"] == [{"path": str(path), "format": "perf", "damaged": False}]
+    assert result.report["inputs"] == [{"path": str(path), "format": "perf", "damaged": False, "skipped": None,
+                                        "samples_written": result.report["samples"]["written"]}]
 
     totals = [result.profile.total(index) for index in range(len(result.profile.columns))]
     assert sum(totals[0::2]) == samples

@@ -2,6 +2,7 @@
 import pytest
 
 from support import Event, convert
+from support.commands import NOTHING_DROPPED
 from support.perf_data import CONTEXT_KERNEL, CONTEXT_USER, KERNEL_TEXT, PID
 from support.scenes import APP, APP_PATH, KERNEL_PATH, SIZE, app_recording, in_app
 
@@ -30,7 +31,7 @@ def test_filters(tasks, options, kept):
     result = convert(tasks, *options.split())
     assert result.profile.places() == {in_app(n): 1 for n in kept}
     assert result.report["samples"] == {"read": 4, "written": len(kept), "lost": 0,
-                                        "dropped": {"idle": 0, "filtered": 4 - len(kept), "trimmed": 0}}
+                                        "dropped": {**NOTHING_DROPPED, "filtered": 4 - len(kept)}}
 
 
 @pytest.mark.parametrize("options", ["-p nobody", "--pid 5", "--time 100,", "--event cycles"])

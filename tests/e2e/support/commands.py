@@ -15,6 +15,9 @@ from .tools import BUILD, HANG_SECONDS, environment
 _SANITIZER_REPORT = re.compile(r"(Address|Leak|Thread|UndefinedBehavior)Sanitizer|runtime error:")
 _INVALID_PROFILE = "invalid profile after"  # a fault even where a test accepts status 1
 
+NOTHING_DROPPED = dict.fromkeys(["idle", "filtered", "trimmed", "outside_program", "no_value", "no_line",
+                                 "no_start_line", "unsafe_name", "inlined_too_deep"], 0)
+
 
 @dataclass
 class Result:
