@@ -19,6 +19,7 @@ sources += files(
   'os/parallel.c',
   'os/pool.c',
   'os/process.c',
+  'os/root.c',
   'os/thread.c',
   'os/utf8_locale.c',
   'source.c',

@@ -193,7 +193,7 @@ static void find_pdb(struct windows_search *w, const char *stated_path, const ch
 	try_named(w, NAMED_PDB, name, build_id, &search);
 	try_attachments(w, name);
 	if (files->image)
-		locate_beside(files->image->path, name, &search);
+		locate_beside(w->locator, files->image->path, name, &search);
 	locate_nearby(w->locator, &w->recorded->paths, name, &search);
 	if (stated_name != stated_path)
 		locate_windows_path(stated_path, &search);

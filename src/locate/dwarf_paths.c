@@ -2,14 +2,15 @@
 
 #include "base/os/file.h"
 #include "locate/elf_paths.h"
+#include "locate/symfs.h"
 
 void locate_dwarf_supplement(const struct locator *locator, const char *from, const char *path, const char *id,
 			     struct search *search)
 {
 	AUTO_FREE char *real_path = path_resolve(from);
 	AUTO_FREE char *folder = path_directory(real_path ? real_path : from);
-	search_offer_new(search, path_join(folder, path));
-	search_offer_new(search, path_join(folder, path_base_name(path)));
+	offer_from_folder(locator, folder, path, search);
+	offer_from_folder(locator, folder, path_base_name(path), search);
 	locate_likely_paths(locator, path, search);
 	locate_possible_paths(locator, path, id, search);
 	locate_by_build_id(locator, id, search);
@@ -31,8 +32,10 @@ void locate_dwarf_packages(const struct locator *locator, const text_vec *owners
 {
 	string_list folders = split_folders(locator, owners);
 	vec_each (folder, &folders)
-		vec_each (owner, owners)
-			search_offer_new(search, text_format("%s/%s.dwp", *folder, path_base_name(*owner)));
+		vec_each (owner, owners) {
+			AUTO_FREE char *name = text_format("%s.dwp", path_base_name(*owner));
+			offer_from_folder(locator, *folder, name, search);
+		}
 	string_list_deinit(&folders);
 }
 
@@ -44,12 +47,14 @@ static char *path_from(const char *folder, const char *path)
 void locate_split_unit(const struct locator *locator, const text_vec *owners, const char *directory, const char *path,
 		       struct search *search)
 {
-	if (search_offer_new(search, path_from(directory, path)))
-		return;
+	vec_each (root, &locator->roots)
+		if (offer_in_root(search, *root, path_from(directory, path)))
+			return;
 	string_list folders = split_folders(locator, owners);
 	vec_each (folder, &folders) {
-		search_offer_new(search, path_from(*folder, path));
-		search_offer_new(search, path_join(*folder, path_base_name(path)));
+		if (*path != '/')
+			offer_from_folder(locator, *folder, path, search);
+		offer_from_folder(locator, *folder, path_base_name(path), search);
 	}
 	string_list_deinit(&folders);
 }

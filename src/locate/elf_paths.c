@@ -2,13 +2,18 @@
 
 #include "base/build_id.h"
 #include "base/os/file.h"
+#include "base/os/root.h"
+#include "locate/symfs.h"
 
-static void offer_in_store(struct search *search, const char *root, const char *build_id, const char *suffix)
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+static void offer_in_store(struct search *search, const char *root, const char *store, const char *build_id,
+			   const char *suffix)
 {
 	string_list ids = {0};
 	build_id_spellings(build_id, &ids);
 	vec_each (id, &ids)
-		search_offer_new(search, text_format("%s/.build-id/%.2s/%s%s", root, *id, *id + 2, suffix));
+		offer_in_root(search, root, text_format("%s/.build-id/%.2s/%s%s", store, *id, *id + 2, suffix));
 	string_list_deinit(&ids);
 }
 
@@ -16,19 +21,18 @@ void locate_in_perf_cache(const struct locator *locator, const char *build_id, c
 {
 	AUTO_FREE char *suffix = text_format("/%s", name);
 	if (locator->perf_cache)
-		offer_in_store(search, locator->perf_cache, build_id, suffix);
-	if (locator->symfs) {
-		AUTO_FREE char *cache = path_join(locator->symfs, ".debug");
-		offer_in_store(search, cache, build_id, suffix);
-	}
+		offer_in_store(search, NULL, locator->perf_cache, build_id, suffix);
+	if (locator->symfs)
+		offer_in_store(search, locator->symfs, "/.debug", build_id, suffix);
 	vec_each (folder, &locator->elf_folders)
-		offer_in_store(search, *folder, build_id, suffix);
+		offer_in_store(search, NULL, *folder, build_id, suffix);
 }
 
-static void offer_binary_and_debug_file(struct search *search, const char *root, const char *build_id)
+static void offer_binary_and_debug_file(struct search *search, const char *root, const char *store,
+					const char *build_id)
 {
-	offer_in_store(search, root, build_id, "");
-	offer_in_store(search, root, build_id, ".debug");
+	offer_in_store(search, root, store, build_id, "");
+	offer_in_store(search, root, store, build_id, ".debug");
 }
 
 void locate_by_build_id(const struct locator *locator, const char *build_id, struct search *search)
@@ -37,19 +41,19 @@ void locate_by_build_id(const struct locator *locator, const char *build_id, str
 	if (search_is_over(search))
 		return;
 	vec_each (folder, &locator->elf_folders)
-		offer_binary_and_debug_file(search, *folder, build_id);
-	vec_each (root, &locator->debug_roots)
-		offer_binary_and_debug_file(search, *root, build_id);
+		offer_binary_and_debug_file(search, NULL, *folder, build_id);
+	vec_each (root, &locator->roots)
+		offer_binary_and_debug_file(search, *root, DEBUG_FOLDER, build_id);
 	for (size_t i = 0; i < ARRAY_SIZE(cached_names); i++)
 		locate_in_perf_cache(locator, build_id, cached_names[i], search);
 	if (locator->perf_cache) /* old caches link straight to the file */
-		offer_in_store(search, locator->perf_cache, build_id, "");
+		offer_in_store(search, NULL, locator->perf_cache, build_id, "");
 }
 
 void locate_likely_paths(const struct locator *locator, const char *recorded, struct search *search)
 {
 	if (locator->symfs)
-		search_offer_new(search, path_join(locator->symfs, recorded));
+		offer_in_root(search, locator->symfs, xstrdup(recorded));
 	vec_each (folder, &locator->elf_folders) {
 		search_offer_new(search, path_join(*folder, recorded));
 		search_offer_new(search, path_join(*folder, path_base_name(recorded)));
@@ -63,7 +67,7 @@ void locate_possible_paths(const struct locator *locator, const char *recorded, 
 {
 	const char *name = path_base_name(recorded);
 	if (locator->symfs) {
-		search_offer_new(search, path_join(locator->symfs, name));
+		offer_in_root(search, locator->symfs, xstrdup(name));
 		search_offer(search, recorded);
 	}
 	string_list ids = {0};
@@ -78,9 +82,9 @@ void locate_possible_paths(const struct locator *locator, const char *recorded, 
 		search_offer_new(search, path_join(folder->data, name));
 		search_offer_new(search, text_format("%s/%s.debug", (const char *)folder->data, name));
 	}
-	vec_each (root, &locator->debug_roots) {
-		search_offer_new(search, path_join(*root, recorded));
-		search_offer_new(search, text_format("%s%s.debug", *root, recorded));
+	vec_each (root, &locator->roots) {
+		offer_in_root(search, *root, path_join(DEBUG_FOLDER, recorded));
+		offer_in_root(search, *root, text_format(DEBUG_FOLDER "%s.debug", recorded));
 	}
 }
 
@@ -102,23 +106,28 @@ void locate_in_process(int32_t pid, const text_vec *recorded, struct search *sea
 }
 
 /* Where gdb looks. */
-static void offer_near_binary(const struct locator *locator, const char *binary, const char *name,
-			      struct search *search)
+static void offer_near_binary(const struct locator *locator, const char *binary_root, const char *binary,
+			      const char *name, struct search *search)
 {
 	AUTO_FREE char *folder = path_directory(binary);
-	search_offer_new(search, path_join(folder, name));
-	search_offer_new(search, text_format("%s/.debug/%s", folder, name));
-	vec_each (root, &locator->debug_roots)
-		search_offer_new(search, text_format("%s%s/%s", *root, folder, name));
+	offer_in_root(search, binary_root, path_join(folder, name));
+	offer_in_root(search, binary_root, text_format("%s/.debug/%s", folder, name));
+	vec_each (root, &locator->roots)
+		offer_in_root(search, *root, text_format(DEBUG_FOLDER "%s/%s", folder, name));
 }
 
 void locate_debug_link(const struct locator *locator, const char *binary, const text_vec *recorded, const char *name,
 		       struct search *search)
 {
 	AUTO_FREE char *real_path = path_resolve(binary);
-	offer_near_binary(locator, real_path ? real_path : binary, name, search);
+	AUTO_FREE char *inside = locator->symfs ? path_seen_from_root(locator->symfs, binary) : NULL;
+	if (inside)
+		offer_near_binary(locator, locator->symfs, inside, name, search);
+	else
+		offer_near_binary(locator, NULL, real_path ? real_path : binary, name, search);
 	vec_each (path, recorded)
-		offer_near_binary(locator, *path, name, search);
+		vec_each (root, &locator->roots)
+			offer_near_binary(locator, *root, *path, name, search);
 	vec_each (folder, &locator->elf_folders)
 		search_offer_new(search, path_join(*folder, name));
 	vec_each (folder, &locator->input_folders.entries)
@@ -128,7 +137,7 @@ void locate_debug_link(const struct locator *locator, const char *binary, const 
 void locate_jit_file(const struct locator *locator, const char *recorded, const char *beside, struct search *search)
 {
 	if (locator->symfs)
-		search_offer_new(search, path_join(locator->symfs, recorded));
+		offer_in_root(search, locator->symfs, xstrdup(recorded));
 	if (beside)
 		search_offer_new(search, path_join(beside, path_base_name(recorded)));
 	search_offer(search, recorded);

@@ -38,8 +38,8 @@ void locator_init(struct locator *locator, const struct locate_settings *setting
 				    .downloader = downloader_create(environment->server_timeout)};
 	add_symbol_paths(locator, settings);
 	if (settings->symfs)
-		vec_push(&locator->debug_roots, path_join(settings->symfs, "usr/lib/debug"));
-	vec_push(&locator->debug_roots, xstrdup("/usr/lib/debug"));
+		vec_push(&locator->roots, settings->symfs);
+	vec_push(&locator->roots, NULL);
 	if (environment->debuginfod_urls)
 		string_list_split(&locator->debuginfod_urls, environment->debuginfod_urls, " \t\r\n");
 }
@@ -49,7 +49,7 @@ void locator_deinit(struct locator *locator)
 	place_list_deinit(&locator->places);
 	vec_free(&locator->elf_folders);
 	intern_table_deinit(&locator->input_folders);
-	string_list_deinit(&locator->debug_roots);
+	vec_free(&locator->roots);
 	string_list_deinit(&locator->debuginfod_urls);
 	free(locator->perf_cache);
 	free(locator->download_cache);

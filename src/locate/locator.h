@@ -23,7 +23,7 @@ struct locator {
 	place_list places;                 /* of every symbol path, in the order of search */
 	text_vec elf_folders;              /* those of the places in which ELF files are looked for */
 	struct intern_table input_folders; /* binaries are often copied along with a recording */
-	string_list debug_roots;           /* /usr/lib/debug, also under `symfs` */
+	text_vec roots;                    /* whose /usr/lib/debug is searched: `symfs`, and NULL for our own */
 	string_list debuginfod_urls;
 	char *perf_cache, *download_cache; /* NULL without a home folder */
 	struct downloader *downloader;

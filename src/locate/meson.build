@@ -9,5 +9,6 @@ sources += files(
   'search.c',
   'symbol_path.c',
   'symbol_stores.c',
+  'symfs.c',
   'windows_paths.c',
 )

@@ -1,7 +1,9 @@
 #include "locate/windows_paths.h"
 
 #include "base/os/file.h"
+#include "base/os/root.h"
 #include "locate/any_case.h"
+#include "locate/symfs.h"
 
 static void offer_in(struct search *search, const char *folder, const char *path)
 {
@@ -14,8 +16,24 @@ void locate_windows_path(const char *path, struct search *search)
 	offer_in(search, NULL, path);
 }
 
-void locate_beside(const char *neighbour, const char *name, struct search *search)
+/* For a folder under --symfs. */
+static void offer_confined(const struct locator *locator, const char *folder, const char *name, struct search *search)
 {
+	if (search_is_over(search))
+		return;
+	AUTO_FREE char *path = path_join_any_case(folder, path_base_name(name));
+	offer_from_folder(locator, folder, path_base_name(path), search);
+}
+
+void locate_beside(const struct locator *locator, const char *neighbour, const char *name, struct search *search)
+{
+	AUTO_FREE char *folder = path_directory(neighbour);
+	AUTO_FREE char *inside =
+		locator->symfs && strchr(neighbour, '/') ? path_seen_from_root(locator->symfs, folder) : NULL;
+	if (inside) {
+		offer_confined(locator, folder, name, search);
+		return;
+	}
 	AUTO_FREE char *path = text_format("%.*s%s", (int)(path_base_name(neighbour) - neighbour), neighbour, name);
 	offer_in(search, NULL, path);
 }
@@ -25,7 +43,7 @@ void locate_nearby(const struct locator *locator, const text_vec *recorded, cons
 	vec_each (folder, &locator->input_folders.entries)
 		offer_in(search, folder->data, name);
 	vec_each (path, recorded)
-		locate_beside(*path, name, search);
+		locate_beside(locator, *path, name, search);
 	if (locator->symfs)
-		offer_in(search, locator->symfs, name);
+		offer_confined(locator, locator->symfs, name, search);
 }
