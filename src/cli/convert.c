@@ -10,6 +10,26 @@
 #include "session/report.h"
 #include "session/write.h"
 
+static bool is_written(const struct settings *settings, const char *path)
+{
+	const char *outputs[] = {settings->output, settings->report};
+	for (size_t i = 0; i < ARRAY_SIZE(outputs); i++)
+		if (outputs[i] && !text_equal(outputs[i], "-") && files_are_same(outputs[i], path))
+			return true;
+	return false;
+}
+
+static bool check_named_files(const struct settings *settings, struct error *err)
+{
+	vec_each (path, &settings->binaries.named)
+		if (is_written(settings, *path))
+			return error_set(err, ERR_USAGE, "%s is named by --binary, and would be overwritten", *path);
+	const char *kallsyms = settings->binaries.kallsyms;
+	if (kallsyms && is_written(settings, kallsyms))
+		return error_set(err, ERR_USAGE, "%s is named by --kallsyms, and would be overwritten", kallsyms);
+	return true;
+}
+
 static bool check_options(const struct options *options, struct error *err)
 {
 	const struct settings *settings = &options->settings;
@@ -37,7 +57,7 @@ static bool check_options(const struct options *options, struct error *err)
 	}
 	if (from_stdin > 1)
 		return error_set(err, ERR_USAGE, "standard input can be read only once");
-	return true;
+	return check_named_files(settings, err);
 }
 
 static void report_failure(const struct command *command, const struct session *session,

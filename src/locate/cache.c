@@ -51,7 +51,7 @@ static bool copy_source(struct source *source, const char *to, struct error *err
 {
 	AUTO_FREE char *folder = path_directory(to);
 	struct output output;
-	if (!directory_create(folder, err) || !output_open(&output, to, false, err))
+	if (!directory_create(folder, err) || !output_open_shared(&output, to, err))
 		return false;
 	if (copy_bytes(source, &output, err))
 		return output_commit(&output, err);

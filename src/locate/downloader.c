@@ -128,7 +128,7 @@ static enum download_result request(struct downloader *downloader, struct downlo
 static bool open_scratch(const char *folder, struct output *scratch, struct error *err)
 {
 	AUTO_FREE char *path = path_join(folder, SCRATCH_NAME);
-	if (!directory_create(folder, err) || !output_open(scratch, path, false, err))
+	if (!directory_create(folder, err) || !output_open_shared(scratch, path, err))
 		return false;
 	if (scratch->temporary_path)
 		return true;

@@ -1,4 +1,7 @@
-/* A file being written. A regular file is replaced atomically, so a failure leaves the old one whole. */
+/*
+ * A file being written. A regular file is replaced atomically, so a failure leaves the old one whole. One that cannot
+ * be renamed over is overwritten once the new content is whole.
+ */
 #pragma once
 
 #include <stddef.h>
@@ -9,10 +12,13 @@ struct output {
 	char *name; /* for messages */
 	char *final_path, *temporary_path;
 	int descriptor;
+	bool may_overwrite;
 };
 
 /* "-" is standard output. With `in_place`, a regular file too is truncated and written where it is. */
 bool output_open(struct output *output, const char *path, bool in_place, struct error *err);
+/* For a file that other processes may have mapped, as in a cache: it is never overwritten. */
+bool output_open_shared(struct output *output, const char *path, struct error *err);
 bool output_write(struct output *output, const void *data, size_t size, struct error *err);
 /* One of these three must follow a successful output_open. */
 bool output_commit(struct output *output, struct error *err);
