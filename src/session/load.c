@@ -7,6 +7,7 @@
 #include "session/inputs.h"
 #include "session/stage_check.h"
 #include "session/symbol_warnings.h"
+#include "session/unused_options.h"
 #include "transform/go_wrappers.h"
 #include "transform/source_paths.h"
 #include "transform/stacks.h"
@@ -99,6 +100,7 @@ static bool symbolize(struct session *session, struct profile *profile, struct e
 	options.jobs = session->settings->jobs;
 	options.host_names_only |= session->settings->listing == LIST_PROCESSES;
 	symbolize_profile(profile, session->binaries, &options, &session->warnings);
+	unused_options_warn(&session->warnings, session->settings, profile);
 	return after_stage("symbolizing", profile, err);
 }
 

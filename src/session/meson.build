@@ -12,5 +12,6 @@ sources += files(
   'stage_check.c',
   'statistics.c',
   'symbol_warnings.c',
+  'unused_options.c',
   'write.c',
 )
