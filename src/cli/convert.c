@@ -45,6 +45,10 @@ static bool check_options(const struct options *options, struct error *err)
 	if (settings->for_go_pgo && settings->selection.labels)
 		return error_set(err, ERR_USAGE,
 				 "--pgo go writes no labels, so it goes with neither --label nor --group-by");
+	if (settings->for_go_pgo && settings->max_depth == 1)
+		return error_set(
+			err, ERR_USAGE,
+			"--pgo go does not go with --max-depth 1, which leaves no calls for the compiler to read");
 	if (settings->for_go_pgo && settings->writer->describes_one_program)
 		return error_set(err, ERR_USAGE, "--pgo go does not go with --format %s", settings->writer->name);
 	if (settings->gcc_version && settings->writer != writer_named("gcc"))

@@ -1,6 +1,7 @@
 #include "pgo/go.h"
 
 #include "base/text.h"
+#include "pgo/go_libraries.h"
 #include "profile/labels.h"
 #include "profile/samples.h"
 
@@ -14,8 +15,9 @@ enum go_frame_kind {
 
 struct go_call_filter {
 	struct profile *profile;
-	uint8_t *kinds; /* for each location */
-	bool has_chains, has_edges, has_start_lines;
+	uint8_t *kinds;        /* for each location */
+	const bool *is_shared; /* for each module: whether it is a library that another Go program uses too */
+	bool has_chains, has_edges, has_start_lines, has_weight;
 };
 
 static const struct line *innermost_line(const struct profile *profile, uint32_t location)
@@ -105,17 +107,29 @@ static bool is_usable_call(const struct go_call_filter *filter, const struct sam
 	       !labels_say_caller_is_skipped(filter->profile, sample->labels);
 }
 
+/* In a library that several programs use, only the frames further out tell whose sample it is. */
+static bool is_of_chosen_program(const struct go_call_filter *filter, const struct sample *sample, uint32_t leaf)
+{
+	for (uint32_t i = leaf; i < sample->depth; i++) {
+		uint32_t module = filter->profile->locations.items[sample->frames[i]].module;
+		if (filter->kinds[sample->frames[i]] != FRAME_FOREIGN &&
+		    (module == NO_ID || !filter->is_shared[module]))
+			return true;
+	}
+	return false;
+}
+
 static bool keep_leaf_and_caller(void *context, struct sample *sample, int64_t *values)
 {
 	struct go_call_filter *filter = context;
-	(void)values;
 	uint32_t leaf = find_leaf(filter, sample);
-	if (leaf == NO_ID)
+	if (leaf == NO_ID || !is_of_chosen_program(filter, sample, leaf))
 		return false;
 	bool has_caller = leaf + 1 < sample->depth;
 	bool has_edge = has_caller && is_usable_call(filter, sample, leaf);
 	filter->has_chains |= has_caller;
 	filter->has_edges |= has_edge;
+	filter->has_weight |= has_edge && values[0] > 0;
 	filter->has_start_lines |=
 		has_edge && innermost_function(filter->profile, sample->frames[leaf + 1])->start_line;
 	sample->frames += leaf;
@@ -141,25 +155,38 @@ static bool check_useful(const struct go_call_filter *filter, const char *progra
 				 "--pgo go: the functions of %s have no start lines; name the recorded program with "
 				 "--binary, or record one built with Go 1.20 or later",
 				 program);
+	if (!filter->has_weight)
+		return error_set(err, ERR_NOT_FOUND,
+				 "--pgo go: no call in %s has a count above zero; use the profile as it was before it "
+				 "was scaled down or subtracted from",
+				 program);
 	return true;
 }
 
-bool pgo_go_keep_calls(struct profile *profile, const struct program_identity *wanted, char **chosen, uint64_t *dropped,
-		       struct error *err)
+bool pgo_go_keep_calls(struct profile *profile, const named_file_vec *named, char **chosen, uint64_t *dropped,
+		       struct warnings *warnings, struct error *err)
 {
-	AUTO_FREE bool *is_chosen = find_go_modules(profile);
-	uint32_t program = pgo_choose_program(profile, wanted, is_chosen);
+	AUTO_FREE bool *is_go = find_go_modules(profile);
+	AUTO_FREE bool *is_chosen = xcalloc(profile->modules.count + 1, sizeof *is_chosen);
+	memcpy(is_chosen, is_go, (profile->modules.count + 1) * sizeof *is_go);
+	uint32_t program = pgo_choose_go_program(profile, named, is_chosen);
 	/* A profile may have no mappings at all. */
 	is_chosen[profile->modules.count] &= program == NO_ID;
 	if (program == NO_ID && !is_chosen[profile->modules.count])
 		return error_set(err, ERR_NOT_FOUND,
 				 "--pgo go: no samples are in %s; record it with `perf record -g`, and if it is no "
 				 "longer where it ran, name it with --binary",
-				 wanted ? "Go code of the first --binary" : "a Go program");
+				 named->count ? "Go code of a --binary" : "a Go program");
 	*chosen =
 		xstrdup(program == NO_ID ? "the program" : profile_text(profile, profile->modules.items[program].path));
+	AUTO_FREE bool *is_shared = xcalloc(profile->modules.count, sizeof *is_shared);
+	pgo_add_go_libraries(profile, is_go, is_chosen, is_shared);
+	pgo_warn_of_programs_left_out(profile, is_chosen, warnings);
+	if (is_go[profile->modules.count] && program != NO_ID)
+		warning_add(warnings, "Go code that lies in no mapping was left out, as it may not be that of %s",
+			    *chosen);
 	AUTO_FREE uint8_t *kinds = xcalloc(profile->locations.count, sizeof *kinds);
-	struct go_call_filter state = {.profile = profile, .kinds = kinds};
+	struct go_call_filter state = {.profile = profile, .kinds = kinds, .is_shared = is_shared};
 	classify_frames(&state, is_chosen);
 	*dropped += profile_edit_samples(profile, keep_leaf_and_caller, &state);
 	profile->comments.count = profile->indexed_comments = 0;

@@ -12,9 +12,9 @@
 extern const char *const pgo_go_column_lists[];
 
 /*
- * Keeps the samples of one Go program, each as a leaf and its true caller, without labels. `wanted` may be NULL, for
- * the busiest. Sets `chosen` to its path, for the caller to free. Fails, saying how to record, if the compiler could
- * make nothing of the result.
+ * Keeps the samples of one Go program and its Go libraries, each as a leaf and its true caller, without labels. That
+ * is the first of `named`, or else the busiest. Sets `chosen` to its path, for the caller to free. Fails, saying how to
+ * record, if the compiler could make nothing of the result.
  */
-bool pgo_go_keep_calls(struct profile *profile, const struct program_identity *wanted, char **chosen, uint64_t *dropped,
-		       struct error *err);
+bool pgo_go_keep_calls(struct profile *profile, const named_file_vec *named, char **chosen, uint64_t *dropped,
+		       struct warnings *warnings, struct error *err);

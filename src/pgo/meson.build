@@ -1,4 +1,5 @@
 sources += files(
   'go.c',
+  'go_libraries.c',
   'program.c',
 )

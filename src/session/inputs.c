@@ -85,6 +85,11 @@ static bool prepare_profile(struct session *session, struct loaded_profile *load
 static bool add_profile(struct session *session, struct loaded_profile *loaded, struct profile *profile,
 			uint64_t weight, struct error *err)
 {
+	if (loaded->has_many_inputs && settings_weigh_by_time(session->settings)) {
+		if (!session->settings->sample_types)
+			rates_add_time_column(profile);
+		rates_add_input(&loaded->rates, profile);
+	}
 	if (session->settings->normalize)
 		normalizer_scale_input(&loaded->normalizer, profile, weight);
 	else if (weight != 1)

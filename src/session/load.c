@@ -8,43 +8,61 @@
 #include "session/stage_check.h"
 #include "session/symbol_warnings.h"
 #include "session/unused_options.h"
+#include "transform/builds.h"
 #include "transform/go_wrappers.h"
 #include "transform/source_paths.h"
 #include "transform/stacks.h"
 
-static void limit_depth(const struct settings *settings, struct loaded_profile *loaded)
+static void limit_depth(struct session *session, struct loaded_profile *loaded)
 {
+	const struct settings *settings = session->settings;
 	if (settings->max_depth)
 		transform_max_depth(loaded->profile, settings->max_depth, &loaded->trimming);
 }
 
-static void group_by_labels(const struct settings *settings, struct loaded_profile *loaded)
+static void group_by_labels(struct session *session, struct loaded_profile *loaded)
 {
+	const struct settings *settings = session->settings;
 	/* Labels that came in a profile stay; those collected only to group by go. */
 	unsigned unwanted = loaded->has_profile_input ? 0 : settings->selection.labels & ~settings->kept_labels;
 	if (settings->group_by.count)
 		transform_group_by(loaded->profile, settings->group_by.items, settings->group_by.count, unwanted);
 }
 
-static void rewrite_source_paths(const struct settings *settings, struct loaded_profile *loaded)
+static void rewrite_source_paths(struct session *session, struct loaded_profile *loaded)
 {
-	transform_source_paths(loaded->profile, &settings->source_prefixes);
+	transform_source_paths(loaded->profile, &session->settings->source_prefixes);
 }
 
-static void make_canonical(const struct settings *settings, struct loaded_profile *loaded)
+static void join_builds(struct session *session, struct loaded_profile *loaded)
 {
+	if (session->settings->writer->describes_one_program && !session->settings->listing)
+		transform_join_builds(loaded->profile);
+}
+
+static void make_canonical(struct session *session, struct loaded_profile *loaded)
+{
+	const struct settings *settings = session->settings;
 	if (loaded->has_many_inputs || settings->for_go_pgo || settings->trim > 0)
 		loaded->profile = profile_make_canonical(loaded->profile);
 }
 
-static void finish_normalizing(const struct settings *settings, struct loaded_profile *loaded)
+static void weigh_by_time(struct session *session, struct loaded_profile *loaded)
 {
+	if (settings_weigh_by_time(session->settings))
+		rates_equalize(&loaded->rates, loaded->profile, &session->warnings);
+}
+
+static void finish_normalizing(struct session *session, struct loaded_profile *loaded)
+{
+	const struct settings *settings = session->settings;
 	if (settings->normalize)
 		normalizer_finish(&loaded->normalizer, loaded->profile);
 }
 
-static void trim(const struct settings *settings, struct loaded_profile *loaded)
+static void trim(struct session *session, struct loaded_profile *loaded)
 {
+	const struct settings *settings = session->settings;
 	if (settings->trim > 0)
 		loaded->tally.trimmed += transform_trim(loaded->profile, settings->trim, &loaded->trimming);
 }
@@ -52,25 +70,26 @@ static void trim(const struct settings *settings, struct loaded_profile *loaded)
 /* The transforms that shape a symbolized profile, in order. Each does nothing unless the settings ask for it. */
 static const struct shaping_stage {
 	const char *name;
-	void (*apply)(const struct settings *settings, struct loaded_profile *loaded);
+	void (*apply)(struct session *session, struct loaded_profile *loaded);
 } shaping_stages[] = {
 	{"limiting the depth", limit_depth},
 	{"grouping", group_by_labels},
 	{"rewriting source paths", rewrite_source_paths},
+	{"joining the copies of a build", join_builds},
 	{"making the profile canonical", make_canonical},
+	{"weighing by CPU time", weigh_by_time},
 	{"normalizing", finish_normalizing},
 	{"trimming", trim},
 };
 
-static bool keep_go_calls(const struct session *session, struct loaded_profile *loaded, struct error *err)
+static bool keep_go_calls(struct session *session, struct loaded_profile *loaded, struct error *err)
 {
-	struct program_identity named;
-	bool ok = pgo_go_keep_calls(loaded->profile, session_named_program(session, &named), &loaded->program,
-				    &loaded->tally.filtered, err);
+	bool ok = pgo_go_keep_calls(loaded->profile, binaries_named(session->binaries), &loaded->program,
+				    &loaded->tally.filtered, &session->warnings, err);
 	return ok && after_stage("keeping Go's calls", loaded->profile, err);
 }
 
-static bool transform(const struct session *session, struct loaded_profile *loaded, struct error *err)
+static bool transform(struct session *session, struct loaded_profile *loaded, struct error *err)
 {
 	const struct settings *settings = session->settings;
 	if (!settings->raw_stacks)
@@ -80,7 +99,7 @@ static bool transform(const struct session *session, struct loaded_profile *load
 	if (settings->for_go_pgo && !keep_go_calls(session, loaded, err))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(shaping_stages); i++) {
-		shaping_stages[i].apply(settings, loaded);
+		shaping_stages[i].apply(session, loaded);
 		if (!after_stage(shaping_stages[i].name, loaded->profile, err))
 			return false;
 	}

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "collect/tally.h"
 #include "session/statistics.h"
+#include "transform/rates.h"
 #include "transform/trim.h"
 #include "transform/weights.h"
 #include "writers/writer.h"
@@ -39,6 +40,7 @@ struct loaded_profile {
 	bool is_complete; /* every stage succeeded */
 	char *program;    /* that a PGO profile is for, or NULL */
 	struct normalizer normalizer;
+	struct sampling_rates rates;
 	struct tally tally;
 	struct trim_outcome trimming;
 	struct statistics statistics;

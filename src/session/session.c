@@ -1,5 +1,7 @@
 #include "session/session.h"
 
+#include "pgo/program.h"
+
 static void ignore_stage(void *context, const char *stage)
 {
 	(void)context, (void)stage;
@@ -36,14 +38,17 @@ bool session_open_binaries(struct session *session, struct error *err)
 	return session->binaries;
 }
 
-const struct program_identity *session_named_program(const struct session *session, struct program_identity *identity)
+/* Such a build has probe numbers where its discriminators would be, and its compiler looks counts up by probe. */
+static bool check_no_pseudo_probes(const struct profile *profile, const bool *is_program, struct error *err)
 {
-	const named_file_vec *named = binaries_named(session->binaries);
-	*identity = (struct program_identity){0};
-	if (!named->count)
-		return NULL;
-	*identity = (struct program_identity){named->items[0].path, named->items[0].build_id};
-	return identity;
+	for (size_t i = 0; i < profile->modules.count; i++)
+		if (is_program[i] && profile->modules.items[i].has_pseudo_probes)
+			return error_set(
+				err, ERR_UNSUPPORTED,
+				"%s was built with pseudo probes, which are not supported; record a build with "
+				"-fdebug-info-for-profiling in place of -fpseudo-probe-for-profiling",
+				profile_text(profile, profile->modules.items[i].path));
+	return true;
 }
 
 bool session_choose_program(struct session *session, const struct profile *profile, bool *is_program, char **path,
@@ -51,11 +56,13 @@ bool session_choose_program(struct session *session, const struct profile *profi
 {
 	for (size_t i = 0; i < profile->modules.count; i++)
 		is_program[i] = module_is_file(&profile->modules.items[i]);
-	struct program_identity named;
-	uint32_t chosen = pgo_choose_program(profile, session_named_program(session, &named), is_program);
+	const named_file_vec *named = binaries_named(session->binaries);
+	uint32_t chosen = pgo_choose_binaries(profile, named, is_program);
 	if (chosen == NO_ID)
-		return error_set(err, ERR_NOT_FOUND, "no samples are in %s; `--list modules` shows where they are",
-				 named.path ? named.path : "a program");
+		return error_set(err, ERR_NOT_FOUND, "no samples are in %s%s; `--list modules` shows where they are",
+				 named->count ? named->items[0].path : "a program",
+				 named->count > 1 ? " or another --binary" : "");
 	*path = xstrdup(profile_text(profile, profile->modules.items[chosen].path));
-	return true;
+	pgo_warn_of_programs_left_out(profile, is_program, &session->warnings);
+	return check_no_pseudo_probes(profile, is_program, err);
 }

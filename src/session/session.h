@@ -8,7 +8,6 @@
  */
 #pragma once
 
-#include "pgo/program.h"
 #include "session/settings.h"
 
 /* The calls may come from any thread, but only one at a time. */
@@ -41,6 +40,3 @@ bool session_open_binaries(struct session *session, struct error *err);
  */
 bool session_choose_program(struct session *session, const struct profile *profile, bool *is_program, char **path,
 			    struct error *err);
-
-/* The program that the first --binary names, in `identity`, or NULL. Needs the binaries. */
-const struct program_identity *session_named_program(const struct session *session, struct program_identity *identity);

@@ -28,3 +28,9 @@ const char *settings_output_path(const struct settings *settings)
 {
 	return settings->output ? settings->output : "-";
 }
+
+bool settings_weigh_by_time(const struct settings *settings)
+{
+	bool is_for_compiler = settings->for_go_pgo || settings->writer->describes_one_program;
+	return is_for_compiler && !settings->normalize && !settings->listing;
+}

@@ -52,5 +52,7 @@ void settings_deinit(struct settings *settings);
 
 /* Sets the output format, and asks the earlier stages for what it needs. */
 void settings_set_writer(struct settings *settings, const struct writer *writer);
+/* Whether inputs weigh by their CPU time, as they do for a compiler unless --normalize sets their shares. */
+bool settings_weigh_by_time(const struct settings *settings);
 /* "-" for standard output. */
 const char *settings_output_path(const struct settings *settings);

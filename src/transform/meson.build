@@ -1,6 +1,8 @@
 sources += files(
+  'builds.c',
   'columns.c',
   'go_wrappers.c',
+  'rates.c',
   'source_paths.c',
   'stacks.c',
   'trim.c',

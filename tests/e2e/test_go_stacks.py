@@ -376,7 +376,9 @@ def test_pgo_leaves_out_a_busier_program_that_is_not_go(app, for_pgo):
 
 def test_pgo_is_for_the_first_binary_or_else_the_busiest(app, for_pgo, tmp_path):
     busy = Program(tmp_path, "amd64", PROGRAM.replace("twice", "again"))
-    busy.path = busy.path.rename(tmp_path / "busy")  # under one name they would be two builds of one program
+    built = busy.path
+    busy.path = tmp_path / "busy"  # with one main package they would be two builds of one program
+    busy.path.write_bytes(built.read_bytes().replace(b"path\texample\n", b"path\tanother\n"))
     recording = app.recording(app.whole())
     recording.comm("busy", pid=OTHER_PID, exec=True)
     recording.mmap(str(busy.path), 0x400000, busy.path.stat().st_size, pid=OTHER_PID)
