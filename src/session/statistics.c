@@ -86,10 +86,11 @@ void statistics_compute(struct statistics *statistics, const struct profile *pro
 void statistics_narrow(struct statistics *statistics, const struct profile *profile, uint64_t *counts,
 		       const bool *is_listed)
 {
+	struct statistics narrowed = {.caller_too = statistics->caller_too};
+	narrowed.counts = counts;
+	compute(&narrowed, profile, is_listed);
 	statistics_deinit(statistics);
-	*statistics = (struct statistics){.caller_too = statistics->caller_too};
-	statistics->counts = counts;
-	compute(statistics, profile, is_listed);
+	*statistics = narrowed;
 }
 
 void statistics_deinit(struct statistics *statistics)
