@@ -1,6 +1,8 @@
 #include "binaries/binaries.h"
 
 #include "base/os/thread.h"
+#include "binaries/mapping_check.h"
+#include "binaries/return_check.h"
 #include "binaries/vdso.h"
 #include "locate/elf_paths.h"
 
@@ -153,8 +155,10 @@ static byte_vec identity_of(const struct profile *profile, const struct module *
 	if (module->build_id)
 		return key;
 	append_text(&key, profile_text(profile, module->kernel_release));
-	const uint64_t facts[] = {module->from_recording, module->pe.image_size, module->pe.timestamp,
-				  module->pe.checksum, module->kind == MODULE_VDSO ? vdso_flavor(module) : 0};
+	append_text(&key, profile_text(profile, module->host.refusal));
+	const uint64_t facts[] = {module->host.checksum, module->from_recording,
+				  module->pe.image_size, module->pe.timestamp,
+				  module->pe.checksum,   module->kind == MODULE_VDSO ? vdso_flavor(module) : 0};
 	vec_append(&key, (const uint8_t *)facts, sizeof facts);
 	return key;
 }
@@ -248,8 +252,10 @@ static struct elf_files find_elf(struct binary *binary, const struct profile *pr
 				 const text_vec *paths, struct elf_needs needs)
 {
 	const struct binaries *owner = binary->owner;
-	struct recorded_file recorded = {profile_text(profile, module->build_id), *paths, module->code.machine,
-					 module->host};
+	uint64_t mapping_end = mapping_end_of(profile, module);
+	struct recorded_file recorded = {
+		profile_text(profile, module->build_id),     *paths,     module->code.machine, module->host,
+		profile_text(profile, module->host.refusal), mapping_end};
 	needs.only_named |= module->kind != MODULE_FILE && module->kind != MODULE_PE;
 	needs.download_debug &= !owner->skips_debug_downloads;
 	elf_search_run(&binary->elf, &owner->locator, &owner->named, &recorded, needs);
@@ -260,11 +266,31 @@ static struct elf_files find_elf(struct binary *binary, const struct profile *pr
 	return binary->elf.files;
 }
 
+/* A file that is still the recorded inode, unchanged, needs no such test. */
+static bool stacks_refute(const struct elf_files *files, const struct profile *profile, const struct module *module)
+{
+	const struct elf_file *file = files->binary;
+	if (!file || files->match != MATCH_UNVERIFIED || module->kind != MODULE_FILE)
+		return false;
+	if (recorded_file_has_inode(&module->host, file->path) &&
+	    file->status.modified_nanos <= module->host.recorded_nanos)
+		return false;
+	return !return_addresses_fit(file, profile, module);
+}
+
 struct elf_files binary_find_elf(struct binary *binary, const struct profile *profile, const struct module *module,
 				 const text_vec *paths, struct elf_needs needs)
 {
 	mutex_lock(&binary->lock);
 	struct elf_files files = find_elf(binary, profile, module, paths, needs);
+	while (stacks_refute(&files, profile, module)) {
+		elf_search_refuse(
+			&binary->elf,
+			text_format(
+				"%s is not the file that ran: the recorded return addresses do not follow its calls",
+				files.binary->path));
+		files = find_elf(binary, profile, module, paths, needs);
+	}
 	mutex_unlock(&binary->lock);
 	return files;
 }

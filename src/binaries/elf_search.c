@@ -20,6 +20,7 @@ struct elf_attempt {
 	const struct recorded_file *recorded;
 	struct elf_needs needs;
 	uint32_t link_checksum;
+	const char *link_name; /* while the debug link is followed */
 };
 
 static enum richness richness_of(const struct elf_file *file)
@@ -86,15 +87,48 @@ static void note_rejection(struct elf_search *state, char *rejection, bool is_mi
 	}
 }
 
+static void note_stale_debug_file(struct elf_search *state, const struct elf_file *file)
+{
+	if (state->files.stale_debug_file || !state->files.binary ||
+	    files_are_same(file->path, state->files.binary->path))
+		return;
+	vec_push(&state->rejections, xstrdup(file->path));
+	state->files.stale_debug_file = *vec_last(&state->rejections);
+}
+
+static bool was_refused(const struct elf_search *state, const char *path)
+{
+	vec_each (refused, &state->refused_paths)
+		if (files_are_same(*refused, path))
+			return true;
+	return false;
+}
+
+static char *mismatch_of(const struct elf_attempt *a, const struct elf_file *file, bool is_named)
+{
+	char *mismatch = recorded_file_mismatch(a->recorded, wanted_id(a), file, is_named);
+	if (mismatch || *wanted_id(a))
+		return mismatch;
+	const struct elf_file *binary = a->state->files.binary;
+	if ((binary && !elf_files_have_same_code(binary, file)) ||
+	    (is_named && !a->locator->symfs && recorded_file_outranks(a->recorded, file)))
+		return text_format("%s is not the file that ran", file->path);
+	return NULL;
+}
+
 static bool judge(struct elf_attempt *a, const char *path, bool is_named)
 {
+	if (was_refused(a->state, path))
+		return false;
 	struct error err;
 	struct elf_file *file = compressed_elf_open(path, &err);
-	char *rejection = file ? recorded_file_mismatch(a->recorded, wanted_id(a), file, is_named) : xstrdup(err.text);
+	char *rejection = file ? mismatch_of(a, file, is_named) : xstrdup(err.text);
 	if (!rejection) {
 		keep(a->state, file);
 		return true;
 	}
+	if (file && elf_file_is_debug_only(file))
+		note_stale_debug_file(a->state, file);
 	note_rejection(a->state, rejection, file != NULL, is_named);
 	elf_file_close(file);
 	return false;
@@ -115,6 +149,8 @@ static bool accept_quietly(void *context, const char *path)
 		return false;
 	bool matches = *wanted_id(a) ? build_id_matches(BUILD_ID_ELF, wanted_id(a), file->build_id)
 				     : crc32_z(0, file->bytes.data, file->bytes.size) == a->link_checksum;
+	if (!matches && a->link_name && text_equal(a->link_name, path_base_name(path)))
+		note_stale_debug_file(a->state, file);
 	if (matches)
 		keep(a->state, file);
 	else
@@ -150,6 +186,32 @@ static void try_named_files(struct elf_attempt *a)
 	}
 }
 
+static size_t common_suffix(const char *a, const char *b)
+{
+	size_t length = 0;
+	for (size_t i = strlen(a), j = strlen(b); i && j && a[i - 1] == b[j - 1]; i--, j--)
+		length++;
+	return length;
+}
+
+/* Of billing/server and search/server, the one whose path ends most like the recorded one goes first. */
+static void try_closest_named_file(struct elf_attempt *a)
+{
+	struct named_file *closest = NULL;
+	size_t longest = 0;
+	vec_each (named, a->named) {
+		if (named->kind != NAMED_ELF || !has_recorded_name(a, named->path))
+			continue;
+		AUTO_FREE char *recorded = without_deleted_suffix(a->recorded->paths.items[0]);
+		size_t length = common_suffix(recorded, named->path);
+		closest = length > longest ? named : closest;
+		longest = MAX(longest, length);
+	}
+	struct search search = search_with(a, NULL, NULL);
+	if (closest && search_is_first_try(&search, closest->path) && judge(a, closest->path, true))
+		closest->was_used = true;
+}
+
 /* The pid may now be another process's, so its file must be the very one that was recorded. */
 static void try_inode_in_process(struct elf_attempt *a, struct search *search)
 {
@@ -164,6 +226,7 @@ static void try_inode_in_process(struct elf_attempt *a, struct search *search)
 static void guess_binary(struct elf_attempt *a)
 {
 	struct search search = search_with(a, accept_or_explain, has_binary);
+	try_closest_named_file(a);
 	try_named_files(a);
 	if (!a->locator->symfs)
 		try_inode_in_process(a, &search);
@@ -199,11 +262,13 @@ static void follow_debug_link(struct elf_attempt *a)
 	a->link_checksum = cursor_u32(&link);
 	if (link.failed)
 		return;
+	a->link_name = name;
 	struct search search = search_with(a, accept_quietly, has_all);
 	vec_each (named, a->named)
 		if (!*named->build_id && search_offer(&search, named->path))
 			named->was_used = true;
 	locate_debug_link(a->locator, binary->path, &a->recorded->paths, name, &search);
+	a->link_name = NULL;
 }
 
 static void download_what_is_missing(struct elf_attempt *a)
@@ -220,7 +285,7 @@ static void download_what_is_missing(struct elf_attempt *a)
 void elf_search_run(struct elf_search *state, const struct locator *locator, const named_file_vec *named,
 		    const struct recorded_file *recorded, struct elf_needs needs)
 {
-	struct elf_attempt a = {state, locator, named, recorded, needs, 0};
+	struct elf_attempt a = {state, locator, named, recorded, needs, 0, NULL};
 	if (state->has_guessed_id)
 		return;
 	if (!*wanted_id(&a))
@@ -243,8 +308,24 @@ void elf_search_adopt(struct elf_search *state, struct elf_file *binary, enum mo
 	state->has_guessed_id = match != MATCH_VERIFIED;
 }
 
+void elf_search_refuse(struct elf_search *state, char *reason)
+{
+	vec_push(&state->refused_paths, xstrdup(state->files.binary->path));
+	vec_append(&state->withdrawn, state->opened.items, state->opened.count);
+	state->opened.count = 0;
+	/* Files were judged by the id of the refused one. */
+	intern_table_deinit(&state->tried);
+	state->tried = (struct intern_table){0};
+	state->files = (struct elf_files){0};
+	note_rejection(state, reason, true, false);
+}
+
 void elf_search_deinit(struct elf_search *state)
 {
+	vec_each (file, &state->withdrawn)
+		elf_file_close(*file);
+	vec_free(&state->withdrawn);
+	string_list_deinit(&state->refused_paths);
 	vec_each (file, &state->opened)
 		elf_file_close(*file);
 	vec_free(&state->opened);

@@ -19,6 +19,7 @@ struct elf_files {
 	enum module_match match;
 	const char *rejection;        /* why a file that was there could not be used, or NULL */
 	bool is_rejection_of_named;   /* that file is from --binary */
+	const char *stale_debug_file; /* the path of one that is of another build, or NULL */
 	const char *download_failure; /* or NULL */
 };
 
@@ -33,6 +34,8 @@ struct elf_needs {
 struct elf_search {
 	struct elf_files files;
 	VEC(struct elf_file *) opened;
+	VEC(struct elf_file *) withdrawn; /* taken and then refused; they may still be in use */
+	string_list refused_paths;
 	struct intern_table tried;
 	string_list rejections, failures;
 	bool has_guessed_id; /* then no more is looked for */
@@ -42,4 +45,6 @@ void elf_search_run(struct elf_search *state, const struct locator *locator, con
 		    const struct recorded_file *recorded, struct elf_needs needs);
 /* Takes over a binary of the right build that no path leads to. */
 void elf_search_adopt(struct elf_search *state, struct elf_file *binary, enum module_match match);
+/* Gives up the binary, and takes over the reason. The next run looks for another. */
+void elf_search_refuse(struct elf_search *state, char *reason);
 void elf_search_deinit(struct elf_search *state);

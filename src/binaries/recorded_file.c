@@ -1,8 +1,10 @@
 #include "binaries/recorded_file.h"
 
 #include <elf.h>
+#include <zlib.h>
 
 #include "base/build_id.h"
+#include "binaries/mapping_check.h"
 
 /* A file system reuses inodes, and tells their uses apart by a generation where it can. */
 static bool generation_differs(const struct host_hints *host, const char *path)
@@ -44,12 +46,64 @@ static uint16_t machine_family(uint16_t machine)
 	}
 }
 
-static bool is_at_recorded_path(const struct recorded_file *recorded, const struct elf_file *file)
+bool recorded_file_is_at_its_path(const text_vec *paths, const struct elf_file *file)
 {
-	vec_each (path, &recorded->paths)
+	vec_each (path, paths)
 		if (files_are_same(*path, file->path))
 			return true;
 	return false;
+}
+
+uint32_t elf_file_checksum(const struct elf_file *file)
+{
+	uint32_t checksum = (uint32_t)crc32_z(0, file->bytes.data, file->bytes.size);
+	return checksum ? checksum : 1;
+}
+
+static bool same_bytes(struct cursor a, struct cursor b)
+{
+	return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+}
+
+bool elf_files_have_same_code(const struct elf_file *a, const struct elf_file *b)
+{
+	const struct elf_section *ours = elf_file_section(a, ".text");
+	const struct elf_section *theirs = elf_file_section(b, ".text");
+	return !ours || !theirs || same_bytes(ours->data, theirs->data);
+}
+
+/* The same code may have other names, so it is enough only where the original has no lines of its own. */
+static bool can_stand_for(const struct elf_file *named, const struct elf_file *original)
+{
+	if ((*named->build_id && text_equal(named->build_id, original->build_id)) ||
+	    same_bytes(named->bytes, original->bytes))
+		return true;
+	return !elf_file_has_dwarf(original) && !elf_file_section(original, ".go.buildinfo") &&
+	       elf_files_have_same_code(named, original);
+}
+
+bool recorded_file_outranks(const struct recorded_file *recorded, const struct elf_file *named)
+{
+	const char *path = recorded->paths.count ? recorded->paths.items[0] : "";
+	if (elf_file_is_debug_only(named) || !recorded_file_has_inode(&recorded->host, path) ||
+	    file_status_of(path).modified_nanos > recorded->host.recorded_nanos || files_are_same(path, named->path))
+		return false;
+	struct error ignored;
+	struct elf_file *original = elf_file_open(path, &ignored);
+	bool outranks =
+		original && mapping_end_fits(original, recorded->mapping_end) && !can_stand_for(named, original);
+	elf_file_close(original);
+	return outranks;
+}
+
+/* For the file at the recorded path. What an earlier run saw there counts for more than times, which copies change. */
+static bool has_taken_its_place(const struct recorded_file *recorded, const struct elf_file *file)
+{
+	if (recorded->host.checksum)
+		return recorded->host.checksum != elf_file_checksum(file);
+	if (*recorded->refusal && !recorded_file_has_inode(&recorded->host, file->path))
+		return true;
+	return recorded_file_was_replaced(&recorded->host, file->path);
 }
 
 char *recorded_file_mismatch(const struct recorded_file *recorded, const char *build_id, const struct elf_file *file,
@@ -63,8 +117,11 @@ char *recorded_file_mismatch(const struct recorded_file *recorded, const char *b
 	}
 	if (recorded->machine && machine_family(recorded->machine) != machine_family(file->machine))
 		return text_format("%s is for another architecture than was recorded", file->path);
-	if (!is_named && is_at_recorded_path(recorded, file) && recorded_file_was_replaced(&recorded->host, file->path))
+	if (!is_named && recorded_file_is_at_its_path(&recorded->paths, file) && has_taken_its_place(recorded, file))
 		return text_format("%s was replaced after the recording", file->path);
+	if (!mapping_end_fits(file, recorded->mapping_end))
+		return text_format("%s is not the file that ran: its code has another size than was mapped",
+				   file->path);
 	return NULL;
 }
 

@@ -28,10 +28,31 @@ static void explain_missing_file(struct module_symbols *symbols, const struct sy
 				    *build_id ? " for build id " : "", build_id);
 }
 
+/* Without a build id, a later run has nothing else to go by. */
+static void note_verdict(struct module_symbols *symbols, const struct symbols_request *request)
+{
+	struct elf_files *files = &symbols->files;
+	const struct module *module = request->module;
+	if (module->build_id)
+		return;
+	if (files->binary && !*files->binary->build_id && module->host.inode &&
+	    recorded_file_is_at_its_path(&request->paths, files->binary))
+		symbols->checksum = elf_file_checksum(files->binary);
+	if (files->match == MATCH_NONE && module->host.refusal) {
+		files->rejection = request_text(request, module->host.refusal);
+		symbols->match = MATCH_MISMATCHED;
+	}
+	/* The refusal of a file elsewhere says nothing of what may later be put at the recorded path. */
+	AUTO_FREE char *subject = text_format("%s ", request_text(request, module->path));
+	if (symbols->match == MATCH_MISMATCHED && text_starts_with(files->rejection, subject))
+		symbols->refusal = xstrdup(files->rejection);
+}
+
 void symbols_open_file(struct module_symbols *symbols, const struct symbols_request *request)
 {
 	const struct elf_files *files = &symbols->files;
 	bool is_usable = find_files(symbols, request);
+	note_verdict(symbols, request);
 	if (files->download_failure)
 		symbols_set_problem(symbols, "%s, so %s may be missing", files->download_failure,
 				    request->host_names_only ? "callers" : "names or lines");

@@ -112,6 +112,7 @@ void dsos_describe_new(struct dsos *dsos)
 		module->code.machine = facts->machine;
 		if (!module->host.is_generated)
 			module->host.recorded_nanos = facts->end_wall_nanos;
+		module->host.has_mmap_ids = facts->has_mmap_ids;
 		module->from_recording = true;
 		if (module->kind == MODULE_VDSO || module->kind == MODULE_KERNEL ||
 		    module->kind == MODULE_KERNEL_MODULE)

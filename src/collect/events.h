@@ -68,6 +68,7 @@ struct sample_event {
 struct recording_facts {
 	uint16_t machine;
 	const char *kernel_release;
+	bool has_mmap_ids; /* the kernel was asked for each mapping's build id */
 	bool has_clock_offset;
 	int64_t clock_offset;   /* from the recording's clock to nanoseconds since 1970 */
 	int64_t end_wall_nanos; /* the next best thing: about when the recording ended */

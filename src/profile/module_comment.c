@@ -18,6 +18,35 @@ static void add_known_text(cJSON *object, const char *key, const char *text)
 		json_add_text(object, key, text);
 }
 
+static void add_host_hints(cJSON *object, const struct profile *profile, const struct host_hints *host)
+{
+	if (host->inode) {
+		json_add_hex(object, "inode", host->inode);
+		json_add_hex(object, "generation", host->generation);
+		json_add_hex(object, "recorded_nanos", (uint64_t)host->recorded_nanos);
+	}
+	if (host->is_generated)
+		json_add_bool(object, "generated", true);
+	if (host->has_mmap_ids)
+		json_add_bool(object, "buildid_mmap", true);
+	if (host->checksum)
+		json_add_hex(object, "file_crc32", host->checksum);
+	add_known_text(object, "refusal", profile_text(profile, host->refusal));
+}
+
+static struct host_hints parse_host_hints(struct profile *profile, const cJSON *object)
+{
+	return (struct host_hints){
+		.inode = json_get_hex(object, "inode"),
+		.generation = json_get_hex(object, "generation"),
+		.recorded_nanos = (int64_t)json_get_hex(object, "recorded_nanos"),
+		.is_generated = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(object, "generated")),
+		.has_mmap_ids = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(object, "buildid_mmap")),
+		.checksum = (uint32_t)json_get_hex(object, "file_crc32"),
+		.refusal = profile_intern(profile, json_get_text(object, "refusal")),
+	};
+}
+
 char *module_comment_format(const struct profile *profile, const struct module *module)
 {
 	cJSON *object = json_create_object();
@@ -41,6 +70,8 @@ char *module_comment_format(const struct profile *profile, const struct module *
 		json_add_hex(object, "timestamp", module->pe.timestamp);
 		json_add_hex(object, "checksum", module->pe.checksum);
 	}
+	if (module->kind == MODULE_FILE && !module->build_id)
+		add_host_hints(object, profile, &module->host);
 	cJSON *segments = module->code.segment_count ? json_add_array(object, "segments") : NULL;
 	for (uint32_t i = 0; i < module->code.segment_count; i++) {
 		cJSON *segment = json_append_object(segments);
@@ -78,6 +109,7 @@ static bool parse_module(struct profile *profile, const cJSON *object, struct mo
 		.code.gcc_version = parse_gcc_version(object),
 		.go_main_package = profile_intern(profile, json_get_text(object, "go_main_package")),
 		.has_pseudo_probes = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(object, "pseudo_probes")),
+		.host = parse_host_hints(profile, object),
 		.anchor = profile_intern(profile, json_get_text(object, "anchor")),
 		.kernel_release = profile_intern(profile, json_get_text(object, "kernel_release")),
 		.pe.pdb_name = profile_intern(profile, json_get_text(object, "pdb")),
@@ -96,6 +128,23 @@ static bool parse_module(struct profile *profile, const cJSON *object, struct mo
 	return module->kind < ARRAY_SIZE(kind_names);
 }
 
+/* The second key of `by_turn`: how many comments a path has, how many were taken, and then each of them. */
+enum { STATED, TAKEN, FIRST_TURN };
+
+static uint32_t count_of(const struct pair_map *by_turn, uint64_t what, string_id path)
+{
+	uint32_t count = pair_map_get(by_turn, path, what);
+	return count == NO_ID ? 0 : count;
+}
+
+/* Files that took turns at one path have a Mapping and a comment each, in the same order. */
+static uint32_t take_turn(struct module_comments *comments, string_id path)
+{
+	uint32_t taken = count_of(&comments->by_turn, TAKEN, path);
+	pair_map_put(&comments->by_turn, path, TAKEN, taken + 1);
+	return pair_map_get(&comments->by_turn, path, FIRST_TURN + (uint64_t)taken);
+}
+
 bool module_comments_add(struct module_comments *comments, struct profile *profile, string_id comment)
 {
 	const char *text = profile_text(profile, comment);
@@ -109,14 +158,21 @@ bool module_comments_add(struct module_comments *comments, struct profile *profi
 	if (earlier == NO_ID || module.code.segment_count >= comments->modules.items[earlier].code.segment_count)
 		pair_map_put(&comments->by_identity, 0, identity_of(module.path, module.build_id),
 			     comments->modules.count);
+	if (!module.build_id && module.kind == MODULE_FILE) {
+		uint32_t count = count_of(&comments->by_turn, STATED, module.path);
+		pair_map_put(&comments->by_turn, module.path, FIRST_TURN + (uint64_t)count,
+			     (uint32_t)comments->modules.count);
+		pair_map_put(&comments->by_turn, module.path, STATED, count + 1);
+	}
 	vec_push(&comments->modules, module);
 	return true;
 }
 
-bool module_comments_find(const struct module_comments *comments, string_id path, string_id build_id,
-			  struct module *module)
+bool module_comments_find(struct module_comments *comments, string_id path, string_id build_id, struct module *module)
 {
-	uint32_t index = pair_map_get(&comments->by_identity, 0, identity_of(path, build_id));
+	uint32_t index = build_id ? NO_ID : take_turn(comments, path);
+	if (index == NO_ID)
+		index = pair_map_get(&comments->by_identity, 0, identity_of(path, build_id));
 	if (index == NO_ID)
 		return false;
 	*module = comments->modules.items[index];
@@ -124,8 +180,27 @@ bool module_comments_find(const struct module_comments *comments, string_id path
 	return true;
 }
 
+void module_comments_finish(const struct module_comments *comments, struct profile *profile)
+{
+	vec_each (module, &profile->modules) {
+		uint32_t taken = module->build_id ? 0 : count_of(&comments->by_turn, TAKEN, module->path);
+		uint32_t left =
+			taken ? pair_map_get(&comments->by_turn, module->path, FIRST_TURN + (uint64_t)taken) : NO_ID;
+		if (left == NO_ID)
+			continue;
+		const struct host_hints *other = &comments->modules.items[left].host;
+		if (other->inode &&
+		    (other->inode != module->host.inode || other->generation != module->host.generation)) {
+			AUTO_FREE char *refusal = text_format("%s stands for several files that another tool merged",
+							      profile_text(profile, module->path));
+			module->host = (struct host_hints){.refusal = profile_intern(profile, refusal)};
+		}
+	}
+}
+
 void module_comments_deinit(struct module_comments *comments)
 {
+	pair_map_deinit(&comments->by_turn);
 	vec_free(&comments->modules);
 	pair_map_deinit(&comments->by_identity);
 }

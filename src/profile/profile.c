@@ -203,7 +203,7 @@ static bool same_without_build_id(const struct module *a, const struct module *b
 	return a->pe.image_size == b->pe.image_size && a->pe.timestamp == b->pe.timestamp &&
 	       a->pe.checksum == b->pe.checksum && a->host.inode == b->host.inode &&
 	       a->host.generation == b->host.generation && a->kernel_release == b->kernel_release &&
-	       a->memory_start == b->memory_start;
+	       a->memory_start == b->memory_start && a->host.checksum == b->host.checksum;
 }
 
 static bool same_module(const struct profile *profile, const struct module *a, const struct module *b)

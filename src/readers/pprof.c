@@ -350,6 +350,7 @@ static void decode(struct pprof_decoder *d)
 	hash_index_reserve(&d->profile->function_index, d->elements[PPROF_FUNCTION].count);
 	hash_index_reserve(&d->profile->location_index, d->elements[PPROF_LOCATION].count);
 	read_each(d, PPROF_MAPPING, PPROF_TYPE(mapping), read_mapping);
+	module_comments_finish(&d->module_comments, d->profile);
 	read_each(d, PPROF_FUNCTION, PPROF_TYPE(function), read_function);
 	read_each(d, PPROF_LOCATION, PPROF_TYPE(location), read_location);
 	read_each(d, PPROF_SAMPLE, PPROF_TYPE(sample), read_sample);

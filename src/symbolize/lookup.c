@@ -119,6 +119,11 @@ static void finish(struct lookup *lookup)
 			symbols_set_problem(symbols, "%s", problem);
 		is_stripped &= source->is_partial;
 	}
+	if (symbols->files.stale_debug_file && !symbols->files.debug && is_stripped && leaves_unnamed(lookup))
+		symbols_set_problem(symbols,
+				    "its debug file %s is of another build, so some functions have no name; "
+				    "name the one of this build with --binary",
+				    symbols->files.stale_debug_file);
 	if (is_stripped && leaves_unnamed(lookup))
 		symbols_set_problem(symbols,
 				    "stripped, so some functions have no name; install its debug package, or name "
@@ -178,6 +183,11 @@ static void store_outcome(const struct lookup *lookup, struct profile *profile, 
 	module->outcome.match = symbols->match;
 	if (!module->build_id)
 		module->build_id = profile_intern(profile, symbols->build_id);
+	module->outcome.file_id = symbols->file_id;
+	if (symbols->checksum)
+		module->host.checksum = symbols->checksum;
+	if (symbols->refusal || symbols->match == MATCH_UNVERIFIED)
+		module->host.refusal = profile_intern(profile, symbols->refusal);
 	if (symbols->go_main_package)
 		module->go_main_package = profile_intern(profile, symbols->go_main_package);
 	module->has_pseudo_probes |= symbols->has_pseudo_probes;

@@ -7,7 +7,14 @@
 enum { FIRST_ATTR_SIZE = 64, KNOWN_ATTR_SIZE = 96, LINUX_CLOCK_MONOTONIC = 1 };
 enum { TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_CACHE, TYPE_RAW, TYPE_BREAKPOINT, TYPE_FIRST_DYNAMIC };
 enum { HARDWARE_CYCLES = 0, SOFTWARE_TASK_CLOCK = 1, SOFTWARE_DUMMY = 9, SOFTWARE_BPF_OUTPUT = 10 };
-enum { FLAG_INHERIT = 1, FLAG_FREQUENCY = 10, FLAG_PRECISE = 15, FLAG_SAMPLE_ID_ALL = 18, FLAG_USE_CLOCKID = 25 };
+enum {
+	FLAG_INHERIT = 1,
+	FLAG_FREQUENCY = 10,
+	FLAG_PRECISE = 15,
+	FLAG_SAMPLE_ID_ALL = 18,
+	FLAG_USE_CLOCKID = 25,
+	FLAG_BUILD_ID = 34
+};
 
 /* The flags are C bit-fields, which big-endian compilers fill from the top of each byte. */
 static bool has_flag(struct cursor flags, unsigned bit)
@@ -37,6 +44,7 @@ static struct attr parse_attr(struct cursor stored)
 	cursor_skip(&c, 4);
 	attr.has_chosen_clock = has_flag(flags, FLAG_USE_CLOCKID);
 	attr.is_monotonic = attr.has_chosen_clock && cursor_u32(&c) == LINUX_CLOCK_MONOTONIC;
+	attr.has_mmap_ids = has_flag(flags, FLAG_BUILD_ID);
 	attr.inherit = has_flag(flags, FLAG_INHERIT);
 	attr.uses_frequency = has_flag(flags, FLAG_FREQUENCY);
 	attr.precise = has_flag(flags, FLAG_PRECISE) || has_flag(flags, FLAG_PRECISE + 1);

@@ -12,7 +12,7 @@ struct attr {
 	uint32_t type;
 	uint64_t config, period_or_frequency;
 	uint64_t sample_type, read_format, branch_sample_type, user_registers;
-	bool inherit, uses_frequency, precise, sample_id_all;
+	bool inherit, uses_frequency, precise, sample_id_all, has_mmap_ids;
 	bool has_chosen_clock, is_monotonic; /* by `perf record -k` */
 	const char *name;                    /* or NULL */
 	/* Byte offsets in a sample, and back from the end of other records. */

@@ -46,6 +46,13 @@ static void note_injected_file(const struct perf_recording *r, struct mapping_ev
 	mapping->written_nanos = r->source->modified_nanos;
 }
 
+/* Mappings come with the first event, or with a dummy one that perf puts last. */
+static void note_mmap_ids(struct perf_recording *r)
+{
+	if (r->attrs.list.count)
+		r->facts.has_mmap_ids |= r->attrs.list.items[0].has_mmap_ids || vec_last(&r->attrs.list)->has_mmap_ids;
+}
+
 static bool apply_mapping(struct perf_recording *r, struct perf_record record)
 {
 	struct cursor *c = &record.body;
@@ -76,6 +83,7 @@ static bool apply_mapping(struct perf_recording *r, struct perf_record record)
 	if (c->failed)
 		return false;
 	if (mode <= MODE_USER) {
+		note_mmap_ids(r);
 		classify_mapping(&mapping);
 		note_injected_file(r, &mapping);
 		jit_map(r, &mapping);
