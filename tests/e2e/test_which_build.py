@@ -22,9 +22,9 @@ var sum int
 
 //go:noinline
 func NAME() {
-	for i := 0; i < 100000000; i++ {
-		sum += i
-	}
+    for i := 0; i < 100000000; i++ {
+        sum += i
+    }
 }
 
 //go:noinline
