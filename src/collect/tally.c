@@ -28,6 +28,8 @@ void tally_add(struct tally *total, const struct tally *part)
 	total->callers.not_recovered += part->callers.not_recovered;
 	for (size_t i = 0; i < UNWIND_RESULT_COUNT; i++)
 		total->unwound[i] += part->unwound[i];
+	total->stacks.were_omitted |= part->stacks.were_omitted;
+	total->stacks.dump_size = MAX(total->stacks.dump_size, part->stacks.dump_size);
 	total->read += part->read;
 	total->idle += part->idle;
 	total->filtered += part->filtered;

@@ -14,6 +14,13 @@ struct process_tally {
 	uint64_t samples;
 };
 
+/* How stacks were recorded, so that advice can be new. */
+struct stack_facts {
+	bool were_omitted;       /* the recorder was not asked for those of some samples */
+	size_t dump_size;        /* the largest that it was asked for, or 0 */
+	size_t longest_cut_dump; /* of those that ended early */
+};
+
 /* A zeroed tally is empty. */
 struct tally {
 	VEC(struct event_tally) events;      /* as recorded, before any selection */
@@ -21,6 +28,7 @@ struct tally {
 	uint64_t read, idle, filtered, trimmed;
 	uint64_t lost;    /* by the recorder's own account */
 	uint64_t untimed; /* samples of the selected events that have no time */
+	struct stack_facts stacks;
 	struct caller_counts callers;
 	uint64_t unwound[UNWIND_RESULT_COUNT];
 };

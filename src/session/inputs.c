@@ -275,28 +275,6 @@ static bool read_in_waves(const struct input_reading *reading, const struct inpu
 	return waves.ok;
 }
 
-static void warn_of_cut_stacks(struct session *session, const struct loaded_profile *loaded, size_t dump_size)
-{
-	enum { LARGEST_DUMP = 65528, NEARLY_LARGEST = 60000, USUAL_DUMP = 8192, GROWTH = 4 };
-	uint64_t cut = loaded->tally.unwound[UNWIND_DUMP_ENDED];
-	if (!cut)
-		return;
-	if (!dump_size) {
-		warning_add(&session->warnings,
-			    "%" PRIu64 " stack%s cut short, as the kernel could copy none of the stack at that moment",
-			    cut, cut == 1 ? " was" : "s were");
-		return;
-	}
-	size_t better = MIN(MAX(dump_size * GROWTH, USUAL_DUMP), LARGEST_DUMP);
-	AUTO_FREE char *advice =
-		dump_size < NEARLY_LARGEST
-			? text_format("record with `--call-graph dwarf,%zu`", better)
-			: xstrdup("dumps cannot be larger, so build with frame pointers and record with -g");
-	warning_add(&session->warnings,
-		    "%" PRIu64 " stack%s cut where the dump of %zu bytes ended; for the outer frames, %s", cut,
-		    cut == 1 ? " was" : "s were", dump_size, advice);
-}
-
 static bool read_list(struct session *session, const struct input_list *list, struct loaded_profile *loaded,
 		      struct error *err)
 {
@@ -310,7 +288,7 @@ static bool read_list(struct session *session, const struct input_list *list, st
 	struct input_reading reading = {session, loaded,
 					unwinder_create(session->binaries, unwinding, &session->warnings)};
 	bool ok = read_in_waves(&reading, list, err);
-	warn_of_cut_stacks(session, loaded, reading.unwinder->longest_cut_dump);
+	loaded->tally.stacks.longest_cut_dump = reading.unwinder->longest_cut_dump;
 	unwinder_destroy(reading.unwinder);
 	binaries_end_unwinding(session->binaries);
 	return ok;

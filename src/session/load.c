@@ -4,6 +4,7 @@
 
 #include "pgo/go.h"
 #include "profile/canonical.h"
+#include "session/advice.h"
 #include "session/inputs.h"
 #include "session/stage_check.h"
 #include "session/symbol_warnings.h"
@@ -157,6 +158,8 @@ bool session_load(struct session *session, const input_spec_vec *inputs, struct 
 	session->progress.start_stage(session->progress.context, "symbolizing");
 	if (!symbolize(session, loaded->profile, err))
 		return false;
+	if (!settings->listing)
+		advice_add(&session->warnings, settings, loaded, NULL);
 	bool ok = transform(session, loaded, err);
 	/* Also after a failure, whose cause is often a missing binary. */
 	statistics_compute(&loaded->statistics, loaded->profile, settings->for_go_pgo);

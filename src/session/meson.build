@@ -1,5 +1,6 @@
 sources += files(
   'accounts.c',
+  'advice.c',
   'gates.c',
   'input_list.c',
   'inputs.c',

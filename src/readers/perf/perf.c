@@ -238,6 +238,7 @@ static bool perf_read(struct source *input, const struct read_request *request, 
 	r->facts.end_wall_nanos = input->modified_nanos;
 	run.order.attrs = &r->attrs;
 	run.samples.recording = r;
+	run.samples.stacks = &result->tally.stacks;
 	collector_name_process(r->collector, 0, "swapper");
 	collector_name_thread(r->collector, 0, "swapper");
 

@@ -54,6 +54,7 @@ static void parse_dump(struct sample_reader *reader, const struct attr *attr, st
 	registers_parse(c, attr->user_registers, reader->recording->facts.machine, state);
 	state->stack = cursor_split(c, take_field(c, attr, SAMPLE_STACK_USER));
 	if (state->stack.size) {
+		reader->stacks->dump_size = MAX(reader->stacks->dump_size, state->stack.size);
 		uint64_t valid = cursor_u64(c);
 		state->stack.size = MIN(state->stack.size, valid);
 	}
@@ -208,6 +209,7 @@ void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index
 		return;
 	}
 	reader->recording->bad_records += parsed.has_excess;
+	reader->stacks->were_omitted |= !(attr->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER));
 	parsed.deferred = callchain_build(&parsed.stack, &reader->frames, &parsed.cookie);
 	parsed.event.frames = reader->frames.items;
 	parsed.event.depth = reader->frames.count;

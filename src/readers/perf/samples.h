@@ -13,6 +13,7 @@ typedef VEC(struct waiting_sample) waiting_list;
 /* Set `recording`, and zero the rest. */
 struct sample_reader {
 	struct perf_recording *recording;
+	struct stack_facts *stacks;
 	struct user_state user_state;
 	raw_frame_vec frames, joined_frames, branches;
 	struct pair_map counter_by_id;

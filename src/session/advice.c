@@ -1,0 +1,225 @@
+#include "session/advice.h"
+
+#include <inttypes.h>
+
+#include "collect/anonymous.h"
+#include "profile/labels.h"
+#include "profile/samples.h"
+
+enum symptom { UNNAMED, ANONYMOUS, UNMAPPED, NO_CALLER, NO_STACK, SYMPTOM_COUNT };
+
+static const char *const symptom_texts[] = {
+	[UNNAMED] = "have no function name", [ANONYMOUS] = "are in anonymous code, such as a JIT compiler's",
+	[UNMAPPED] = "lie in no mapping",    [NO_CALLER] = "lack their caller",
+	[NO_STACK] = "have no stack",
+};
+
+enum circumstance {
+	FROM_PERF = 1 << 0,
+	FROM_ETW = 1 << 1,
+	LOST_RECORDS = 1 << 2,
+	STACKS_NOT_ASKED_FOR = 1 << 3,
+	SOME_STACKS = 1 << 4,
+	STACK_DUMPS = 1 << 5,
+	SOME_JIT_NAMES = 1 << 6,
+	/* These are of the module with the most unnamed samples. */
+	MODULE_HAS_WARNING = 1 << 7,
+	MODULE_HAS_DEBUG_INFO = 1 << 8,
+	MODULE_IS_KERNEL = 1 << 9,
+};
+
+/* A symptom gets the first of its rows whose circumstances all hold. tests/e2e/test_advice.py has a case for each. */
+static const struct remedy {
+	enum symptom symptom;
+	unsigned circumstances;
+	const char *text;
+} remedies[] = {
+	{UNNAMED, MODULE_HAS_WARNING, "the warning about that module says what to do"},
+	{UNNAMED, MODULE_HAS_DEBUG_INFO,
+	 "even its debug information leaves that code out; in assembly, mark each function and its size"},
+	{UNNAMED, MODULE_IS_KERNEL, "its symbols do not cover that code, so name its debug file with --binary"},
+	{UNNAMED, 0, "its symbols do not cover that code, so name an unstripped copy or its debug file with --binary"},
+	{ANONYMOUS, SOME_JIT_NAMES,
+	 "the perf map or jitdump does not cover that code, so have the runtime write it until the recording ends"},
+	{ANONYMOUS, FROM_PERF,
+	 "they need the runtime's perf map: run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, node "
+	 "with --perf-basic-prof, or Python with -X perf"},
+	{ANONYMOUS, 0, "only the recording can name them, so convert it where the runtime's perf map is"},
+	{UNMAPPED, FROM_PERF | LOST_RECORDS,
+	 "the lost records probably described that code, so record with a larger -m"},
+	{UNMAPPED, FROM_ETW | LOST_RECORDS,
+	 "the lost events probably described that code, so record with more buffers"},
+	{UNMAPPED, FROM_PERF,
+	 "perf was not told what code lay there; it needs the right to read /proc/PID/maps of running processes, and "
+	 "the addresses in /proc/kallsyms"},
+	{UNMAPPED, FROM_ETW,
+	 "the trace names no image or method there; JIT code needs its runtime's events, as from `wpr -start DotNET`"},
+	{UNMAPPED, 0, "the input does not say what code lay there, so make it again with its list of mappings"},
+	{NO_CALLER, 0, "the recorded call chain skips it, so record with `--call-graph dwarf`"},
+	{NO_STACK, STACKS_NOT_ASKED_FOR, "record with `perf record -g`"},
+	{NO_STACK, STACK_DUMPS,
+	 "their dumps could not be unwound, which takes the recorded binaries and their call-frame information"},
+	{NO_STACK, FROM_PERF, "their code has no frame pointers, so record with `--call-graph dwarf`"},
+	{NO_STACK, FROM_ETW | SOME_STACKS,
+	 "Windows could not walk them, or the trace was cut or filtered; keep the whole trace, with enough buffers"},
+	{NO_STACK, FROM_ETW, "record with `wpr -start CPU`, or give xperf `-stackwalk Profile`"},
+	{NO_STACK, 0, "the input holds none for them, so record again with call stacks"},
+};
+
+struct diagnosis {
+	uint64_t samples;
+	uint64_t with_symptom[SYMPTOM_COUNT];
+	uint64_t *unnamed; /* for each module */
+	unsigned circumstances;
+};
+
+static bool passes_through(const struct profile *profile, const struct sample *sample, const bool *is_program)
+{
+	for (uint32_t i = 0; i < sample->depth; i++) {
+		uint32_t module = profile->locations.items[sample->frames[i]].module;
+		if (module != NO_ID && is_program[module])
+			return true;
+	}
+	return false;
+}
+
+static bool is_named(const struct profile *profile, const struct location *location)
+{
+	size_t count;
+	const struct line *line = profile_lines(profile, location, &count);
+	return count && profile->functions.items[line->function].name;
+}
+
+static enum symptom symptom_of_unnamed(const struct profile *profile, const struct module *module)
+{
+	if (!module || text_equal(profile_text(profile, module->path), UNKNOWN_MODULE_NAME))
+		return UNMAPPED;
+	bool is_anonymous = is_anonymous_memory(module->kind, profile_text(profile, module->path));
+	return is_anonymous && !module->in_kernel ? ANONYMOUS : UNNAMED;
+}
+
+static void examine_sample(struct diagnosis *d, const struct profile *profile, const struct sample *sample)
+{
+	d->samples += sample->count;
+	if (!sample->depth) {
+		d->with_symptom[NO_STACK] += sample->count;
+		return;
+	}
+	const struct location *leaf = &profile->locations.items[sample->frames[0]];
+	const struct module *module = profile_module_of(profile, sample->frames[0]);
+	if (!is_named(profile, leaf)) {
+		enum symptom symptom = symptom_of_unnamed(profile, module);
+		d->with_symptom[symptom] += sample->count;
+		if (symptom == UNNAMED)
+			d->unnamed[leaf->module] += sample->count;
+	} else if (module && module->kind == MODULE_MEMORY && !module->in_kernel) {
+		d->circumstances |= SOME_JIT_NAMES;
+	}
+	/* A frame that we made up, such as [kernel], stands for a whole stack. */
+	bool is_made_up = !module && is_named(profile, leaf);
+	if (sample->depth == 1 && !is_made_up)
+		d->with_symptom[NO_STACK] += sample->count;
+	else if (sample->labels && labels_say_caller_is_skipped(profile, sample->labels))
+		d->with_symptom[NO_CALLER] += sample->count;
+	d->circumstances |= sample->depth > 1 ? SOME_STACKS : 0;
+}
+
+static unsigned circumstances_of_recording(const struct loaded_profile *loaded)
+{
+	const struct tally *tally = &loaded->tally;
+	unsigned found = tally->lost ? LOST_RECORDS : 0;
+	found |= tally->stacks.were_omitted ? STACKS_NOT_ASKED_FOR : 0;
+	found |= tally->stacks.dump_size ? STACK_DUMPS : 0;
+	vec_each (input, &loaded->inputs) {
+		found |= input->format && text_equal(input->format, "perf") ? FROM_PERF : 0;
+		found |= input->format && text_equal(input->format, "etl") ? FROM_ETW : 0;
+	}
+	return found;
+}
+
+/* Or NULL. */
+static const struct module *most_unnamed(const struct diagnosis *d, const struct profile *profile)
+{
+	const struct module *worst = NULL;
+	uint64_t most = 0;
+	for (size_t i = 0; i < profile->modules.count; i++) {
+		if (d->unnamed[i] > most) {
+			most = d->unnamed[i];
+			worst = &profile->modules.items[i];
+		}
+	}
+	return worst;
+}
+
+static unsigned circumstances_of_module(const struct module *module)
+{
+	const char *symbols = module->outcome.symbols ? module->outcome.symbols : "";
+	bool has_debug_info = text_equal(symbols, "dwarf") || text_equal(symbols, "pdb");
+	return (module->outcome.problem ? MODULE_HAS_WARNING : 0U) | (has_debug_info ? MODULE_HAS_DEBUG_INFO : 0U) |
+	       (module->in_kernel ? MODULE_IS_KERNEL : 0U);
+}
+
+static void warn(struct warnings *warnings, const struct diagnosis *d, enum symptom symptom, const char *place)
+{
+	uint64_t count = d->with_symptom[symptom];
+	double share = count ? (double)count / (double)d->samples : 0;
+	for (size_t i = 0; share >= 0.1 && i < ARRAY_SIZE(remedies); i++) {
+		const struct remedy *row = &remedies[i];
+		if (row->symptom == symptom && !(row->circumstances & ~d->circumstances)) {
+			warning_add(warnings, "%u%% of the samples %s%s%s; %s", (unsigned)(100 * share),
+				    symptom_texts[symptom], place ? ", most in " : "", place ? place : "", row->text);
+			return;
+		}
+	}
+}
+
+/* Even a few are worth a word, since they are the deep ones. */
+static void warn_of_cut_stacks(struct warnings *warnings, const struct tally *tally)
+{
+	enum { LARGEST_DUMP = 65528, NEARLY_LARGEST = 60000, USUAL_DUMP = 8192, GROWTH = 4 };
+	uint64_t cut = tally->unwound[UNWIND_DUMP_ENDED];
+	size_t size = tally->stacks.longest_cut_dump;
+	if (!cut)
+		return;
+	AUTO_FREE char *stacks = text_format("%" PRIu64 " stack%s cut", cut, cut == 1 ? " was" : "s were");
+	if (!size || size < tally->stacks.dump_size)
+		warning_add(warnings, "%s short, as the kernel could copy %s of the stack at that moment", stacks,
+			    size ? "only part" : "none");
+	else if (size >= NEARLY_LARGEST)
+		warning_add(
+			warnings,
+			"%s where the dump of %zu bytes ended; for the outer frames, dumps cannot be larger, so build "
+			"with frame pointers and record with -g",
+			stacks, size);
+	else
+		warning_add(warnings,
+			    "%s where the dump of %zu bytes ended; for the outer frames, record with `--call-graph "
+			    "dwarf,%zu`",
+			    stacks, size, MIN(MAX(size * GROWTH, USUAL_DUMP), LARGEST_DUMP));
+}
+
+void advice_add(struct warnings *warnings, const struct settings *settings, const struct loaded_profile *loaded,
+		const bool *is_program)
+{
+	const struct profile *profile = loaded->profile;
+	AUTO_FREE uint64_t *unnamed = xcalloc(profile->modules.count, sizeof *unnamed);
+	struct diagnosis d = {.unnamed = unnamed, .circumstances = circumstances_of_recording(loaded)};
+	vec_each (sample, &profile->samples) {
+		profile_prefetch_frames(profile, sample);
+		if (!is_program || passes_through(profile, sample, is_program))
+			examine_sample(&d, profile, sample);
+	}
+	const struct module *worst = most_unnamed(&d, profile);
+	if (worst && !settings->symbolize.host_names_only) {
+		d.circumstances |= circumstances_of_module(worst);
+		warn(warnings, &d, UNNAMED, profile_text(profile, worst->path));
+	}
+	warn(warnings, &d, ANONYMOUS, NULL);
+	warn(warnings, &d, UNMAPPED, NULL);
+	/* Branch records give a compiler the calls. */
+	if (!profile->branch_counts.list.count) {
+		warn(warnings, &d, NO_CALLER, NULL);
+		warn(warnings, &d, NO_STACK, NULL);
+	}
+	warn_of_cut_stacks(warnings, &loaded->tally);
+}
