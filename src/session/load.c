@@ -124,6 +124,24 @@ static bool symbolize(struct session *session, struct profile *profile, struct e
 	return after_stage("symbolizing", profile, err);
 }
 
+/* A compiler's user is told only of its program. If that cannot be found, anything may be the cause. */
+static void advise(struct session *session, const struct loaded_profile *loaded)
+{
+	const struct settings *settings = session->settings;
+	const struct profile *profile = loaded->profile;
+	AUTO_FREE bool *is_program = xcalloc(profile->modules.count, sizeof *is_program);
+	for (size_t i = 0; i < profile->modules.count; i++) {
+		const struct module *module = &profile->modules.items[i];
+		is_program[i] = settings->for_go_pgo ? module->go_main_package != 0 : module_is_file(module);
+	}
+	uint32_t busiest = NO_ID;
+	if (settings->for_go_pgo)
+		busiest = pgo_choose_go_program(profile, binaries_named(session->binaries), is_program);
+	else if (settings->writer->describes_one_program)
+		busiest = pgo_choose_binaries(profile, binaries_named(session->binaries), is_program);
+	advice_add(&session->warnings, settings, loaded, busiest == NO_ID ? NULL : is_program);
+}
+
 static bool check_content(const struct session *session, const struct loaded_profile *loaded, struct error *err)
 {
 	const struct tally *tally = &loaded->tally;
@@ -159,7 +177,7 @@ bool session_load(struct session *session, const input_spec_vec *inputs, struct 
 	if (!symbolize(session, loaded->profile, err))
 		return false;
 	if (!settings->listing)
-		advice_add(&session->warnings, settings, loaded, NULL);
+		advise(session, loaded);
 	bool ok = transform(session, loaded, err);
 	/* Also after a failure, whose cause is often a missing binary. */
 	statistics_compute(&loaded->statistics, loaded->profile, settings->for_go_pgo);

@@ -1,19 +1,12 @@
 #include "session/unused_options.h"
 
 #include "base/os/file.h"
-
-/* Whether the first `length` bytes of `prefix` are whole leading components of the path. */
-static bool has_prefix(const char *path, const char *prefix, size_t length)
-{
-	if (!*path || strncmp(path, prefix, length) != 0)
-		return false;
-	return !length || !path[length] || strchr("/\\", path[length]) || strchr("/\\", prefix[length - 1]);
-}
+#include "transform/source_paths.h"
 
 static size_t first_rule_for(const text_vec *rules, const char *path)
 {
 	size_t i = 0;
-	while (i < rules->count && !has_prefix(path, rules->items[i], strcspn(rules->items[i], "=")))
+	while (i < rules->count && !path_has_prefix(path, rules->items[i], strcspn(rules->items[i], "=")))
 		i++;
 	return i;
 }
@@ -63,8 +56,8 @@ static bool gave_symbols(const struct profile *profile, const char *folder)
 	vec_each (module, &profile->modules) {
 		const char *file = profile_text(profile, module->outcome.symbol_file);
 		AUTO_FREE char *real_file = path_resolve(file);
-		if (has_prefix(file, folder, strlen(folder)) ||
-		    (real_file && real_folder && has_prefix(real_file, real_folder, strlen(real_folder))))
+		if (path_has_prefix(file, folder, strlen(folder)) ||
+		    (real_file && real_folder && path_has_prefix(real_file, real_folder, strlen(real_folder))))
 			return true;
 	}
 	return false;

@@ -154,3 +154,10 @@ def test_no_stack_on_windows():
     trace.sample(APP + 1, [APP + 0x20])
     text = advice(etl2pprof(trace), "have no stack")
     assert "could not walk" in text and "-stackwalk" not in text
+
+
+def test_a_compilers_user_hears_only_of_the_program():
+    app, other = compile_c("app", PROGRAM, "-O0"), compile_c("other", JIT, "-O0")
+    data = perf_record("perf.data", ["sh", "-c", f"{app}; {other}; {other}; {other}"], "-g", "--buildid-mmap")
+    assert advice(convert(data), "are in anonymous")
+    assert not advice(convert(data, "--format", "llvm", "--binary", app), "are in anonymous")
