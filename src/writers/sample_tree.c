@@ -23,9 +23,10 @@ struct sample_tree_builder {
 	enum tree_dialect dialect;
 	struct count_destination *placements;
 	struct pair_map linker_name_by_name;
-	struct intern_table instance_keys, line_keys, target_keys;
+	struct intern_table instance_keys, line_keys, target_keys, build_line_keys;
 	VEC(struct instance *) instances;
 	u32_vec line_indexes, target_indexes;
+	u64_vec build_line_counts; /* what each module has added to each line */
 };
 
 /* LLVM packs several numbers into a DWARF discriminator, each in 1, 7 or 14 bits. */
@@ -212,7 +213,15 @@ static void count_instruction(struct sample_tree_builder *b, uint32_t location, 
 	struct line_count *line = &placement->innermost->lines.items[placement->line];
 	if (__builtin_mul_overflow(count, MAX(placement->factor, 1), &count))
 		count = UINT64_MAX;
-	line->count = MAX(line->count, count);
+	/* Each release ran the line on its own, so theirs add up. */
+	const uint64_t key[] = {(uintptr_t)placement->innermost, placement->line,
+				b->profile->locations.items[location].module};
+	uint32_t index = intern(&b->build_line_keys, key, sizeof key);
+	if (index >= b->build_line_counts.count)
+		vec_push(&b->build_line_counts, 0);
+	uint64_t *busiest = &b->build_line_counts.items[index];
+	line->count = add_saturating(line->count, MAX(*busiest, count) - *busiest);
+	*busiest = MAX(*busiest, count);
 }
 
 static struct call_target *target_of(struct sample_tree_builder *b, const struct count_destination *site,
@@ -435,6 +444,8 @@ static void builder_deinit(struct sample_tree_builder *b)
 	intern_table_deinit(&b->instance_keys);
 	intern_table_deinit(&b->line_keys);
 	intern_table_deinit(&b->target_keys);
+	intern_table_deinit(&b->build_line_keys);
+	vec_free(&b->build_line_counts);
 	vec_free(&b->instances);
 	vec_free(&b->line_indexes);
 	vec_free(&b->target_indexes);

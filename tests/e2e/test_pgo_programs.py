@@ -132,6 +132,13 @@ def test_a_c_program_is_its_build_or_what_is_named(tmp_path):
     assert set(totals(convert("--format", "llvm", "-b", app, "-b", other, first))) == {"hot_app", "hot_other"}
 
 
+def test_the_counts_of_named_releases_add_up():
+    releases = c_program("app", "hot_app"), c_program("app-v3", "hot_app", rounds=40000000)
+    data = record("perf.data", *releases)
+    alone = [totals(convert("--format", "llvm", "-b", release, data))["hot_app"] for release in releases]
+    assert totals(convert("--format", "llvm", "-b", releases[0], "-b", releases[1], data))["hot_app"] == sum(alone)
+
+
 def test_one_profile_covers_a_program_and_its_named_library():
     library = compile_c("libh.so", c_work("hot_library"), "-shared", "-fPIC")
     app = compile_c("app", c_work("hot_app") + "void hot_library(void);\nint main(void) { hot_app(); hot_library(); }",
