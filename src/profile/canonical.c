@@ -42,6 +42,8 @@ static int compare_modules(const void *a, const void *b, void *context)
 	RETURN_IF_DIFFERENT(COMPARE(left->pe.image_size, right->pe.image_size));
 	RETURN_IF_DIFFERENT(COMPARE(left->memory_start, right->memory_start));
 	RETURN_IF_DIFFERENT(COMPARE(left->host.inode, right->host.inode));
+	RETURN_IF_DIFFERENT(COMPARE(left->host.generation, right->host.generation));
+	RETURN_IF_DIFFERENT(COMPARE(left->host.checksum, right->host.checksum));
 	return COMPARE(left->range.bias, right->range.bias);
 }
 

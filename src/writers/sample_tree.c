@@ -465,6 +465,22 @@ void sample_tree_judge_leaves(const struct profile *profile, const bool *is_prog
 	sample_tree_deinit(&tree);
 }
 
+static const char *remedy_for_no_lines(const struct profile *profile, const bool *is_program)
+{
+	for (size_t i = 0; i < profile->modules.count; i++) {
+		const struct symbol_outcome *outcome = &profile->modules.items[i].outcome;
+		if (!is_program[i])
+			continue;
+		if (outcome->has_line_numbers)
+			return "its debug information lacks start lines; with Clang, add -fdebug-info-for-profiling";
+		if (outcome->match == MATCH_MISMATCHED)
+			return "the file found is of another build; name the recorded one with --binary";
+		if (outcome->symbols && text_equal(outcome->symbols, "dwarf"))
+			return "its debug information does not cover the code that ran";
+	}
+	return "name it or its debug file with --binary; if it has no debug information, build it with -g";
+}
+
 bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, const bool *is_program,
 		       enum tree_dialect dialect, struct error *err)
 {
@@ -476,10 +492,9 @@ bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, 
 		count_stacks(&b);
 	finish(&tree->root);
 	builder_deinit(&b);
-	return tree->root.total || error_set(err, ERR_NOT_FOUND,
-					     "no sample in %s has a source line and a start line; build it with -g, "
-					     "and name it or its debug file with --binary",
-					     program_path(profile, is_program));
+	return tree->root.total ||
+	       error_set(err, ERR_NOT_FOUND, "no sample in %s has a source line and a start line; %s",
+			 program_path(profile, is_program), remedy_for_no_lines(profile, is_program));
 }
 
 void sample_tree_deinit(struct sample_tree *tree)

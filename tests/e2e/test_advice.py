@@ -161,3 +161,11 @@ def test_a_compilers_user_hears_only_of_the_program():
     data = perf_record("perf.data", ["sh", "-c", f"{app}; {other}; {other}; {other}"], "-g", "--buildid-mmap")
     assert advice(convert(data), "are in anonymous")
     assert not advice(convert(data, "--format", "llvm", "--binary", app), "are in anonymous")
+
+
+@pytest.mark.parametrize("flag, remedy", [("-g0", "build it with -g"),
+                                          ("-gline-tables-only", "add -fdebug-info-for-profiling")])
+def test_debug_information_is_advised_only_where_there_is_none(flag, remedy):
+    app = compile_c("app", PROGRAM, "-O0", flag, "-w", compiler="clang")
+    error = convert(perf_record("perf.data", app, "-g"), "--format", "llvm", status=1).report["error"]
+    assert error.endswith(remedy)
