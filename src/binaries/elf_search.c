@@ -134,6 +134,14 @@ static bool judge(struct elf_attempt *a, const char *path, bool is_named)
 	return false;
 }
 
+static void judge_named(struct elf_attempt *a, struct named_file *named)
+{
+	if (judge(a, named->path, true))
+		named->was_used = true;
+	else
+		named->was_refused = true;
+}
+
 static bool accept_or_explain(void *context, const char *path)
 {
 	return judge(context, path, false);
@@ -181,8 +189,8 @@ static void try_named_files(struct elf_attempt *a)
 		bool may_be_it =
 			named->kind == NAMED_ELF && (build_id_matches(BUILD_ID_ELF, wanted_id(a), named->build_id) ||
 						     has_recorded_name(a, named->path));
-		if (may_be_it && search_is_first_try(&search, named->path) && judge(a, named->path, true))
-			named->was_used = true;
+		if (may_be_it && search_is_first_try(&search, named->path))
+			judge_named(a, named);
 	}
 }
 
@@ -208,8 +216,8 @@ static void try_closest_named_file(struct elf_attempt *a)
 		longest = MAX(longest, length);
 	}
 	struct search search = search_with(a, NULL, NULL);
-	if (closest && search_is_first_try(&search, closest->path) && judge(a, closest->path, true))
-		closest->was_used = true;
+	if (closest && search_is_first_try(&search, closest->path))
+		judge_named(a, closest);
 }
 
 /* The pid may now be another process's, so its file must be the very one that was recorded. */

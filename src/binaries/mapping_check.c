@@ -35,6 +35,9 @@ static bool fits_pages(const struct elf_file *file, uint64_t end, uint64_t page)
 		/* Not only code: under READ_IMPLIES_EXEC every segment is executable. */
 		if (end == page_end(segment->offset + segment->file_size, page))
 			return true;
+		/* A program may make part of its data executable. */
+		if (segment->flags & PF_W && end > segment->offset && end - segment->offset < segment->file_size)
+			return true;
 		first = first ? first : segment;
 		image_end = segment->address + segment->memory_size - first->address + first->offset;
 	}

@@ -12,6 +12,7 @@ struct named_file {
 	enum named_kind kind;
 	char *build_id; /* "" if it has none that can be read */
 	atomic_bool was_used;
+	atomic_bool was_refused; /* for a module of its name */
 };
 
 typedef VEC(struct named_file) named_file_vec;

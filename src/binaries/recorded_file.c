@@ -72,21 +72,36 @@ bool elf_files_have_same_code(const struct elf_file *a, const struct elf_file *b
 	return !ours || !theirs || same_bytes(ours->data, theirs->data);
 }
 
-/* The same code may have other names, so it is enough only where the original has no lines of its own. */
+static bool have_same_section(const struct elf_file *a, const struct elf_file *b, const char *name)
+{
+	const struct elf_section *ours = elf_file_section(a, name);
+	const struct elf_section *theirs = elf_file_section(b, name);
+	return ours && theirs && same_bytes(ours->data, theirs->data);
+}
+
+/* The same code may have other names. So the names must agree too, unless the original has no lines of its own. */
 static bool can_stand_for(const struct elf_file *named, const struct elf_file *original)
 {
 	if ((*named->build_id && text_equal(named->build_id, original->build_id)) ||
 	    same_bytes(named->bytes, original->bytes))
 		return true;
-	return !elf_file_has_dwarf(original) && !elf_file_section(original, ".go.buildinfo") &&
-	       elf_files_have_same_code(named, original);
+	if (!elf_files_have_same_code(named, original))
+		return false;
+	if (elf_file_section(original, ".go.buildinfo"))
+		return have_same_section(named, original, ".gopclntab");
+	return !elf_file_has_dwarf(original) || have_same_section(named, original, ".strtab");
+}
+
+static bool is_recorded_inode_unchanged(const struct host_hints *host, const char *path)
+{
+	return recorded_file_has_inode(host, path) && file_status_of(path).modified_nanos <= host->recorded_nanos;
 }
 
 bool recorded_file_outranks(const struct recorded_file *recorded, const struct elf_file *named)
 {
 	const char *path = recorded->paths.count ? recorded->paths.items[0] : "";
-	if (elf_file_is_debug_only(named) || !recorded_file_has_inode(&recorded->host, path) ||
-	    file_status_of(path).modified_nanos > recorded->host.recorded_nanos || files_are_same(path, named->path))
+	if (elf_file_is_debug_only(named) || !is_recorded_inode_unchanged(&recorded->host, path) ||
+	    files_are_same(path, named->path))
 		return false;
 	struct error ignored;
 	struct elf_file *original = elf_file_open(path, &ignored);
@@ -119,7 +134,7 @@ char *recorded_file_mismatch(const struct recorded_file *recorded, const char *b
 		return text_format("%s is for another architecture than was recorded", file->path);
 	if (!is_named && recorded_file_is_at_its_path(&recorded->paths, file) && has_taken_its_place(recorded, file))
 		return text_format("%s was replaced after the recording", file->path);
-	if (!mapping_end_fits(file, recorded->mapping_end))
+	if (!is_recorded_inode_unchanged(&recorded->host, file->path) && !mapping_end_fits(file, recorded->mapping_end))
 		return text_format("%s is not the file that ran: its code has another size than was mapped",
 				   file->path);
 	return NULL;

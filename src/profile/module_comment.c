@@ -180,21 +180,36 @@ bool module_comments_find(struct module_comments *comments, string_id path, stri
 	return true;
 }
 
+static bool are_other_files(const struct host_hints *ours, const struct host_hints *theirs)
+{
+	if (ours->checksum && theirs->checksum)
+		return ours->checksum != theirs->checksum;
+	return theirs->inode && (theirs->inode != ours->inode || theirs->generation != ours->generation);
+}
+
+/* Whether a comment that no mapping took describes another file at the module's path. */
+static bool has_rival(const struct module_comments *comments, const struct module *module)
+{
+	enum { MAX_COMPARED = 4096 };
+	uint32_t taken = module->build_id ? 0 : count_of(&comments->by_turn, TAKEN, module->path);
+	for (uint64_t turn = taken; taken && turn - taken < MAX_COMPARED; turn++) {
+		uint32_t left = pair_map_get(&comments->by_turn, module->path, FIRST_TURN + turn);
+		if (left == NO_ID)
+			break;
+		if (are_other_files(&module->host, &comments->modules.items[left].host))
+			return true;
+	}
+	return false;
+}
+
 void module_comments_finish(const struct module_comments *comments, struct profile *profile)
 {
 	vec_each (module, &profile->modules) {
-		uint32_t taken = module->build_id ? 0 : count_of(&comments->by_turn, TAKEN, module->path);
-		uint32_t left =
-			taken ? pair_map_get(&comments->by_turn, module->path, FIRST_TURN + (uint64_t)taken) : NO_ID;
-		if (left == NO_ID)
+		if (!has_rival(comments, module))
 			continue;
-		const struct host_hints *other = &comments->modules.items[left].host;
-		if (other->inode &&
-		    (other->inode != module->host.inode || other->generation != module->host.generation)) {
-			AUTO_FREE char *refusal = text_format("%s stands for several files that another tool merged",
-							      profile_text(profile, module->path));
-			module->host = (struct host_hints){.refusal = profile_intern(profile, refusal)};
-		}
+		AUTO_FREE char *refusal = text_format("%s stands for several files that another tool merged",
+						      profile_text(profile, module->path));
+		module->host = (struct host_hints){.refusal = profile_intern(profile, refusal)};
 	}
 }
 

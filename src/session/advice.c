@@ -63,6 +63,8 @@ static const struct remedy {
 	{NO_STACK, FROM_ETW | SOME_STACKS,
 	 "Windows could not walk them, or the trace was cut or filtered; keep the whole trace, with enough buffers"},
 	{NO_STACK, FROM_ETW, "record with `wpr -start CPU`, or give xperf `-stackwalk Profile`"},
+	{NO_STACK, SOME_STACKS,
+	 "the recorder could not walk theirs; perf needs frame pointers, or `--call-graph dwarf`"},
 	{NO_STACK, 0, "the input holds none for them, so record again with call stacks"},
 };
 

@@ -130,7 +130,14 @@ static bool belongs_to_profile(const struct profile *profile, const struct named
 static void warn_of_unused_files(const struct symbolizer *s, struct warnings *warnings)
 {
 	vec_each (file, binaries_named(s->binaries)) {
-		if (!file->was_used && !belongs_to_profile(s->profile, file))
+		if (file->was_used || (!file->was_refused && belongs_to_profile(s->profile, file)))
+			continue;
+		if (file->was_refused)
+			warning_add(warnings,
+				    "--binary %s (%s%s) matches no sampled module and was not used; it has a recorded "
+				    "name, but is not the file that ran",
+				    file->path, *file->build_id ? "build id " : "no build id", file->build_id);
+		else
 			warning_add(warnings,
 				    "--binary %s (%s%s) matches no sampled module and was not used; where no build id "
 				    "was recorded, it needs the recorded file name",

@@ -137,6 +137,9 @@ def test_no_stack_was_asked_for():
 def test_no_stack_despite_call_chains():
     text = advice(convert(one_sample("/missing/app")), "have no stack")
     assert "--call-graph dwarf" in text and "record -g" not in text
+    recording = one_sample("/missing/app")
+    recording.sample(CODE + 1, [CODE + 9])
+    assert "could not walk" in advice(stored(convert(recording)), "have no stack")
 
 
 def test_no_stack_despite_dumps():

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import compile_c, convert, fixup, tool
-from support.tools import compile_go, perf_record
+from support.tools import compile_go, go, perf_record
 
 C_SOURCE = """volatile long sum;
 __attribute__((noinline)) void HOT(void) { for (long i = 0; i < 60000000; i++) sum += i; }
@@ -142,3 +142,33 @@ def test_a_stale_debug_link_is_called_so(flags):
     tool("objcopy", "--only-keep-debug", build("other", "never_ran", *flags), "app.debug")
     said = convert(record(app)).stderr
     assert "app.debug is of another build" in said and "app (" in said
+
+
+def test_executable_data_does_not_refuse_the_right_file():
+    source = C_SOURCE.replace("int main(void) {", """#include <sys/mman.h>
+        __attribute__((aligned(4096))) char data[5 * 4096] = {1};
+        int main(void) { mprotect(data, 4096, PROT_READ | PROT_WRITE | PROT_EXEC);""")
+    recording = record(compile_c("app", source, "-DHOT=really_ran", "-Wl,--build-id=none"))
+    assert "really_ran" in folded(convert, recording)
+    os.mkdir("copy")
+    shutil.copy("app", "copy")
+    os.remove("app")
+    assert "really_ran" in folded(convert, recording, "--binary", "copy/app")
+
+
+def test_the_same_code_with_more_debug_information_is_taken():
+    recording = record(compile_c("app", C_SOURCE, "-DHOT=hot", "-Wl,--build-id=none", "-g1"))
+    build("full/app", "hot")
+    assert convert(recording, "--binary", "full/app").module("app")["symbol_file"].endswith("full/app")
+    assert "is not the file that ran" in convert(recording, "--binary", build("other/app", "cold")).stderr
+
+
+def test_copies_of_one_file_keep_their_names_when_pprof_merges_them():
+    build("original", "really_ran")
+    for name in ("first", "second"):
+        shutil.copy("original", name)
+        os.link(name, "new")
+        os.rename("new", "app")
+        Path(f"{name}.pprof").write_bytes(convert(record(Path("app").absolute()), "--no-symbolize").output)
+    go("tool", "pprof", "-proto", "-symbolize=none", "-output=merged.pprof", "first.pprof", "second.pprof")
+    assert "really_ran" in folded(fixup, "merged.pprof")
