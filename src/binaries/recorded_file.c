@@ -85,10 +85,11 @@ static bool can_stand_for(const struct elf_file *named, const struct elf_file *o
 	if ((*named->build_id && text_equal(named->build_id, original->build_id)) ||
 	    same_bytes(named->bytes, original->bytes))
 		return true;
-	if (!elf_files_have_same_code(named, original))
-		return false;
+	/* Stripping a Go program moves its data, and so changes its code, but not its table of functions and lines. */
 	if (elf_file_section(original, ".go.buildinfo"))
 		return have_same_section(named, original, ".gopclntab");
+	if (!elf_files_have_same_code(named, original))
+		return false;
 	return !elf_file_has_dwarf(original) || have_same_section(named, original, ".strtab");
 }
 

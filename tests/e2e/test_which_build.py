@@ -172,3 +172,11 @@ def test_copies_of_one_file_keep_their_names_when_pprof_merges_them():
         Path(f"{name}.pprof").write_bytes(convert(record(Path("app").absolute()), "--no-symbolize").output)
     go("tool", "pprof", "-proto", "-symbolize=none", "-output=merged.pprof", "first.pprof", "second.pprof")
     assert "really_ran" in folded(fixup, "merged.pprof")
+
+
+def test_a_stripped_go_program_may_be_named_by_its_unstripped_build():
+    source = GO_SOURCE.replace("NAME", "hot").replace("EXTRA", "")
+    os.mkdir("full")
+    os.rename(compile_go("app", source), "full/app")
+    recording = record(compile_go("app", source, "-ldflags=-s -w"), "--buildid-mmap")
+    assert "main.hot" in convert(recording, "--pgo", "go", "--binary", "full/app").profile.strings
