@@ -17,6 +17,7 @@ struct process_tally {
 /* How stacks were recorded, so that advice can be new. */
 struct stack_facts {
 	bool were_omitted;       /* the recorder was not asked for those of some samples */
+	bool has_explained_loss; /* a warning has said why callers are missing */
 	size_t dump_size;        /* the largest that it was asked for, or 0 */
 	size_t longest_cut_dump; /* of those that ended early */
 };

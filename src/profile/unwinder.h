@@ -72,4 +72,5 @@ struct unwinder {
 			       const struct branch_counts *ranges);
 	unsigned jobs;
 	atomic_size_t longest_cut_dump; /* of those that ended early, in bytes */
+	bool has_blamed_frame_pointers; /* in a warning */
 };

@@ -219,7 +219,7 @@ void advice_add(struct warnings *warnings, const struct settings *settings, cons
 	warn(warnings, &d, ANONYMOUS, NULL);
 	warn(warnings, &d, UNMAPPED, NULL);
 	/* Branch records give a compiler the calls. */
-	if (!profile->branch_counts.list.count) {
+	if (!profile->branch_counts.list.count && !loaded->tally.stacks.has_explained_loss) {
 		warn(warnings, &d, NO_CALLER, NULL);
 		warn(warnings, &d, NO_STACK, NULL);
 	}

@@ -289,6 +289,7 @@ static bool read_list(struct session *session, const struct input_list *list, st
 					unwinder_create(session->binaries, unwinding, &session->warnings)};
 	bool ok = read_in_waves(&reading, list, err);
 	loaded->tally.stacks.longest_cut_dump = reading.unwinder->longest_cut_dump;
+	loaded->tally.stacks.has_explained_loss = reading.unwinder->has_blamed_frame_pointers;
 	unwinder_destroy(reading.unwinder);
 	binaries_end_unwinding(session->binaries);
 	return ok;

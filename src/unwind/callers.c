@@ -84,35 +84,40 @@ static bool lacks_frame_pointers(struct calls *calls)
 	return without > with || !entries->count;
 }
 
-static void warn_of_missing_frame_pointers(struct caller_recovery *r, struct warnings *warnings)
+static bool warn_of_missing_frame_pointers(struct caller_recovery *r, struct warnings *warnings)
 {
 	enum { ENOUGH_TO_JUDGE = 10 };
+	bool has_warned = false;
 	for (size_t i = 0; i < r->evidence.module_count; i++) {
 		const leaf_totals *leaves = &r->evidence.leaves[i];
 		struct calls *calls = &r->evidence.calls[i];
 		const struct module *module = &r->profile->modules.items[i];
 		if (module->is_program && r->lost_callers[i] >= ENOUGH_TO_JUDGE &&
 		    r->lost_callers[i] * 2 > vec_last(leaves)->samples && !calls->functions.file->has_go_code &&
-		    lacks_frame_pointers(calls))
+		    lacks_frame_pointers(calls)) {
+			has_warned = true;
 			warning_add(
 				warnings,
 				"%s was evidently built without frame pointers, so its callers are missing or wrong; "
 				"build with -fno-omit-frame-pointer, or record with `--call-graph dwarf`",
 				profile_text(r->profile, module->path));
+		}
 	}
+	return has_warned;
 }
 
-void callers_recover(struct profile *profile, struct binaries *binaries, const struct unwinder_settings *settings,
+bool callers_recover(struct profile *profile, struct binaries *binaries, const struct unwinder_settings *settings,
 		     struct caller_counts *counts, struct warnings *warnings)
 {
 	struct caller_recovery r = {.profile = profile, .counts = counts};
 	if (!evidence_gather(&r.evidence, profile, binaries, settings->jobs))
-		return;
+		return false;
 	r.search = (struct caller_search){.profile = profile, .evidence = &r.evidence, .demangle = settings->demangle};
 	r.lost_callers = xcalloc(profile->modules.count, sizeof *r.lost_callers);
 	repair_stacks(&r, settings->jobs);
-	warn_of_missing_frame_pointers(&r, warnings);
+	bool has_warned = warn_of_missing_frame_pointers(&r, warnings);
 	free(r.lost_callers);
 	evidence_deinit(&r.evidence);
 	caller_search_deinit(&r.search);
+	return has_warned;
 }

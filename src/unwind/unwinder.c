@@ -144,7 +144,7 @@ static void recover_callers(struct unwinder *unwinder, struct profile *profile, 
 	struct binary_unwinder *u = (struct binary_unwinder *)unwinder;
 	if (u->has_cgo_stacks)
 		cgo_stacks_extend(profile, u->binaries, u->settings.jobs);
-	callers_recover(profile, u->binaries, &u->settings, counts, u->warnings);
+	unwinder->has_blamed_frame_pointers |= callers_recover(profile, u->binaries, &u->settings, counts, u->warnings);
 }
 
 static void trace_branches(struct unwinder *unwinder, struct profile *profile, const struct branch_counts *branches,
@@ -157,8 +157,8 @@ struct unwinder *unwinder_create(struct binaries *binaries, struct unwinder_sett
 				 struct warnings *warnings)
 {
 	struct binary_unwinder *u = xcalloc(1, sizeof *u);
-	u->unwinder = (struct unwinder){unwind, settings.recovers_callers ? recover_callers : NULL, trace_branches,
-					settings.jobs, 0};
+	u->unwinder = (struct unwinder){
+		unwind, settings.recovers_callers ? recover_callers : NULL, trace_branches, settings.jobs, 0, false};
 	u->settings = settings;
 	u->warnings = warnings;
 	u->caches = xcalloc(settings.jobs, sizeof *u->caches);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/os/library.h"
+#include "base/os/pool.h"
 #include "base/os/process.h"
 #include "base/text.h"
 
@@ -54,6 +55,8 @@ static const struct library_function functions[] = {CURL_FUNCTIONS(AS_ENTRY)};
 static void start_curl(void)
 {
 	curl.global_init(CURL_GLOBAL_DEFAULT);
+	/* OpenSSL frees a thread's state when that ends, but only until its own exit handler has run. */
+	pool_stop_first_at_exit();
 }
 
 static struct library library = {"libcurl.so.4", functions, ARRAY_SIZE(functions), start_curl, false};

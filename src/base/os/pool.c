@@ -80,6 +80,11 @@ static void stop_idle_threads(void)
 	mutex_unlock(&pool.lock);
 }
 
+void pool_stop_first_at_exit(void)
+{
+	atexit(stop_idle_threads);
+}
+
 /* NULL if the system has no memory or thread to spare, which is no error. */
 static struct pool_thread *make_thread(void)
 {
@@ -92,7 +97,7 @@ static struct pool_thread *make_thread(void)
 		return NULL;
 	}
 	if (++pool.size == 1)
-		atexit(stop_idle_threads);
+		pool_stop_first_at_exit();
 	return thread;
 }
 

@@ -23,3 +23,5 @@ struct pool_task {
 bool pool_try_start(struct pool_task *task, unsigned jobs);
 /* Returns at once for a task that is zeroed, refused or finished. */
 void pool_wait(struct pool_task *task);
+/* Makes the pool's threads end before any exit handler that has been registered so far runs. */
+void pool_stop_first_at_exit(void);
