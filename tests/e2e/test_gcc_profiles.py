@@ -75,7 +75,7 @@ template <class T> struct Box {
             HOT(3);
         else
             COLD(3);
-        return mode ? geo::Shared<T>::late(x) : 0;
+        return geo::Shared<T>::late(x);
     }
     INLINE T operator<<(T x) {
         if (mode == 7)
