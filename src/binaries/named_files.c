@@ -1,6 +1,7 @@
 #include "binaries/named_files.h"
 
 #include "objects/elf/compressed_elf.h"
+#include "objects/go/release.h"
 #include "objects/pe/pe_file.h"
 #include "pdb/pdb.h"
 
@@ -42,11 +43,19 @@ static void identify_windows_file(struct named_file *named)
 	file_unmap(&file);
 }
 
+static void identify_elf_file(struct named_file *named, const struct elf_file *file)
+{
+	named->build_id = xstrdup(file->build_id);
+	const struct elf_section *section = elf_file_section(file, ".go.buildinfo");
+	if (section)
+		named->go_main_package = go_main_package(go_build_info_find(section->data));
+}
+
 static bool identify(struct named_file *named, struct error *err)
 {
 	struct elf_file *file = compressed_elf_open(named->path, err);
 	if (file)
-		named->build_id = xstrdup(file->build_id);
+		identify_elf_file(named, file);
 	else
 		identify_windows_file(named);
 	elf_file_close(file);
@@ -67,7 +76,9 @@ bool named_files_identify(named_file_vec *files, const text_vec *paths, struct e
 
 void named_files_deinit(named_file_vec *files)
 {
-	vec_each (file, files)
+	vec_each (file, files) {
 		free(file->build_id);
+		free(file->go_main_package);
+	}
 	vec_free(files);
 }

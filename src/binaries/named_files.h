@@ -10,7 +10,8 @@ enum named_kind { NAMED_ELF, NAMED_PE, NAMED_PDB };
 struct named_file {
 	const char *path;
 	enum named_kind kind;
-	char *build_id; /* "" if it has none that can be read */
+	char *build_id;        /* "" if it has none that can be read */
+	char *go_main_package; /* or NULL */
 	atomic_bool was_used;
 	atomic_bool was_refused; /* for a module of its name */
 };

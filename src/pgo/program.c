@@ -4,8 +4,6 @@
 
 #include "base/build_id.h"
 #include "base/os/file.h"
-#include "objects/elf/compressed_elf.h"
-#include "objects/go/release.h"
 #include "profile/main_module.h"
 
 static bool has_build_id(const struct profile *profile, const struct module *module, const char *build_id)
@@ -28,17 +26,6 @@ static const char *package_of(const struct profile *profile, const struct module
 static bool packages_differ(const char *a, const char *b)
 {
 	return *a && *b && !text_equal(a, b);
-}
-
-/* For the caller to free, or NULL. */
-static char *read_main_package(const struct named_file *named)
-{
-	struct error ignored;
-	struct elf_file *file = named->kind == NAMED_ELF ? compressed_elf_open(named->path, &ignored) : NULL;
-	const struct elf_section *section = file ? elf_file_section(file, ".go.buildinfo") : NULL;
-	char *package = section ? go_main_package(go_build_info_find(section->data)) : NULL;
-	elf_file_close(file);
-	return package;
 }
 
 typedef bool kinship(const struct profile *profile, const struct module *a, const struct module *b);
@@ -144,9 +131,8 @@ static void add_named_go_files(const struct profile *profile, const bool *eligib
 {
 	const char *first_package = "";
 	vec_each (file, named) {
-		AUTO_FREE char *package = read_main_package(file);
 		AUTO_FREE bool *matches = xcalloc(profile->modules.count, sizeof *matches);
-		add_named(profile, eligible, file, identifying_package(package), matches);
+		add_named(profile, eligible, file, identifying_package(file->go_main_package), matches);
 		for (size_t i = 0; i < profile->modules.count; i++) {
 			const struct module *module = &profile->modules.items[i];
 			const char *own = module->is_program ? package_of(profile, module) : "";
