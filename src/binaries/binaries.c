@@ -272,10 +272,7 @@ static bool stacks_refute(const struct elf_files *files, const struct profile *p
 	const struct elf_file *file = files->binary;
 	if (!file || files->match != MATCH_UNVERIFIED || module->kind != MODULE_FILE)
 		return false;
-	if (recorded_file_has_inode(&module->host, file->path) &&
-	    file->status.modified_nanos <= module->host.recorded_nanos)
-		return false;
-	return !return_addresses_fit(file, profile, module);
+	return !recorded_file_is_unchanged(&module->host, file->path) && !return_addresses_fit(file, profile, module);
 }
 
 struct elf_files binary_find_elf(struct binary *binary, const struct profile *profile, const struct module *module,

@@ -93,7 +93,7 @@ static bool can_stand_for(const struct elf_file *named, const struct elf_file *o
 	return !elf_file_has_dwarf(original) || have_same_section(named, original, ".strtab");
 }
 
-static bool is_recorded_inode_unchanged(const struct host_hints *host, const char *path)
+bool recorded_file_is_unchanged(const struct host_hints *host, const char *path)
 {
 	return recorded_file_has_inode(host, path) && file_status_of(path).modified_nanos <= host->recorded_nanos;
 }
@@ -101,7 +101,7 @@ static bool is_recorded_inode_unchanged(const struct host_hints *host, const cha
 bool recorded_file_outranks(const struct recorded_file *recorded, const struct elf_file *named)
 {
 	const char *path = recorded->paths.count ? recorded->paths.items[0] : "";
-	if (elf_file_is_debug_only(named) || !is_recorded_inode_unchanged(&recorded->host, path) ||
+	if (elf_file_is_debug_only(named) || !recorded_file_is_unchanged(&recorded->host, path) ||
 	    files_are_same(path, named->path))
 		return false;
 	struct error ignored;
@@ -135,7 +135,7 @@ char *recorded_file_mismatch(const struct recorded_file *recorded, const char *b
 		return text_format("%s is for another architecture than was recorded", file->path);
 	if (!is_named && recorded_file_is_at_its_path(&recorded->paths, file) && has_taken_its_place(recorded, file))
 		return text_format("%s was replaced after the recording", file->path);
-	if (!is_recorded_inode_unchanged(&recorded->host, file->path) && !mapping_end_fits(file, recorded->mapping_end))
+	if (!recorded_file_is_unchanged(&recorded->host, file->path) && !mapping_end_fits(file, recorded->mapping_end))
 		return text_format("%s is not the file that ran: its code has another size than was mapped",
 				   file->path);
 	return NULL;

@@ -17,6 +17,8 @@ struct recorded_file {
 bool recorded_file_was_replaced(const struct host_hints *host, const char *path);
 /* Whether `path` leads to the very inode that was recorded. */
 bool recorded_file_has_inode(const struct host_hints *host, const char *path);
+/* Whether it does, and nothing has written to it since the recording. */
+bool recorded_file_is_unchanged(const struct host_hints *host, const char *path);
 /*
  * Why `file` cannot be the recorded one, for the caller to free; NULL if it may be. `build_id` is the recorded one, or
  * that of a file which was taken for it. A file that `is_named` may be newer than the recording.

@@ -187,7 +187,7 @@ static void append_omission(text_buffer *text, const struct omission *omission)
 	text_append(text, "%s%s (", text->count ? ", " : "", *omission->path ? omission->path : "one without a name");
 	if (*omission->build_id)
 		text_append(text, "build id %.8s, ", omission->build_id);
-	text_append(text, "%" PRIu64 " sample%s)", omission->samples, omission->samples == 1 ? "" : "s");
+	text_append(text, "%" PRIu64 " sample%s)", omission->samples, plural(omission->samples));
 }
 
 void pgo_warn_of_programs_left_out(const struct profile *profile, const bool *is_chosen, struct warnings *warnings)

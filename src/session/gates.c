@@ -16,7 +16,7 @@ static bool check_strict(const struct loaded_profile *loaded, struct error *err)
 					 row->path);
 		if (module_row_is_unverified(row))
 			return error_set(err, ERR_GATE, "--strict: the file used for %s is unverified; %s", row->path,
-					 unverified_remedy(loaded->profile, row->module));
+					 unverified_remedy(row->module));
 	}
 	return true;
 }

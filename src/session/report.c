@@ -5,25 +5,23 @@
 
 enum { REPORT_SCHEMA = 1 };
 
+static void add_input(cJSON *inputs, const struct input_outcome *input, const char *why_skipped)
+{
+	cJSON *item = json_append_object(inputs);
+	json_add_text(item, "path", input->path);
+	json_add_text(item, "format", input->format);
+	json_add_bool(item, "damaged", input->damaged);
+	json_add_count(item, "samples_written", input->samples_written);
+	json_add_text(item, "skipped", why_skipped);
+}
+
 static void add_inputs(cJSON *report, const struct loaded_profile *loaded)
 {
 	cJSON *inputs = json_add_array(report, "inputs");
-	vec_each (input, &loaded->inputs) {
-		cJSON *item = json_append_object(inputs);
-		json_add_text(item, "path", input->path);
-		json_add_text(item, "format", input->format);
-		json_add_bool(item, "damaged", input->damaged);
-		json_add_count(item, "samples_written", input->samples_written);
-		json_add_text(item, "skipped", NULL);
-	}
-	vec_each (file, &loaded->skipped) {
-		cJSON *item = json_append_object(inputs);
-		json_add_text(item, "path", file->path);
-		json_add_text(item, "format", NULL);
-		json_add_bool(item, "damaged", false);
-		json_add_count(item, "samples_written", 0);
-		json_add_text(item, "skipped", file->reason);
-	}
+	vec_each (input, &loaded->inputs)
+		add_input(inputs, input, NULL);
+	vec_each (file, &loaded->skipped)
+		add_input(inputs, &(struct input_outcome){.path = file->path}, file->reason);
 }
 
 static void add_counts(cJSON *report, const struct loaded_profile *loaded)

@@ -6,9 +6,8 @@
 
 enum { LISTED_PROBLEMS = 5, LISTED_UNVERIFIED = 3 };
 
-const char *unverified_remedy(const struct profile *profile, const struct module *module)
+const char *unverified_remedy(const struct module *module)
 {
-	(void)profile;
 	if (module->kind == MODULE_PE)
 		return "link it so that it names a PDB, whose identity a trace records";
 	if (module->in_kernel)
@@ -21,17 +20,16 @@ const char *unverified_remedy(const struct profile *profile, const struct module
 		return "the profile's writer left the build id out, so check the file yourself, or record with perf";
 	if (module->host.has_mmap_ids)
 		return "the kernel could not read its build id, so leave that to perf: record to a file, without -z, "
-		       "and "
-		       "with --no-buildid-mmap";
+		       "and with --no-buildid-mmap";
 	if (module->outcome.file_id == FILE_ID_FOR_PERF)
 		return "perf lists its build id only in a finished file, recorded without -z or -B, where it has "
 		       "samples of its own";
 	return "record with --buildid-mmap";
 }
 
-static const char *remedy_of(const struct loaded_profile *loaded, const struct module_row *row)
+static const char *remedy_of(const struct module_row *row)
 {
-	return module_row_is_unverified(row) ? unverified_remedy(loaded->profile, row->module) : NULL;
+	return module_row_is_unverified(row) ? unverified_remedy(row->module) : NULL;
 }
 
 static void warn_with_remedy(struct warnings *warnings, const struct loaded_profile *loaded, const char *remedy)
@@ -39,7 +37,7 @@ static void warn_with_remedy(struct warnings *warnings, const struct loaded_prof
 	text_buffer names = {0};
 	size_t count = 0;
 	vec_each (row, &loaded->statistics.modules)
-		if (remedy_of(loaded, row) == remedy && count++ < LISTED_UNVERIFIED)
+		if (remedy_of(row) == remedy && count++ < LISTED_UNVERIFIED)
 			text_append(&names, "%s%s", names.count ? ", " : "", path_base_name(row->path));
 	warning_add(warnings, "names are unverified for %zu module%s with no recorded build id (%s%s); %s", count,
 		    plural(count), names.items, count > LISTED_UNVERIFIED ? ", ..." : "", remedy);
@@ -51,7 +49,7 @@ static void warn_of_unverified(struct warnings *warnings, const struct loaded_pr
 {
 	text_vec given = {0};
 	vec_each (row, &loaded->statistics.modules) {
-		const char *remedy = remedy_of(loaded, row);
+		const char *remedy = remedy_of(row);
 		bool is_new = remedy != NULL;
 		vec_each (earlier, &given)
 			is_new &= *earlier != remedy;

@@ -7,4 +7,4 @@
 void symbol_warnings_add(struct warnings *warnings, const struct loaded_profile *loaded);
 
 /* What would let the file of an unverified module be checked. */
-const char *unverified_remedy(const struct profile *profile, const struct module *module);
+const char *unverified_remedy(const struct module *module);

@@ -132,16 +132,11 @@ static void warn_of_unused_files(const struct symbolizer *s, struct warnings *wa
 	vec_each (file, binaries_named(s->binaries)) {
 		if (file->was_used || (!file->was_refused && belongs_to_profile(s->profile, file)))
 			continue;
-		if (file->was_refused)
-			warning_add(warnings,
-				    "--binary %s (%s%s) matches no sampled module and was not used; it has a recorded "
-				    "name, but is not the file that ran",
-				    file->path, *file->build_id ? "build id " : "no build id", file->build_id);
-		else
-			warning_add(warnings,
-				    "--binary %s (%s%s) matches no sampled module and was not used; where no build id "
-				    "was recorded, it needs the recorded file name",
-				    file->path, *file->build_id ? "build id " : "no build id", file->build_id);
+		const char *hint = file->was_refused
+					   ? "it has a recorded name, but is not the file that ran"
+					   : "where no build id was recorded, it needs the recorded file name";
+		warning_add(warnings, "--binary %s (%s%s) matches no sampled module and was not used; %s", file->path,
+			    *file->build_id ? "build id " : "no build id", file->build_id, hint);
 	}
 }
 
