@@ -1,31 +1,26 @@
 """From a built trace over real Windows binaries to names, and to the decisions of Go's compiler."""
-import re
-import struct
 import zipfile
 from pathlib import Path
 
 import pytest
 
-from support import compile_go, fixup, go, run, tool
+from support import compile_go, fixup, run
 from support.etl import CLOSING_RUNDOWN, START, XPRESS, app_trace, etl2pprof
 from support.hot_call import GO_PROGRAM
+from support.loaded_images import BASE, header_fields, instructions, return_addresses
 from support.windows import (C_SOURCE, CPP_SOURCE, GO_SOURCE, chain, clang_dll, go_exe, inline_chain, mark,
                              mingw_dll, pdb_id)
 
-BASE = 0x10000000
 CPP_CHAIN = inline_chain(CPP_SOURCE, ["geo::inner", "geo::Box::middle", "geo::Box::outer"])
 WINDOWS = {"GOOS": "windows", "GOARCH": "amd64"}
 
 
 def trace_over(image, merged=False, what=START, bits=64, **changes):
     """A trace in which the image lies at BASE. `changes` replace what its header says."""
-    data = image.read_bytes()
-    header, = struct.unpack_from("<I", data, 0x3c)
-    fields = {name: struct.unpack_from("<I", data, header + offset)[0]
-              for name, offset in [("timestamp", 8), ("size", 80), ("checksum", 88)]}
     pdb = (rf"D:\build\{image.stem}.pdb", pdb_id(image)) if merged else None
     trace = app_trace(bits=bits, compress=XPRESS)
-    trace.image(rf"C:\Program Files\{image.name.upper()}", BASE, what=what, pdb=pdb, **{**fields, **changes})
+    fields = {**header_fields(image), **changes}
+    trace.image(rf"C:\Program Files\{image.name.upper()}", BASE, what=what, pdb=pdb, **fields)
     return trace
 
 
@@ -148,19 +143,6 @@ def test_the_module_list_says_where_symbols_were_found(cpp):
     listed = run(sampled(cpp, merged=True).write("t.etl"), "--list", "modules", "--symbol-path", cpp.parent,
                  command="etl2pprof").stdout.decode().splitlines()
     assert listed[1].split("\t") == ["1", r"C:\Program Files\GEO.DLL", pdb_id(cpp), "pdb", str(cpp.with_suffix(".pdb"))]
-
-
-def instructions(image, function):
-    """(RVA, text) for each instruction, as Go's disassembler sees them."""
-    base = int(re.search(r"ImageBase\s+(\w+)", tool("objdump", "-p", image)).group(1), 16)
-    listing = go("tool", "objdump", "-s", f"^{re.escape(function)}$", image)
-    return [(int(address, 16) - base, text) for address, text in re.findall(r"\t0x(\w+)\t+\w+\t+(.*)", listing)]
-
-
-def return_addresses(image, caller, callee):
-    code = instructions(image, caller)
-    assert code
-    return [BASE + after for (_, text), (after, _) in zip(code, code[1:]) if f"CALL {callee}(SB)" in text]
 
 
 @pytest.mark.parametrize("flags", ["", "-s -w"])

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from support import BUILD, need, run, tool
-from support.tools import HANG_SECONDS, environment
+from support.commands import invocation
+from support.tools import HANG_SECONDS
 from support.windows import C_SOURCE, MARK, clang_dll, inline_chain, line, mark, mingw_dll, need_msvc_demangling
 
 
@@ -53,8 +54,8 @@ def test_standard_input_with_crlf(image):
 
 
 def test_each_address_is_answered_at_once(image):
-    with subprocess.Popen([BUILD / "addr2line-pdb", "-e", image], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          env=environment(), bufsize=0) as child:
+    with subprocess.Popen(**invocation("addr2line-pdb", "-e", image), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          bufsize=0) as child:
         for number in (3, 1, 2):
             child.stdin.write(b"%x\n" % mark(image, number))
             assert select.select([child.stdout], [], [], HANG_SECONDS)[0]
@@ -103,6 +104,7 @@ def test_the_probes_of_google_pprof(image):
     assert addr2line("--demangle", "-f", "-C", "-e", image, "-i", "--help")
 
 
+@pytest.mark.linux_only("the script runs in Linux's Perl, which starts the Linux commands")
 def test_under_google_pprof(image):
     Path("app.heap").write_text(f"""heap profile:      3:     3072 [     3:     3072] @ heapprofile
      1:     1024 [     1:     1024] @ {mark(image, 3):#x}
@@ -117,6 +119,7 @@ MAPPED_LIBRARIES:
                     ("1024", "3072", "outer", str(line(C_SOURCE, "mark3")))], text
 
 
+@pytest.mark.linux_only("the script runs in Linux's Perl, which starts the Linux commands")
 def test_libraries_under_google_pprof(image):
     """The script adds objdump's idea of where .text lies to a library's addresses, unless it gets no answer."""
     gnu = mingw_dll("gnu.dll", "-g", source=C_SOURCE.replace("hidden", "gnu_hidden"))

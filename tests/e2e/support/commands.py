@@ -1,4 +1,7 @@
-"""Runs our commands as a user would, from the build folder that TOPPROF_BUILD names."""
+"""
+Runs our commands as a user would, from the build folder that TOPPROF_BUILD names. If TOPPROF_WINDOWS names a folder,
+the .exe files in it run under wine instead.
+"""
 import json
 import re
 import subprocess
@@ -11,6 +14,7 @@ from typing import Optional
 from .perf_data import Recording
 from .pprof import Profile
 from .tools import BUILD, HANG_SECONDS, environment
+from .wine import WINDOWS_BUILD, wine_command, wine_environment
 
 _SANITIZER_REPORT = re.compile(r"(Address|Leak|Thread|UndefinedBehavior)Sanitizer|runtime error:")
 _INVALID_PROFILE = "invalid profile after"  # a fault even where a test accepts status 1
@@ -38,13 +42,20 @@ class Result:
         return found[0]
 
 
-def run(*args, command="perf2pprof", status=0, stdin=b"", env=None, cwd=None, **streams):
+def invocation(command, *args, env=None, on_linux=False):
+    """Arguments for subprocess. `on_linux` takes the Linux build even when the Windows one is under test."""
+    if WINDOWS_BUILD and not on_linux:
+        return {"args": wine_command(WINDOWS_BUILD / f"{command}.exe", *args), "env": wine_environment(env)}
+    return {"args": [BUILD / command, *map(str, args)], "env": environment(env)}
+
+
+def run(*args, command="perf2pprof", status=0, stdin=b"", env=None, cwd=None, on_linux=False, **streams):
     """
     Runs a command with just these arguments. It must end with `status` (one, or a tuple of them) and without a
     sanitizer report. `stdin` is bytes, sent through a pipe; `stdout` and `stderr` may name descriptors.
     """
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **streams}
-    done = subprocess.run([BUILD / command, *map(str, args)], input=stdin, env=environment(env), cwd=cwd,
+    done = subprocess.run(**invocation(command, *args, env=env, on_linux=on_linux), input=stdin, cwd=cwd,
                           timeout=HANG_SECONDS, **streams)
     stderr = (done.stderr or b"").decode(errors="replace")
     assert not _SANITIZER_REPORT.search(stderr) and _INVALID_PROFILE not in stderr, stderr
