@@ -48,9 +48,22 @@ fetch_sources() (
 	quietly private_apt get source -qq --download-only --only-source "${@:2}"
 )
 
+# fetch_newest_source FOLDER SOURCE: a mirror may list an update before it has the files.
+fetch_newest_source() {
+	local release
+	fetch_sources "$1" "$2" && return
+	for release in $(private_apt cache showsrc --only-source "$2" | sed -n 's/^Version: //p' | sort -ruV); do
+		rm -f "$1/$2"_*
+		fetch_sources "$1" "$2=$release" 2>/dev/null || continue
+		say "Using $2 $release, the newest that apt could fetch. It may lack a security update."
+		return
+	done
+	die "could not fetch the source of $2"
+}
+
 # unpack_source FOLDER SOURCE: into FOLDER/SOURCE, with Debian's patches applied.
 unpack_source() {
-	fetch_sources "$1" "$2"
+	fetch_newest_source "$1" "$2"
 	quietly dpkg-source -x "$1/$2"_*.dsc "$1/$2"
 }
 

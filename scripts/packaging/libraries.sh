@@ -18,10 +18,10 @@ compile_library() (
 	"$ar" rcsD "$prefix/lib/lib$name.a" ./*.o
 )
 
-# describe_library NAME: for pkg-config.
+# describe_library NAME [NEEDED...]: for pkg-config.
 describe_library() {
 	mkdir -p "$prefix/lib/pkgconfig"
-	printf 'Name: %s\nDescription: %s\nVersion: 0\nLibs: -l%s\n' "$1" "$1" "$1" >"$prefix/lib/pkgconfig/lib$1.pc"
+	printf 'Name: %s\nDescription: %s\nVersion: 0\nLibs: %s\n' "$1" "$1" "${*/#/-l}" >"$prefix/lib/pkgconfig/lib$1.pc"
 }
 
 build_cjson() {

@@ -2,10 +2,8 @@
 # A folder with the headers and static libraries of one Linux architecture. Clang compiles against nothing else, so
 # what is listed here is all that can be linked in, and the licences follow from it.
 
-# shellcheck source=scripts/packaging/apt.sh
-source "$packaging/apt.sh"
-# shellcheck source=scripts/packaging/libraries.sh
-source "$packaging/libraries.sh"
+# shellcheck source=scripts/packaging/ingredients.sh
+source "$packaging/ingredients.sh"
 
 sysroot_sources=(cjson curl zydis)
 
@@ -39,9 +37,7 @@ unpack_packages() {
 	for file in "$sysroot"/downloads/*.deb; do
 		local wanted=()
 		[[ $file == */llvm-*-dev_* ]] && wanted=(--wildcards '*/llvm/Demangle/*' '*/libLLVMDemangle.a' '*/copyright')
-		dpkg-deb --fsys-tarfile "$file" | tar -x -C "$sysroot" "${wanted[@]}"
-		# shellcheck disable=SC2016 # dpkg expands them
-		dpkg-deb --show --showformat '${Package} ${source:Package} ${source:Version}\n' "$file" >>"$sysroot/packages"
+		add_package "$file" "${wanted[@]}"
 	done
 	# Nothing may pick a shared library, not even a configure check.
 	find "$sysroot" -name '*.so' -not -type d -delete
@@ -51,11 +47,7 @@ unpack_packages() {
 
 build_libraries() {
 	local name sources=$sysroot/downloads
-	for name in "${sysroot_sources[@]}"; do
-		unpack_source "$sources" "$name"
-		install -D -m 644 "$sources/$name/debian/copyright" "$prefix/share/doc/$name/copyright"
-		echo "$name $name $(dpkg-parsechangelog -l "$sources/$name/debian/changelog" -S Version)" >>"$sysroot/packages"
-	done
+	for name in "${sysroot_sources[@]}"; do add_source "$name"; done
 	build_cjson "$sources/cjson"
 	build_zydis "$sources/zydis"
 	# glibc's resolver and OpenSSL load plug-ins; c-ares and Mbed TLS do not.
@@ -63,7 +55,13 @@ build_libraries() {
 		-DCMAKE_LIBRARY_ARCHITECTURE="$triple" -DHAVE_{GETPWUID,GETPWUID_R}=0
 }
 
-# use_sysroot ARCHITECTURE: makes it again when Debian has updated one of its parts, or a recipe has changed.
+fill_sysroot() {
+	fetch_packages "$sysroot/downloads" "$@"
+	unpack_packages
+	build_libraries
+}
+
+# use_sysroot ARCHITECTURE
 use_sysroot() {
 	local packages ingredients
 	use_toolchain "$1"
@@ -72,14 +70,7 @@ use_sysroot() {
 	ingredients=$(
 		package_files "${packages[@]}"
 		source_files "${sysroot_sources[@]}"
-		cat "$packaging"/{libraries,sysroot}.sh | sha256sum
+		cat "$packaging"/{ingredients,libraries,sysroot}.sh | sha256sum
 	)
-	[[ -f $sysroot/ingredients && $(<"$sysroot/ingredients") == "$ingredients" ]] && return
-	say "Fetching and building the libraries for $1 in $sysroot"
-	rm -rf "$sysroot"
-	fetch_packages "$sysroot/downloads" "${packages[@]}"
-	unpack_packages
-	build_libraries
-	rm -rf "$sysroot/downloads"
-	echo "$ingredients" >"$sysroot/ingredients"
+	refresh_sysroot "$ingredients" fill_sysroot "${packages[@]}"
 }

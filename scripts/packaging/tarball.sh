@@ -3,14 +3,14 @@
 
 # shellcheck source=scripts/packaging/sysroot.sh
 source "$packaging/sysroot.sh"
+# shellcheck source=scripts/packaging/cross.sh
+source "$packaging/cross.sh"
 # shellcheck source=scripts/packaging/licences.sh
 source "$packaging/licences.sh"
 
 static_packages=(clang cmake dpkg-dev gcc meson ninja-build pkg-config protobuf-c-compiler)
 # What libarchive and libcurl need for the parts that we call. pkg-config would name the needs of all their parts.
 indirect_libraries=(-lbz2 -lcares -lmbedtls -lmbedx509 -lmbedcrypto -lnettle)
-
-meson_list() { printf "[%s]" "$(printf "'%s', " "$@")"; }
 
 # cross_file [EMULATOR]: the emulator runs the program that writes the man pages.
 cross_file() {
@@ -41,21 +41,13 @@ cross_file() {
 
 # build_static ARCHITECTURE FOLDER
 build_static() {
-	local emulator='' settings
+	local emulator=''
 	if [[ $1 != $(dpkg --print-architecture) ]]; then
 		install_packages qemu-user
 		emulator=qemu-${triple%%-*}
 	fi
-	# Meson reads a cross file only once, and does not see a library replaced by one with an older date.
-	settings=$(cross_file "$emulator" && sed 's/^/# /' "$sysroot/ingredients")
-	if [[ ! -f $2/cross.ini || $(<"$2/cross.ini") != "$settings" ]]; then
-		rm -rf "$2"
-		mkdir -p "$2"
-		echo "$settings" >"$2/cross.ini"
-	fi
-	build "$2" --cross-file "$2/cross.ini" --buildtype=release --prefix=/ --bindir=bin --libexecdir=libexec \
-		--datadir=share --mandir=share/man -Dstatic=true -Dunit_tests=disabled -Dlibarchive=enabled \
-		-Dlibcurl=enabled -Dmsvc_demangle=enabled -Dllvm_prefix="$prefix"
+	cross_build "$2" "$(cross_file "$emulator")" --prefix=/ --bindir=bin --libexecdir=libexec --datadir=share \
+		--mandir=share/man -Dlibcurl=enabled
 }
 
 # make_static_tarball ARCHITECTURE
