@@ -5,6 +5,7 @@ project('topprof', 'c',
   default_options: ['c_std=c17', 'warning_level=2', 'buildtype=debugoptimized'])
 
 cc = meson.get_compiler('c')
+is_windows = host_machine.system() == 'windows'
 add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', language: 'c')
 add_project_arguments('-DTOPPROF_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 add_project_arguments('-DVALIDATE_STAGES=@0@'.format(get_option('validate').to_int()), language: 'c')
@@ -17,7 +18,6 @@ add_project_arguments(
 add_project_arguments(cc.get_supported_arguments('-ffp-contract=off'), language: 'c')
 
 libraries = [
-  dependency('threads'),
   dependency('libcjson', include_type: 'system'),
   dependency('libdw', include_type: 'system'),
   dependency('libelf', include_type: 'system'),
@@ -35,8 +35,7 @@ libraries = [
 features = []
 
 # These are loaded when first needed, so only their headers are used here, unless the build is static.
-libraries += cc.find_library('dl', required: false)
-foreach name : ['libarchive', 'libcurl']
+foreach name : is_windows ? ['libarchive'] : ['libarchive', 'libcurl']
   optional = dependency(name, required: get_option(name), include_type: 'system')
   if optional.found()
     features += name
@@ -45,8 +44,20 @@ foreach name : ['libarchive', 'libcurl']
   endif
 endforeach
 
-if get_option('static')
+if is_windows
+  features += 'winhttp'
+  # Windows 10; C99's printf; and as much stack for each thread as on Linux.
+  add_project_arguments('-D_WIN32_WINNT=0x0A00', '-D__USE_MINGW_ANSI_STDIO=1', language: 'c')
+  libraries += [cc.find_library('shlwapi'), cc.find_library('winhttp')]
+  libraries += declare_dependency(link_args: ['-municode', '-static', '-Wl,--stack,8388608'])
+else
+  libraries += [dependency('threads'), cc.find_library('dl', required: false)]
+endif
+
+if get_option('static') or is_windows
   add_project_arguments('-DSTATIC_BUILD', language: 'c')
+endif
+if get_option('static') and not is_windows
   # glibc warns of each function that would load a shared library, so the link fails if one is left.
   static_link_args = ['-static-pie', '-Wl,--fatal-warnings']
   foreach name : ['iconv_open', 'nl_langinfo', 'getservbyname', 'getservbyport_r']
@@ -87,6 +98,10 @@ commands = []
 foreach name : ['perf2pprof', 'etl2pprof', 'pprof-fixup', 'addr2line-pdb', 'nm-pdb']
   commands += executable(name, 'src/cli' / name.underscorify() + '_main.c', dependencies: topprof_dep, install: true)
 endforeach
+if is_windows
+  subdir_done()
+endif
+
 # In a folder of its own, since it shadows another project's program for those who put it on PATH.
 commands += executable('perf_to_profile', 'src/cli/perf_to_profile_main.c', dependencies: topprof_dep,
   install: true, install_dir: get_option('libexecdir') / 'topprof')

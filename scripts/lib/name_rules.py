@@ -47,6 +47,7 @@ class Rule(NamedTuple):
 
 
 RULES = [
+    Rule(calls("qsort(_r)?"), "orders equal items differently on each system; use base/sort.h", only_in=()),
     Rule(calls(OS_FUNCTIONS) + r"|\b(?:pthread_\w+|environ)\b", f"belongs to the operating system; use {OS_FOLDER}",
          only_in=(OS_FOLDER,)),
     Rule(calls(STDIO_FUNCTIONS) + r"|\bstd(?:in|out|err)\b", "uses a standard stream, which only src/cli may",

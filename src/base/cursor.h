@@ -160,3 +160,18 @@ static inline const char *cursor_string(struct cursor *c)
 	cursor_skip(c, end ? (uint64_t)(end - start) + 1 : UINT64_MAX);
 	return end ? (const char *)start : "";
 }
+
+/* From the first place where `text` occurs to the end, or empty. */
+static inline struct cursor cursor_find(struct cursor c, const char *text)
+{
+	size_t length = strlen(text);
+	for (size_t at = c.pos; c.size - at >= length; at++) {
+		const uint8_t *start = memchr(c.data + at, (unsigned char)*text, c.size - at - length + 1);
+		if (!start)
+			break;
+		at = (size_t)(start - c.data);
+		if (memcmp(start, text, length) == 0)
+			return cursor_over(start, c.size - at);
+	}
+	return cursor_over(NULL, 0);
+}

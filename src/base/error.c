@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
+
+#include "base/os/process.h"
 
 bool error_set(struct error *err, enum error_kind kind, const char *format, ...)
 {
@@ -23,7 +24,9 @@ bool error_from_errno(struct error *err, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(what, sizeof what, format, args);
 	va_end(args);
-	return error_set(err, number == ENOENT ? ERR_NOT_FOUND : ERR_IO, "%s: %s", what, strerror(number));
+	char cause[256];
+	process_describe_error(number, cause, sizeof cause);
+	return error_set(err, number == ENOENT ? ERR_NOT_FOUND : ERR_IO, "%s: %s", what, cause);
 }
 
 bool error_prefix(struct error *err, const char *format, ...)

@@ -3,7 +3,13 @@
 
 #include <stdbool.h>
 
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+/* To MinGW's GCC, plain "printf" means Microsoft's old dialect. */
+#if defined(__MINGW32__) && !defined(__clang__)
+#define PRINTF_DIALECT gnu_printf
+#else
+#define PRINTF_DIALECT printf
+#endif
+#define PRINTF_LIKE(format_index) __attribute__((format(PRINTF_DIALECT, format_index, (format_index) + 1)))
 
 enum error_kind { ERR_NONE, ERR_IO, ERR_CORRUPT, ERR_UNSUPPORTED, ERR_NOT_FOUND, ERR_USAGE, ERR_GATE };
 

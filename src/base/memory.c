@@ -23,7 +23,8 @@ void *xcalloc(size_t count, size_t size)
 
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-	return require_memory(reallocarray(old, count ? count : 1, size ? size : 1));
+	size_t total;
+	return require_memory(__builtin_mul_overflow(count, size, &total) ? NULL : realloc(old, total ? total : 1));
 }
 
 char *xstrdup(const char *text)

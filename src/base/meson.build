@@ -10,23 +10,10 @@ sources += files(
   'json.c',
   'machine.c',
   'memory.c',
-  'os/descriptor.c',
-  'os/file.c',
-  'os/host.c',
-  'os/http.c',
-  'os/library.c',
-  'os/output.c',
-  'os/parallel.c',
-  'os/pool.c',
-  'os/process.c',
-  'os/root.c',
-  'os/thread.c',
-  'os/utf8_locale.c',
+  'sort.c',
   'source.c',
   'text.c',
   'vec.c',
   'warnings.c',
 )
-if get_option('static')
-  sources += files('os/static_libc.c')
-endif
+subdir('os')

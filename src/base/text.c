@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <math.h>
+#include <float.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -237,5 +237,5 @@ bool text_to_double(const char *text, double *value)
 {
 	char *end;
 	*value = strtod(text, &end);
-	return (isdigit((unsigned char)*text) || *text == '.') && !*end && isfinite(*value);
+	return (isdigit((unsigned char)*text) || *text == '.') && !*end && *value <= DBL_MAX;
 }

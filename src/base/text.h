@@ -31,7 +31,8 @@ char *text_from_file_content(const uint8_t *bytes, size_t size);
 char *text_take_line(char **rest);
 
 __attribute__((returns_nonnull)) char *text_format(const char *format, ...) PRINTF_LIKE(1);
-__attribute__((returns_nonnull, nonnull(1), format(printf, 1, 0))) char *text_vformat(const char *format, va_list args);
+__attribute__((returns_nonnull, nonnull(1), format(PRINTF_DIALECT, 1, 0))) char *text_vformat(const char *format,
+											      va_list args);
 /* Lower-case hex digits. */
 char *text_hex(const uint8_t *bytes, size_t size);
 /* Valid UTF-8 with '?' for each control character, so that input cannot steer a terminal or break a table. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/sort.h"
 
 #define VEC(type)                \
 	struct {                 \
@@ -38,8 +39,7 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, s
 		(vec)->count += appended_;                                                             \
 	} while (0)
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
-#define vec_sort(vec, compare) \
-	((vec)->count > 1 ? qsort((vec)->items, (vec)->count, vec_item_size(vec), compare) : (void)0)
+#define vec_sort(vec, compare) sort_items((vec)->items, (vec)->count, vec_item_size(vec), compare)
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))
 /* Declares `item` as a pointer to each element. The array must not grow meanwhile. */
 #define vec_each(item, vec) \

@@ -35,12 +35,26 @@ static void answer(struct pe_lookup *lookup, const char *text, const struct styl
 	}
 }
 
+/* Keeps as much of the line as fits, which is more than any address needs. */
+static bool read_line(char *line, size_t size)
+{
+	size_t length = 0;
+	int letter = getchar();
+	if (letter == EOF)
+		return false;
+	for (; letter != EOF && letter != '\n'; letter = getchar())
+		if (length + 1 < size)
+			line[length++] = (char)letter;
+	line[length] = '\0';
+	return true;
+}
+
 /* A caller may wait for each answer before it asks again. */
 static void answer_standard_input(struct pe_lookup *lookup, const struct style *style)
 {
 	bool is_interactive = file_status_of_descriptor(fileno(stdin)).kind != FILE_REGULAR;
-	AUTO_FREE char *line = NULL;
-	for (size_t capacity = 0; !ferror(stdout) && getline(&line, &capacity, stdin) > 0;) {
+	char line[256];
+	while (!ferror(stdout) && read_line(line, sizeof line)) {
 		answer(lookup, line + text_byte_order_mark_size((const uint8_t *)line, strlen(line)), style);
 		if (is_interactive)
 			fflush(stdout);

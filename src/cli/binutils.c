@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/os/process.h"
 #include "cli/command.h"
 #include "cli/environment.h"
 
@@ -29,8 +30,11 @@ struct pe_lookup *binutils_open(const struct command *command, const char *path,
 
 void binutils_print_name(const char *name)
 {
-	for (; *name; name++)
-		putchar_unlocked((unsigned char)*name < ' ' ? '?' : *name);
+	AUTO_FREE char *shown = xstrdup(name);
+	for (char *letter = shown; *letter; letter++)
+		if ((unsigned char)*letter < ' ')
+			*letter = '?';
+	process_print(stdout, shown);
 }
 
 enum exit_status binutils_finish(const struct command *command, struct pe_lookup *lookup)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/os/process.h"
 #include "base/text.h"
 
 void command_print_line(const char *format, ...)
@@ -11,7 +12,8 @@ void command_print_line(const char *format, ...)
 	AUTO_FREE char *text = text_vformat(format, args);
 	va_end(args);
 	AUTO_FREE char *printable = text_printable(text);
-	fprintf(stderr, "%s\n", printable);
+	AUTO_FREE char *line = text_format("%s\n", printable);
+	process_print(stderr, line);
 }
 
 void command_say(const struct command *command, const char *format, ...)

@@ -90,8 +90,10 @@ bool convert(const struct options *options, struct error *err)
 	if (!options->quiet)
 		summary_print(options, &session.warnings, &loaded, ok && !settings->listing);
 	bool reports_to_stdout = settings->report && text_equal(settings->report, "-");
-	if (ok && options->chosen_output && !reports_to_stdout)
-		puts(options->chosen_output);
+	if (ok && options->chosen_output && !reports_to_stdout) {
+		process_print(stdout, options->chosen_output);
+		putchar('\n');
+	}
 	loaded_profile_deinit(&loaded);
 	session_deinit(&session);
 	return ok;

@@ -11,6 +11,7 @@ struct locate_environment environment_for_locating(void)
 		.debuginfod_urls = process_environment("DEBUGINFOD_URLS"),
 		.home = process_environment("HOME"),
 		.xdg_cache_home = process_environment("XDG_CACHE_HOME"),
+		.local_app_data = HOST_IS_WINDOWS ? process_environment("LOCALAPPDATA") : NULL,
 		.perf_buildid_dir = process_environment("PERF_BUILDID_DIR"),
 		.server_timeout = process_environment("TOPPROF_SERVER_TIMEOUT"),
 	};

@@ -193,7 +193,7 @@ OPTION_HANDLER(add_weighted_input)
 	double weight;
 	if (!colon || !colon[1] || !text_to_double(number, &weight) || weight < 1.0 / WEIGHT_ONE || weight > 1e9)
 		return expected(err, "W:FILE, with a weight from 0.000001 to 1000000000");
-	vec_push(&options->inputs, (struct input_spec){colon + 1, (uint64_t)llround(weight * WEIGHT_ONE)});
+	options_add_input(options, colon + 1, (uint64_t)llround(weight * WEIGHT_ONE));
 	return true;
 }
 

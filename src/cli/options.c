@@ -27,10 +27,18 @@ static bool is_abbreviated(const struct option_spec *spec, const char *word)
 	return text_starts_with(word, "--") && strcspn(word + 2, "=") != strlen(spec->name);
 }
 
+void options_add_input(struct options *options, const char *argument, uint64_t weight)
+{
+	size_t first = options->input_paths.count;
+	path_expand_argument(argument, &options->input_paths);
+	for (size_t i = first; i < options->input_paths.count; i++)
+		vec_push(&options->inputs, (struct input_spec){options->input_paths.items[i], weight});
+}
+
 static bool apply_option(struct options *options, int code, const char *word, struct error *err)
 {
 	if (code == OPERAND) {
-		vec_push(&options->inputs, (struct input_spec){optarg, WEIGHT_ONE});
+		options_add_input(options, optarg, WEIGHT_ONE);
 		return true;
 	}
 	const struct option_spec *spec = spec_for(code == ':' ? optopt : code);
@@ -52,7 +60,7 @@ void options_init(struct options *options, const struct command *command)
 
 static char *output_named_after(const char *input, const char *extension)
 {
-	static const char *const endings[] = {"/", ".gz", ".zip", ".diagsession", ".etl"};
+	static const char *const endings[] = {"/", "\\", ".gz", ".zip", ".diagsession", ".etl"};
 	AUTO_FREE char *path = xstrdup(input + (*input == '@'));
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
 		if (text_ends_with_any_case(path, endings[i]))
@@ -82,7 +90,7 @@ bool options_parse(struct options *options, const struct command *command, int a
 	     word = optind)
 		ok = apply_option(options, code, argv[word], err);
 	for (; optind < argc; optind++)
-		vec_push(&options->inputs, (struct input_spec){argv[optind], WEIGHT_ONE});
+		options_add_input(options, argv[optind], WEIGHT_ONE);
 	if (!options->inputs.count && command->default_input)
 		vec_push(&options->inputs, (struct input_spec){command->default_input, WEIGHT_ONE});
 	if (options->inputs.count && command->names_its_output && !options->settings.output &&
@@ -98,6 +106,7 @@ void options_deinit(struct options *options)
 {
 	free(options->chosen_output);
 	vec_free(&options->inputs);
+	string_list_deinit(&options->input_paths);
 	settings_deinit(&options->settings);
 }
 

@@ -9,7 +9,8 @@ struct options {
 	const struct command *command;
 	struct settings settings;
 	input_spec_vec inputs;
-	char *chosen_output; /* owns settings.output if the command chose it */
+	string_list input_paths; /* owns those that options_add_input added */
+	char *chosen_output;     /* owns settings.output if the command chose it */
 	bool quiet, verbose, show_help, show_version;
 };
 
@@ -30,5 +31,6 @@ extern const struct option_spec option_table[];
 void options_init(struct options *options, const struct command *command);
 /* Release `options` also on failure. */
 bool options_parse(struct options *options, const struct command *command, int argc, char **argv, struct error *err);
+void options_add_input(struct options *options, const char *argument, uint64_t weight);
 void options_deinit(struct options *options);
 void options_print_help(const struct command *command);

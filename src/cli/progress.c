@@ -2,18 +2,27 @@
 
 #include <stdio.h>
 
-#include "base/memory.h"
 #include "base/os/process.h"
+#include "base/text.h"
 
 static const double seconds_between_drawings = 0.1;
-static const char erase_line[] = "\r\033[K";
+
+/* Spaces cover the last drawing, since older Windows consoles know no escape sequences. Takes over `text`. */
+static void show(struct progress_bar *progress, char *text)
+{
+	AUTO_FREE char *line = text_format("\r%-*s%s", progress->shown_width, text, *text ? "" : "\r");
+	process_print(stderr, line);
+	fflush(stderr);
+	progress->shown_width = (int)strlen(text);
+	free(text);
+}
 
 static void start_stage(void *context, const char *stage)
 {
 	struct progress_bar *progress = context;
 	progress->stage = stage;
-	if (progress->is_shown)
-		fprintf(stderr, "%s%s...", erase_line, stage);
+	if (progress->shown_width)
+		show(progress, text_format("%s...", stage));
 }
 
 static void draw(void *context, uint64_t done_bytes, uint64_t total_bytes)
@@ -24,21 +33,19 @@ static void draw(void *context, uint64_t done_bytes, uint64_t total_bytes)
 	if (!progress->enabled || process_seconds() < progress->next_drawing)
 		return;
 	progress->next_drawing = process_seconds() + seconds_between_drawings;
-	progress->is_shown = true;
 	double share = total_bytes ? (double)MIN(done_bytes, total_bytes) / (double)total_bytes : 0;
 	if (total_bytes)
-		fprintf(stderr, "%s%s [%-*.*s] %3.0f%%", erase_line, progress->stage, width, (int)(share * width), bar,
-			share * 100);
+		show(progress, text_format("%s [%-*.*s] %3.0f%%", progress->stage, width, (int)(share * width), bar,
+					   share * 100));
 	else
-		fprintf(stderr, "%s%s %.0f MB", erase_line, progress->stage, (double)done_bytes / 1e6);
+		show(progress, text_format("%s %.0f MB", progress->stage, (double)done_bytes / 1e6));
 }
 
 static void clear(void *context)
 {
 	struct progress_bar *progress = context;
-	if (progress->is_shown)
-		fputs(erase_line, stderr);
-	progress->is_shown = false;
+	if (progress->shown_width)
+		show(progress, xstrdup(""));
 }
 
 struct progress_listener progress_bar_init(struct progress_bar *progress, bool wanted)

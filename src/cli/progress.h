@@ -4,7 +4,8 @@
 #include "session/session.h"
 
 struct progress_bar {
-	bool enabled, is_shown;
+	bool enabled;
+	int shown_width;
 	const char *stage;
 	double next_drawing;
 };

@@ -92,7 +92,7 @@ static void print_hottest_functions(const struct loaded_profile *loaded)
 			hot[leaf->function] =
 				(struct hot_function){hot[leaf->function].samples + samples, leaf->function};
 	}
-	qsort(hot, profile->functions.count, sizeof *hot, compare_hot_functions);
+	sort_items(hot, profile->functions.count, sizeof *hot, compare_hot_functions);
 	for (size_t i = 0; i < MIN(profile->functions.count, LISTED_FUNCTIONS) && hot[i].samples; i++) {
 		const struct function *function = &profile->functions.items[hot[i].function];
 		AUTO_FREE char *line =

@@ -22,7 +22,7 @@ bool path_is_from_windows(const char *path)
 static char *entry_any_case(const char *folder, const char *name)
 {
 	char *path = path_join(folder, name);
-	if (file_status_of(path).kind != FILE_MISSING)
+	if (HOST_IS_WINDOWS || file_status_of(path).kind != FILE_MISSING)
 		return path;
 	string_list entries = {0};
 	struct error ignored;
@@ -53,6 +53,8 @@ char *path_join_any_case(const char *folder, const char *path)
 
 static char *local_path(const char *folder, const char *path)
 {
+	if (HOST_IS_WINDOWS)
+		return path_root_length(path) ? xstrdup(path) : path_join(folder, path);
 	if (text_starts_with(path, "\\\\?\\") || text_starts_with(path, "\\??\\"))
 		path += 4;
 	if (text_starts_with(path, "\\\\") || strlen(path) > MAX_PATH_SIZE)

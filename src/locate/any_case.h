@@ -1,4 +1,4 @@
-/* What paths that were written on Windows mean here, where letter case matters and there are no drives. */
+/* What paths that were written on Windows mean here: on Linux, letter case matters and there are no drives. */
 #pragma once
 
 #include <stdbool.h>

@@ -54,7 +54,7 @@ void locate_on_debuginfod(const struct locator *locator, const char *build_id, c
 	if (!locator->debuginfod_urls.count || search_is_over(search))
 		return;
 	if (!locator->download_cache) {
-		search_fail(search, "DEBUGINFOD_URLS: downloads need HOME or XDG_CACHE_HOME to be set");
+		search_fail(search, "DEBUGINFOD_URLS: downloads need %s or XDG_CACHE_HOME to be set", HOME_VARIABLE);
 		return;
 	}
 	string_list ids = {0}; /* only hex, and so fit for paths and URLs */

@@ -41,7 +41,7 @@ void locate_dwarf_packages(const struct locator *locator, const text_vec *owners
 
 static char *path_from(const char *folder, const char *path)
 {
-	return folder && *path != '/' ? path_join(folder, path) : xstrdup(path);
+	return folder && !path_root_length(path) ? path_join(folder, path) : xstrdup(path);
 }
 
 void locate_split_unit(const struct locator *locator, const text_vec *owners, const char *directory, const char *path,
@@ -52,7 +52,7 @@ void locate_split_unit(const struct locator *locator, const text_vec *owners, co
 			return;
 	string_list folders = split_folders(locator, owners);
 	vec_each (folder, &folders) {
-		if (*path != '/')
+		if (!path_root_length(path))
 			offer_from_folder(locator, *folder, path, search);
 		offer_from_folder(locator, *folder, path_base_name(path), search);
 	}

@@ -24,8 +24,10 @@ static char *perf_cache_of(const struct locate_environment *environment)
 
 static char *download_cache_of(const struct locate_environment *environment)
 {
-	if (environment->xdg_cache_home && *environment->xdg_cache_home == '/')
+	if (environment->xdg_cache_home && path_root_length(environment->xdg_cache_home))
 		return path_join(environment->xdg_cache_home, "topprof/symbols");
+	if (environment->local_app_data)
+		return path_join(environment->local_app_data, "topprof\\symbols");
 	return environment->home ? path_join(environment->home, ".cache/topprof/symbols") : NULL;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "base/os/path.h"
 #include "locate/downloader.h"
 #include "locate/symbol_path.h"
 
@@ -9,8 +10,12 @@
 struct locate_environment {
 	const char *pprof_binary_path, *nt_symbol_path, *nt_alt_symbol_path, *debuginfod_urls;
 	const char *home, *xdg_cache_home, *perf_buildid_dir;
+	const char *local_app_data; /* on Windows only */
 	const char *server_timeout; /* TOPPROF_SERVER_TIMEOUT */
 };
+
+/* For messages. */
+#define HOME_VARIABLE (HOST_IS_WINDOWS ? "LOCALAPPDATA" : "HOME")
 
 struct locate_settings {
 	text_vec symbol_paths; /* each in _NT_SYMBOL_PATH's syntax */

@@ -16,13 +16,23 @@ static void add_place(place_list *places, enum place_kind kind, const char *text
 
 static void add_plain(place_list *places, const char *text)
 {
-	bool is_single =
-		strstr(text, "://") || path_is_from_windows(text) || file_status_of(text).kind == FILE_DIRECTORY;
+	bool is_single = HOST_IS_WINDOWS || strstr(text, "://") || path_is_from_windows(text) ||
+			 file_status_of(text).kind == FILE_DIRECTORY;
 	string_list folders = {0};
 	string_list_split(&folders, text, is_single ? "" : ":");
 	vec_each (folder, &folders)
 		add_place(places, PLACE_FOLDER, *folder, places->count);
 	string_list_deinit(&folders);
+}
+
+/* Ends the next field in place. `*rest` becomes NULL after the last. */
+static char *take_field(char **rest)
+{
+	char *field = *rest, *star = strchr(field, '*');
+	if (star)
+		*star = '\0';
+	*rest = star ? star + 1 : NULL;
+	return field;
 }
 
 static void add_element(place_list *places, char *text)
@@ -31,17 +41,17 @@ static void add_element(place_list *places, char *text)
 		add_plain(places, text);
 		return;
 	}
-	const char *keyword = strsep(&text, "*");
+	const char *keyword = take_field(&text);
 	enum place_kind kind = PLACE_STORE;
 	if (strcasecmp(keyword, "cache") == 0)
 		kind = PLACE_CACHE;
 	else if (strcasecmp(keyword, "symsrv") == 0)
-		strsep(&text, "*"); /* the DLL that Windows would load */
+		take_field(&text); /* the DLL that Windows would load */
 	else if (strcasecmp(keyword, "srv") != 0 && *keyword)
 		add_plain(places, keyword);
 	size_t element = places->count;
 	while (text)
-		add_place(places, kind, strsep(&text, "*"), element);
+		add_place(places, kind, take_field(&text), element);
 }
 
 void place_list_parse(place_list *places, const char *symbol_path, unsigned contents)

@@ -40,7 +40,8 @@ static bool offer(struct store_search *s, const char *path)
 /* The store that takes what must be downloaded or unpacked before it can be judged; or NULL. */
 static const char *writable_store(struct store_search *s)
 {
-	struct error err = {.text = "neither XDG_CACHE_HOME nor HOME is set"};
+	struct error err;
+	error_set(&err, ERR_NOT_FOUND, "neither XDG_CACHE_HOME nor %s is set", HOME_VARIABLE);
 	vec_each (cache, &s->caches)
 		if (directory_create(*cache, &err))
 			return *cache;
@@ -119,10 +120,11 @@ static bool search_store(struct store_search *s, const char *store)
 	return false;
 }
 
+/* Windows drops the dots and spaces that end a name, and a colon there opens a drive or a stream. */
 static bool is_file_name(const char *name)
 {
-	return *name && strlen(name) <= MAX_NAME_SIZE && !strpbrk(name, "/\\") && !text_equal(name, ".") &&
-	       !text_equal(name, "..") && !text_equal_any_case(name, SCRATCH_NAME);
+	return name[strspn(name, ". ")] && strlen(name) <= MAX_NAME_SIZE &&
+	       !strpbrk(name, HOST_IS_WINDOWS ? "/\\:" : "/\\") && !text_equal_any_case(name, SCRATCH_NAME);
 }
 
 static bool try_in_folder(struct store_search *s, const char *folder, const char *subfolder)

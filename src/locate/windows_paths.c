@@ -28,8 +28,9 @@ static void offer_confined(const struct locator *locator, const char *folder, co
 void locate_beside(const struct locator *locator, const char *neighbour, const char *name, struct search *search)
 {
 	AUTO_FREE char *folder = path_directory(neighbour);
-	AUTO_FREE char *inside =
-		locator->symfs && strchr(neighbour, '/') ? path_seen_from_root(locator->symfs, folder) : NULL;
+	AUTO_FREE char *inside = locator->symfs && strpbrk(neighbour, PATH_SEPARATORS)
+					 ? path_seen_from_root(locator->symfs, folder)
+					 : NULL;
 	if (inside) {
 		offer_confined(locator, folder, name, search);
 		return;

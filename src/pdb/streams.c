@@ -57,7 +57,7 @@ static int compare_spans(const void *left, const void *right)
 size_t pdb_spans_sort(void *items, size_t count, size_t item_size)
 {
 	if (count > 1)
-		qsort(items, count, item_size, compare_spans);
+		sort_items(items, count, item_size, compare_spans);
 	size_t kept = 0;
 	for (size_t i = 0; i < count; i++) {
 		const struct pdb_span *span = span_at(items, i, item_size);

@@ -207,7 +207,7 @@ void pgo_warn_of_programs_left_out(const struct profile *profile, const bool *is
 				profile_text(profile, profile->modules.items[i].build_id), omissions[i].samples};
 	if (!count)
 		return;
-	qsort(omissions, count, sizeof *omissions, compare_omissions);
+	sort_items(omissions, count, sizeof *omissions, compare_omissions);
 	text_buffer text = {0};
 	for (size_t i = 0; i < MIN(count, MOST_NAMED); i++)
 		append_omission(&text, &omissions[i]);

@@ -113,7 +113,7 @@ static uint32_t *rank(struct canonical_ranks *ordering, size_t count,
 	AUTO_FREE uint32_t *sorted = xcalloc(count, sizeof *sorted);
 	for (uint32_t i = 0; i < count; i++)
 		sorted[i] = i;
-	qsort_r(sorted, count, sizeof *sorted, compare, ordering);
+	sort_items_with(sorted, count, sizeof *sorted, compare, ordering);
 	uint32_t *ranks = xcalloc(count, sizeof *ranks);
 	for (uint32_t i = 0; i < count; i++)
 		ranks[sorted[i]] = i;
@@ -144,7 +144,8 @@ static void sort_contents(struct profile *profile)
 	move_to_ranks(profile->samples.items, profile->samples.count, sizeof(struct sample), samples);
 	move_to_ranks(profile->values.items, profile->samples.count, profile->columns.count * sizeof(int64_t), samples);
 	if (profile->comments.count)
-		qsort_r(profile->comments.items, profile->comments.count, sizeof(string_id), compare_comments, profile);
+		sort_items_with(profile->comments.items, profile->comments.count, sizeof(string_id), compare_comments,
+				profile);
 	free(ordering.functions);
 	free(ordering.locations);
 	free(ordering.label_sets);

@@ -316,8 +316,8 @@ bool profile_merge(struct profile *into, struct profile *from, uint64_t *dropped
 	}
 	bool ok = into_columns.count > 0;
 	if (ok && !same_order) {
-		qsort_r(into_columns.items, into_columns.count, sizeof(uint32_t), compare_columns, into);
-		qsort_r(from_columns.items, from_columns.count, sizeof(uint32_t), compare_columns, from);
+		sort_items_with(into_columns.items, into_columns.count, sizeof(uint32_t), compare_columns, into);
+		sort_items_with(from_columns.items, from_columns.count, sizeof(uint32_t), compare_columns, from);
 	}
 	if (ok) {
 		*dropped += keep_own_columns(into, &into_columns, warnings);

@@ -184,7 +184,7 @@ uint32_t profile_add_labels(struct profile *profile, struct label *labels, size_
 	if (count > 1) {
 		for (size_t i = 0; i < count; i++)
 			labels[i].reserved = (uint32_t)i;
-		qsort_r(labels, count, sizeof *labels, compare_labels, profile);
+		sort_items_with(labels, count, sizeof *labels, compare_labels, profile);
 		for (size_t i = 0; i < count; i++)
 			labels[i].reserved = 0;
 	}

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #include "base/memory.h"
+#include "base/sort.h"
 
 static int compare_clocks(const struct recording_span *a, const struct recording_span *b)
 {
@@ -24,7 +25,7 @@ void recording_spans_group(const struct recording_span *spans, size_t count, siz
 	AUTO_FREE size_t *files = xcalloc(count, sizeof *files);
 	for (size_t i = 0; i < count; i++)
 		files[i] = i;
-	qsort_r(files, count, sizeof *files, compare_files, (void *)spans);
+	sort_items_with(files, count, sizeof *files, compare_files, (void *)spans);
 	for (size_t first = 0, next; first < count; first = next) {
 		size_t leader = files[first];
 		struct recording_span whole = spans[leader];

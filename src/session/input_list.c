@@ -57,9 +57,10 @@ static bool add_folder(struct input_walk *walk, const char *folder, struct file_
 /* A relative path is from the current folder or, if nothing is there, from the list's. */
 static bool add_listed(struct input_walk *walk, const char *list_path, const char *line)
 {
+	path_trust_shares(line);
 	AUTO_FREE char *folder = path_directory(list_path);
 	AUTO_FREE char *beside = path_join(folder, line);
-	bool is_beside = *line != '/' && !file_status_of(line).kind && file_status_of(beside).kind;
+	bool is_beside = !path_root_length(line) && !file_status_of(line).kind && file_status_of(beside).kind;
 	return add_path(walk, is_beside ? beside : line, false);
 }
 

@@ -1,10 +1,10 @@
 #include "session/settings.h"
 
-#include "base/os/parallel.h"
+#include "base/os/host.h"
 
 void settings_init(struct settings *settings)
 {
-	*settings = (struct settings){.jobs = parallel_core_count()};
+	*settings = (struct settings){.jobs = host_core_count()};
 	settings_set_writer(settings, writers[0]);
 }
 

@@ -74,7 +74,7 @@ uint64_t transform_trim(struct profile *profile, double percent, struct trim_out
 			stacks[i] = (struct weighed_stack){MAX(stacks[i].share, share), i};
 		}
 	}
-	qsort(stacks, count, sizeof *stacks, compare_stacks);
+	sort_items(stacks, count, sizeof *stacks, compare_stacks);
 	AUTO_FREE bool *is_dropped = xcalloc(count, sizeof *is_dropped);
 	for (size_t i = 0; i < count; i++) {
 		is_dropped[stacks[i].sample] = spend(budgets, profile_values(profile, stacks[i].sample), columns);

@@ -131,7 +131,8 @@ static bool write_folded(const struct profile *profile, const struct write_reque
 				       .location_names = xcalloc(profile->locations.count, sizeof(u32_vec))};
 	fold_samples(&folder, column);
 	if (folder.lines.count)
-		qsort_r(folder.lines.items, folder.lines.count, sizeof *folder.lines.items, compare_lines, &folder);
+		sort_items_with(folder.lines.items, folder.lines.count, sizeof *folder.lines.items, compare_lines,
+				&folder);
 	bool ok = write_lines(&folder, output, err);
 	for (size_t i = 0; i < profile->locations.count; i++)
 		vec_free(&folder.location_names[i]);

@@ -1,8 +1,8 @@
-/* Paths, and files that are read whole. Only regular files are opened: a path from a recording may name a device. */
+/* Folders, and files that are read whole. Only regular files are opened: a path from a recording may name a device. */
 #pragma once
 
 #include "base/cursor.h"
-#include "base/text.h"
+#include "base/os/path.h"
 
 enum file_kind { FILE_MISSING, FILE_REGULAR, FILE_DIRECTORY, FILE_OTHER };
 
@@ -48,10 +48,3 @@ bool directory_create(const char *path, struct error *err);
 /* Removes up to `levels` folders, from this one upwards, as long as they are empty. */
 void directory_remove_empty(const char *path, unsigned levels);
 void file_remove(const char *path);
-
-/* What follows the last slash or backslash, as paths may come from Windows. */
-const char *path_base_name(const char *path);
-/* These return memory for the caller to free. path_resolve follows links, and gives NULL for a missing file. */
-char *path_directory(const char *path);
-char *path_join(const char *directory, const char *name);
-char *path_resolve(const char *path);

@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+/* The cores that this process may run on. */
+unsigned host_core_count(void);
 /* `uname -r`, for the caller to free; "" if unknown. */
 char *host_kernel_release(void);
 /* A copy of this process's vdso, for the caller to free, or NULL. */

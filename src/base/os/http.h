@@ -1,4 +1,7 @@
-/* Downloads over HTTP and HTTPS, through libcurl. Proxies come from the environment. Any thread may call these. */
+/*
+ * Downloads over HTTP and HTTPS: through libcurl, with the environment's proxies, and on Windows through WinHTTP, with
+ * the system's proxies and certificates. Any thread may call these.
+ */
 #pragma once
 
 #include <stdint.h>

@@ -1,6 +1,5 @@
 #include "base/os/library.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 #include "base/os/thread.h"
@@ -18,6 +17,8 @@ static bool find_functions(const struct library *library, struct error *err)
 }
 
 #else
+
+#include <dlfcn.h>
 
 static bool find_functions(const struct library *library, struct error *err)
 {

@@ -12,7 +12,7 @@ struct output {
 	char *name; /* for messages */
 	char *final_path, *temporary_path;
 	int descriptor;
-	bool may_overwrite;
+	bool may_overwrite, is_shared;
 };
 
 /* "-" is standard output. With `in_place`, a regular file too is truncated and written where it is. */

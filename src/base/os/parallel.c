@@ -1,15 +1,8 @@
 #include "base/os/parallel.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 
 #include "base/memory.h"
-
-unsigned parallel_core_count(void)
-{
-	cpu_set_t cores;
-	return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
-}
 
 void background_start(struct background *background, unsigned jobs, void (*work)(void *context), void *context)
 {

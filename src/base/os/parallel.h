@@ -10,9 +10,6 @@
 
 #include "base/os/pool.h"
 
-/* The cores that this process may run on. */
-unsigned parallel_core_count(void);
-
 /*
  * Calls `task` for each index below `count` on up to `jobs` threads, the caller's included, and returns when all are
  * done. Indexes are handed out in rising order, so put long tasks first. `worker` is below `jobs` and is used by one

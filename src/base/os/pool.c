@@ -8,7 +8,7 @@
 enum { THREADS_PER_JOB = 2 };
 
 struct pool_thread {
-	pthread_t native;
+	struct thread native;
 	struct condition changed; /* it got a task, finished one, or must stop */
 	struct pool_task *task;
 	bool must_stop;
@@ -32,7 +32,7 @@ static void finish_task(struct pool_thread *thread)
 	condition_wake_all(&thread->changed);
 }
 
-static void *serve(void *argument)
+static void serve(void *argument)
 {
 	struct pool_thread *thread = argument;
 	mutex_lock(&pool.lock);
@@ -48,7 +48,6 @@ static void *serve(void *argument)
 		finish_task(thread);
 	}
 	mutex_unlock(&pool.lock);
-	return NULL;
 }
 
 static void free_thread(struct pool_thread *thread)
@@ -73,7 +72,7 @@ static void stop_idle_threads(void)
 		thread->must_stop = true;
 		condition_wake_all(&thread->changed);
 		mutex_unlock(&pool.lock);
-		pthread_join(thread->native, NULL);
+		thread_join(&thread->native);
 		free_thread(thread);
 		mutex_lock(&pool.lock);
 	}
@@ -92,7 +91,7 @@ static struct pool_thread *make_thread(void)
 	if (!thread)
 		return NULL;
 	condition_init(&thread->changed);
-	if (pthread_create(&thread->native, NULL, serve, thread) != 0) {
+	if (!thread_start(&thread->native, serve, thread)) {
 		free_thread(thread);
 		return NULL;
 	}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdio.h>
 
 /* Sets the name that opens fatal messages, and makes fatal signals remove the temporary files. */
 void process_init(const char *name);
@@ -15,5 +16,9 @@ void process_forget_temporary(const char *path);
 /* Since an arbitrary moment. */
 double process_seconds(void);
 bool process_is_terminal(int descriptor);
+/* As fputs, for text that may go beyond ASCII: a Windows console would take UTF-8 for its own code page. */
+void process_print(FILE *stream, const char *text);
+/* For a value that this folder's functions left in errno. */
+void process_describe_error(int number, char *text, size_t size);
 /* NULL if the variable is unset or empty. */
 const char *process_environment(const char *name);

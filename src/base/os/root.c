@@ -1,12 +1,9 @@
 #include "base/os/root.h"
 
-#include <limits.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/os/file.h"
+#include "base/os/native.h"
 
-enum { MAX_LINKS = 40 };
+enum { MAX_LINKS = 40, MAX_PATH_SIZE = 4096 };
 
 struct walk {
 	text_buffer done; /* the root, and then components that are not links */
@@ -30,13 +27,11 @@ static void go_up(struct walk *walk)
 }
 
 /* Puts the target of the last component in its place. */
-static bool follow_link(struct walk *walk)
+static bool follow_link(struct walk *walk, const char *target)
 {
-	char target[PATH_MAX];
-	ssize_t length = readlink(walk->done.items, target, sizeof target);
-	if (length <= 0 || length == sizeof target || ++walk->links > MAX_LINKS)
+	if (++walk->links > MAX_LINKS)
 		return false;
-	char *pending = text_format("%.*s%s", (int)length, target, walk->next);
+	char *pending = text_format("%s%s", target, walk->next);
 	free(walk->pending);
 	walk->next = walk->pending = pending;
 	if (*target == '/')
@@ -48,25 +43,32 @@ static bool follow_link(struct walk *walk)
 
 static bool step(struct walk *walk)
 {
-	const char *start = walk->next + strspn(walk->next, "/");
-	AUTO_FREE char *name = xstrndup(start, strcspn(start, "/"));
+	const char *start = walk->next + strspn(walk->next, PATH_SEPARATORS);
+	AUTO_FREE char *name = xstrndup(start, strcspn(start, PATH_SEPARATORS));
 	walk->next = start + strlen(name);
 	if (text_equal(name, ".."))
 		go_up(walk);
 	if (!*name || text_equal(name, ".") || text_equal(name, ".."))
 		return true;
 	text_append(&walk->done, "/%s", name);
-	struct stat st;
-	if (lstat(walk->done.items, &st) != 0)
-		return false;
-	return S_ISLNK(st.st_mode) ? follow_link(walk) : S_ISDIR(st.st_mode) || !*walk->next;
+	AUTO_FREE char *target = native_read_link(walk->done.items);
+	if (target)
+		return follow_link(walk, target);
+	enum file_kind kind = file_status_of(walk->done.items).kind;
+	return kind == FILE_DIRECTORY || (kind != FILE_MISSING && !*walk->next);
+}
+
+static size_t length_without_slash(const char *folder)
+{
+	size_t length = strlen(folder);
+	return length - (length && path_is_separator(folder[length - 1]));
 }
 
 char *path_in_root(const char *root, const char *path)
 {
-	if (strlen(path) >= PATH_MAX)
+	if (strlen(path) >= MAX_PATH_SIZE)
 		return NULL;
-	struct walk walk = {.root_length = strlen(root) - text_ends_with(root, "/"), .pending = xstrdup(path)};
+	struct walk walk = {.root_length = length_without_slash(root), .pending = xstrdup(path)};
 	walk.next = walk.pending;
 	text_append_bytes(&walk.done, root, walk.root_length);
 	bool ok = true;
@@ -86,8 +88,8 @@ char *path_seen_from_root(const char *root, const char *path)
 	AUTO_FREE char *real_path = path_resolve(path);
 	if (!real_root || !real_path || !text_starts_with(real_path, real_root))
 		return NULL;
-	const char *rest = real_path + strlen(real_root) - text_ends_with(real_root, "/");
+	const char *rest = real_path + length_without_slash(real_root);
 	if (!*rest)
 		return xstrdup("/");
-	return *rest == '/' ? xstrdup(rest) : NULL;
+	return path_is_separator(*rest) ? xstrdup(rest) : NULL;
 }

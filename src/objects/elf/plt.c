@@ -139,7 +139,7 @@ static void read_stubs(const struct plt_reader *reader, const struct elf_section
 static uint64_t find_i386_base(const struct elf_file *file)
 {
 	const struct elf_section *comment = elf_file_section(file, ".comment");
-	bool by_mold = comment && memmem(comment->data.data, comment->data.size, "mold ", 5);
+	bool by_mold = comment && cursor_find(comment->data, "mold ").size;
 	const struct elf_section *table = by_mold ? NULL : elf_file_section(file, ".got.plt");
 	if (!table)
 		table = elf_file_section(file, ".got");

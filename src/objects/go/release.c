@@ -13,9 +13,7 @@ struct release {
 
 struct cursor go_build_info_find(struct cursor data)
 {
-	static const char mark[] = "\xff Go buildinf:";
-	const uint8_t *start = memmem(data.data, data.size, mark, sizeof mark - 1);
-	return cursor_over(start, start ? data.size - (size_t)(start - data.data) : 0);
+	return cursor_find(data, "\xff Go buildinf:");
 }
 
 /* Empty before Go 1.18, whose header points to the version instead of being followed by it. */

@@ -162,8 +162,8 @@ bool etl_trace_add_file(struct etl_trace *trace, struct source *source, struct e
 	if (!source_make_seekable(source, err) || !list_buffers(trace, source, &header, err))
 		return false;
 	if (header.is_circular && trace->buffers.count > first)
-		qsort(trace->buffers.items + first, trace->buffers.count - first, sizeof(struct etl_buffer),
-		      compare_sequences);
+		sort_items(trace->buffers.items + first, trace->buffers.count - first, sizeof(struct etl_buffer),
+			   compare_sequences);
 	return true;
 }
 

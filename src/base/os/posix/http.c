@@ -1,46 +1,16 @@
-#include "base/os/http.h"
-
-#include <inttypes.h>
+#include "base/os/http_failures.h"
 
 #include "base/os/library.h"
 #include "base/os/pool.h"
 #include "base/os/process.h"
 #include "base/text.h"
 
-char *url_join(const char *url, const char *path)
-{
-	static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~/";
-	const char *query = url + strcspn(url, "?");
-	text_buffer joined = {0};
-	text_append_bytes(&joined, url, (size_t)(query - url));
-	if (query == url || query[-1] != '/')
-		text_append(&joined, "/");
-	for (; *path; path++)
-		text_append(&joined, strchr(plain, *path) ? "%c" : "%%%02X", (unsigned char)*path);
-	text_append(&joined, "%s", query);
-	return joined.items;
-}
-
-char *url_printable(const char *url)
-{
-	const char *separator = strstr(url, "://");
-	const char *authority = separator ? separator + 3 : url;
-	/* The last '@' of all, since a password may hold any character. If that one is in the query, nothing is safe.
-	 */
-	const char *at = strrchr(authority, '@');
-	const char *host = at ? at + 1 : authority;
-	if (authority + strcspn(authority, "?") < host)
-		host = "...";
-	return text_format("%.*s%.*s", (int)(authority - url), url, (int)strcspn(host, "?"), host);
-}
-
 #ifdef HAVE_LIBCURL
 
 #include <curl/curl.h>
 #include <unistd.h>
 
-enum { STALL_BYTES_PER_SECOND = 100, MAX_REDIRECTS = 10 };
-enum { STATUS_OK = 200, STATUS_NOT_FOUND = 404, STATUS_GONE = 410 };
+enum { STATUS_OK = 200 };
 
 #define CURL_FUNCTIONS(X) \
 	X(global_init) X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) X(easy_cleanup)
@@ -137,11 +107,11 @@ static CURLcode perform(const char *url, long timeout, struct transfer *transfer
 	curl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
 	curl.easy_setopt(handle, CURLOPT_FAILONERROR, 1L);
 	curl.easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L);
-	curl.easy_setopt(handle, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS);
+	curl.easy_setopt(handle, CURLOPT_MAXREDIRS, (long)HTTP_MAX_REDIRECTS);
 	curl.easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "");
 	curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, timeout);
 	curl.easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, timeout);
-	curl.easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, (long)STALL_BYTES_PER_SECOND);
+	curl.easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, (long)HTTP_STALL_BYTES_PER_SECOND);
 	curl.easy_setopt(handle, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t)MIN(transfer->max_size, INT64_MAX));
 	curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
 	curl.easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
@@ -164,20 +134,16 @@ enum http_result http_get(const char *url, struct output *output, uint64_t max_s
 	CURLcode code = perform(url, timeout, &transfer, &status);
 	if (code == CURLE_OK && status == STATUS_OK)
 		return HTTP_OK;
-	if (status == STATUS_NOT_FOUND || status == STATUS_GONE) {
-		error_set(err, ERR_NOT_FOUND, "HTTP status %ld", status);
-		return HTTP_NOT_FOUND;
-	}
 	if (code == CURLE_OK || code == CURLE_HTTP_RETURNED_ERROR)
-		error_set(err, ERR_IO, "HTTP status %ld", status);
-	else if (code == CURLE_FILESIZE_EXCEEDED || transfer.size > max_size)
-		error_set(err, ERR_IO, "larger than the limit of %" PRIu64 " bytes", max_size);
-	else if (code == CURLE_OPERATION_TIMEDOUT)
-		error_set(err, ERR_IO, "timed out (TOPPROF_SERVER_TIMEOUT is %u)", timeout);
-	else if (!transfer.has_write_failed) /* libcurl's longer messages may quote a URL */
+		return http_refused((unsigned)status, err);
+	if (code == CURLE_FILESIZE_EXCEEDED || transfer.size > max_size)
+		return http_too_large(max_size, err);
+	if (code == CURLE_OPERATION_TIMEDOUT)
+		return http_timed_out(timeout, err);
+	if (!transfer.has_write_failed) /* libcurl's longer messages may quote a URL */
 		error_set(err, ERR_IO, "%s", describe(code));
-	bool is_silent = code == CURLE_OPERATION_TIMEDOUT || code == CURLE_COULDNT_CONNECT ||
-			 code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_COULDNT_RESOLVE_PROXY;
+	bool is_silent = code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST ||
+			 code == CURLE_COULDNT_RESOLVE_PROXY;
 	return is_silent ? HTTP_NO_ANSWER : HTTP_FAILED;
 }
 

@@ -44,3 +44,21 @@ void run_once(struct once *once, void (*work)(void))
 {
 	pthread_once(&once->native, work);
 }
+
+static void *run(void *argument)
+{
+	const struct thread *thread = argument;
+	thread->work(thread->context);
+	return NULL;
+}
+
+bool thread_start(struct thread *thread, void (*work)(void *context), void *context)
+{
+	*thread = (struct thread){.work = work, .context = context};
+	return pthread_create(&thread->native, NULL, run, thread) == 0;
+}
+
+void thread_join(struct thread *thread)
+{
+	pthread_join(thread->native, NULL);
+}

@@ -1,11 +1,18 @@
 #include "base/os/host.h"
 
 #include <link.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/utsname.h>
 
 #include "base/memory.h"
+
+unsigned host_core_count(void)
+{
+	cpu_set_t cores;
+	return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
+}
 
 char *host_kernel_release(void)
 {

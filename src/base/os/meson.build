@@ -1,0 +1,22 @@
+sources += files(
+  'file.c',
+  'http_failures.c',
+  'library.c',
+  'output.c',
+  'parallel.c',
+  'path.c',
+  'pool.c',
+  'process.c',
+  'root.c',
+  'url.c',
+)
+
+system = is_windows ? 'windows' : 'posix'
+foreach name : ['descriptor', 'file', 'host', 'http', 'output', 'process', 'thread', 'utf8_locale']
+  sources += files(system / name + '.c')
+endforeach
+if is_windows
+  sources += files('windows/full_path.c', 'windows/wide.c', 'windows/wildcards.c')
+elif get_option('static')
+  sources += files('posix/static_libc.c')
+endif
