@@ -32,6 +32,7 @@ sources += files(
   'perf/stream.c',
   'perf/tasks.c',
   'pprof.c',
+  'redirection.c',
   'registry.c',
   'span.c',
 )

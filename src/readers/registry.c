@@ -3,6 +3,7 @@
 #include "readers/perf/perf.h"
 #include "readers/pprof.h"
 #include "readers/reader.h"
+#include "readers/redirection.h"
 
 static const struct reader *const readers[] = {&perf_reader, &etl_reader, &gperftools_cpu_reader,
 					       &gperftools_heap_reader, &pprof_reader};
@@ -36,6 +37,8 @@ static const char *explain_foreign(struct cursor head)
 	for (size_t i = 0; i < ARRAY_SIZE(foreign_files); i++)
 		if (cursor_starts_with(head, foreign_files[i].magic, foreign_files[i].size))
 			return foreign_files[i].explanation;
+	if (redirection_has_damaged(head))
+		return REDIRECTION_DAMAGE "; it cannot be repaired, so write it again with `-o FILE`";
 	if (!memchr(head.data, 0, head.size))
 		return "text, not a recording; give the perf.data that `perf record` wrote, not what `perf script` "
 		       "prints";

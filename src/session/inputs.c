@@ -9,6 +9,7 @@
 #include "profile/event_name.h"
 #include "profile/merge.h"
 #include "readers/reader.h"
+#include "readers/redirection.h"
 #include "session/accounts.h"
 #include "session/input_list.h"
 #include "session/stage_check.h"
@@ -123,7 +124,7 @@ struct input_reading {
 /* An input between being read and being merged. */
 struct pending_input {
 	const struct input_file *file;
-	bool is_loaded, ok;
+	bool is_loaded, was_redirected, ok;
 	const struct reader *reader; /* NULL if it could not be opened or recognised */
 	struct read_result result;
 	struct warnings warnings;
@@ -178,6 +179,7 @@ static void load_input(const struct input_reading *reading, struct pending_input
 		return;
 	struct source *source = open_input(reading->session->settings, path, &input->error);
 	input->reader = source ? reader_for(source, &input->error) : NULL;
+	input->was_redirected = source && !input->reader && redirection_has_damaged(source_head(source));
 	input->is_loaded = !is_ahead || !input->reader || !input->reader->reads_recordings;
 	input->ok = input->is_loaded && input->reader && read_source(reading, source, input);
 	source_close(source);
@@ -209,7 +211,8 @@ static bool merge_input(const struct input_reading *reading, struct pending_inpu
 	bool is_foreign =
 		!input->ok && (!input->reader || input->result.is_foreign) && input->error.kind == ERR_UNSUPPORTED;
 	if (is_foreign && input->file->is_from_folder) {
-		skip_file(&loaded->skipped, &session->warnings, path, "no recording or profile");
+		skip_file(&loaded->skipped, &session->warnings, path,
+			  input->was_redirected ? REDIRECTION_DAMAGE " (use `-o FILE`)" : "no recording or profile");
 		return true;
 	}
 	uint32_t index = list_input(loaded, input);
