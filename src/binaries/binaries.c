@@ -39,7 +39,7 @@ static bool check_named(struct binaries *binaries, const struct binaries_setting
 	if (symfs && file_status_of(symfs).kind != FILE_DIRECTORY)
 		return error_set(err, ERR_NOT_FOUND, "--symfs: %s is not a folder", symfs);
 	if (!named_files_identify(&binaries->named, &settings->named, err))
-		return false;
+		return settings->names_operands ? false : error_prefix(err, "--binary");
 	return !settings->kallsyms || kallsyms_files_get(binaries->kallsyms, settings->kallsyms, err) ||
 	       error_prefix(err, "--kallsyms");
 }

@@ -17,6 +17,7 @@ struct binaries_settings {
 	const char *kallsyms; /* or NULL */
 	struct locate_settings places;
 	bool skips_debug_downloads;
+	bool names_operands; /* `named` came from no option, so errors name none */
 };
 
 /* NULL if a file or folder that the user named cannot be read. The settings' strings must outlive the set. */

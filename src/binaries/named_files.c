@@ -69,7 +69,7 @@ bool named_files_identify(named_file_vec *files, const text_vec *paths, struct e
 	vec_each (path, paths) {
 		vec_push(files, (struct named_file){.path = *path, .kind = NAMED_ELF});
 		if (!identify(vec_last(files), err))
-			return error_prefix(err, "--binary");
+			return false;
 	}
 	return true;
 }

@@ -18,10 +18,11 @@ struct symbols_request {
 	bool host_names_only; /* give only what no other host could: kallsyms and the vdso */
 };
 
-/* Set the first two fields and zero the rest. Without segments or sources, no address gets a name. */
+/* Set the first three fields and zero the rest. Without segments or sources, no address gets a name. */
 struct module_symbols {
 	const struct binaries *binaries; /* has the further files of its DWARF */
 	unsigned jobs;
+	bool lacks_symbol_options; /* the command has neither --binary nor --symbol-path to advise */
 
 	struct elf_files files; /* if it is an ELF module */
 	VEC(struct object *) objects;

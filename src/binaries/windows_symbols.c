@@ -22,6 +22,11 @@ static void explain_missing_pdb(struct module_symbols *symbols, const struct win
 		text_append(&text, "%s; ", files->failures.items[i]);
 	if (files->image && files->image->has_portable_pdb)
 		text_append(&text, "it is managed code with a portable PDB, which has no native addresses");
+	else if (files->pdb_id && symbols->lacks_symbol_options)
+		text_append(
+			&text,
+			"%s (%s) was not found; put it beside the image, or its folder or server into _NT_SYMBOL_PATH",
+			files->pdb_name, files->pdb_id);
 	else if (files->pdb_id)
 		text_append(&text,
 			    "%s (%s) was not found; name it with --binary, or its folder or server with --symbol-path",

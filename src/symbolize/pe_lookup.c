@@ -32,7 +32,8 @@ static bool find_files(struct pe_lookup *l, const char *path, struct error *err)
 struct pe_lookup *pe_lookup_open(const char *path, const struct locate_environment *environment, bool should_demangle,
 				 struct error *err)
 {
-	struct binaries_settings settings = {.named = {.items = &path, .count = 1}, .places.environment = *environment};
+	struct binaries_settings settings = {
+		.named = {.items = &path, .count = 1}, .places.environment = *environment, .names_operands = true};
 	struct pe_lookup *l = xcalloc(1, sizeof *l);
 	l->should_demangle = should_demangle;
 	l->binaries = binaries_create(&settings, err);
@@ -40,7 +41,7 @@ struct pe_lookup *pe_lookup_open(const char *path, const struct locate_environme
 		pe_lookup_close(l);
 		return NULL;
 	}
-	l->symbols = (struct module_symbols){.binaries = l->binaries, .jobs = 1};
+	l->symbols = (struct module_symbols){.binaries = l->binaries, .jobs = 1, .lacks_symbol_options = true};
 	symbols_open_windows_files(&l->symbols, &l->files);
 	return l;
 }
