@@ -42,7 +42,7 @@ static bool check_options(const struct options *options, struct error *err)
 				 "not writing binary data to a terminal; use -o FILE or redirect the output");
 	if (settings->report && (text_equal(settings->report, output) || files_are_same(settings->report, output)))
 		return error_set(err, ERR_USAGE, "the profile and the report cannot both go to %s", output);
-	if (settings->for_go_pgo && settings->selection.labels)
+	if (settings->for_go_pgo && (settings->selection.labels || settings->group_by.count))
 		return error_set(err, ERR_USAGE,
 				 "--pgo go writes no labels, so it goes with neither --label nor --group-by");
 	if (settings->for_go_pgo && settings->max_depth == 1)

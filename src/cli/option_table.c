@@ -143,35 +143,52 @@ OPTION_HANDLER(drop_idle)
 	return true;
 }
 
-static bool add_label_keys(struct options *options, const char *list, bool as_frames, struct error *err)
+static bool add_label(struct settings *settings, const char *name)
+{
+	enum label_key key = label_key_named(name);
+	settings->selection.labels |= LABEL_BIT(key);
+	settings->kept_labels |= LABEL_BIT(key);
+	return key != LABEL_KEY_COUNT;
+}
+
+static bool add_group(struct settings *settings, const char *name)
+{
+	enum label_key key = label_key_named(name);
+	if (key != LABEL_KEY_COUNT)
+		settings->selection.labels |= LABEL_BIT(key);
+	else if (text_equal(name, "module"))
+		key = GROUP_BY_MODULE;
+	else
+		return false;
+	settings->selection.labels_unnamed_threads |= key == LABEL_THREAD;
+	vec_each (earlier, &settings->group_by)
+		if (*earlier == key)
+			return true;
+	vec_push(&settings->group_by, key);
+	return true;
+}
+
+static bool add_keys(struct settings *settings, const char *list, bool (*add)(struct settings *, const char *))
 {
 	string_list names = {0};
 	string_list_split(&names, list, ", ");
 	bool ok = names.count;
-	vec_each (name, &names) {
-		enum label_key key = label_key_named(*name);
-		bool repeated = false;
-		vec_each (earlier, &options->settings.group_by)
-			repeated |= *earlier == key;
-		ok &= key != LABEL_KEY_COUNT;
-		options->settings.selection.labels |= LABEL_BIT(key);
-		if (!as_frames)
-			options->settings.kept_labels |= LABEL_BIT(key);
-		else if (!repeated)
-			vec_push(&options->settings.group_by, key);
-	}
+	vec_each (name, &names)
+		ok &= add(settings, *name);
 	string_list_deinit(&names);
-	return ok || expected(err, "some of pid, tid, cpu, process and thread, separated by commas");
+	return ok;
 }
 
 OPTION_HANDLER(add_labels)
 {
-	return add_label_keys(options, argument, false, err);
+	return add_keys(&options->settings, argument, add_label) ||
+	       expected(err, "some of pid, tid, cpu, process and thread, separated by commas");
 }
 
 OPTION_HANDLER(add_groups)
 {
-	return add_label_keys(options, argument, true, err);
+	return add_keys(&options->settings, argument, add_group) ||
+	       expected(err, "some of pid, tid, cpu, process, thread and module, separated by commas");
 }
 
 OPTION_HANDLER(add_source_prefix)
@@ -205,10 +222,18 @@ OPTION_HANDLER(set_pgo)
 
 OPTION_HANDLER(set_listing)
 {
-	options->settings.listing = text_equal(argument, "processes") ? LIST_PROCESSES : LIST_MODULES;
-	options->settings.selection.tallies_processes = options->settings.listing == LIST_PROCESSES;
-	return options->settings.listing == LIST_PROCESSES || text_equal(argument, "modules") ||
-	       expected(err, "processes or modules");
+	struct settings *settings = &options->settings;
+	if (text_equal(argument, "processes"))
+		settings->listing = LIST_PROCESSES;
+	else if (text_equal(argument, "threads"))
+		settings->listing = LIST_THREADS;
+	else if (text_equal(argument, "modules"))
+		settings->listing = LIST_MODULES;
+	else
+		return expected(err, "processes, threads or modules");
+	settings->selection.tallies_processes = settings->listing == LIST_PROCESSES;
+	settings->selection.tallies_threads = settings->listing == LIST_THREADS;
+	return true;
 }
 
 #define FIELD(name) offsetof(struct options, name)
@@ -220,7 +245,7 @@ const struct option_spec option_table[] = {
 	{"gcc-version", 0, "N", "the GCC that --format gcc is for (default: the program's)", set_gcc_version, 0},
 	{"sample-type", 0, "TYPE/UNIT[=COLUMN],...", "the columns to write, in order", set_sample_types, 0},
 	{"pgo", 0, "go", "write what Go's compiler needs and no more", set_pgo, 0},
-	{"list", 0, "processes|modules", "print a table in place of a profile", set_listing, 0},
+	{"list", 0, "processes|threads|modules", "print a table in place of a profile", set_listing, 0},
 
 	{.help = "Selecting samples"},
 	{"event", 0, "NAME", "keep only this event", set_text, FIELD(settings.selection.event)},
@@ -235,7 +260,7 @@ const struct option_spec option_table[] = {
 	{"no-kernel", 0, NULL, "charge kernel time to the user frame below", set_flag, FIELD(settings.no_kernel)},
 	{"raw-stacks", 0, NULL, "recover no callers, and keep Go's wrappers", set_flag, FIELD(settings.raw_stacks)},
 	{"label", 0, "KEY,...", "label samples with pid, tid, cpu, process or thread", add_labels, 0},
-	{"group-by", 0, "KEY,...", "the same keys as root frames, first key outermost", add_groups, 0},
+	{"group-by", 0, "KEY,...", "the same keys, or module, as root frames, first key outermost", add_groups, 0},
 	{"max-depth", 0, "N", "keep N physical frames from the leaf", set_depth, 0},
 	{"trim", 0, "PERCENT", "drop the lightest stacks, up to this share", set_percent, FIELD(settings.trim)},
 

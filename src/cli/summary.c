@@ -44,6 +44,9 @@ static void print_totals(const struct options *options, const struct loaded_prof
 	command_say(options->command, "%.1f%% have a function, %.1f%% a line, %.1f%% a start line",
 		    percent(loaded, statistics->with_function), percent(loaded, statistics->with_line),
 		    percent(loaded, statistics->with_start_line));
+	if (tally->without_stack)
+		command_say(options->command, "%" PRIu64 " sample%s recorded without a stack", tally->without_stack,
+			    tally->without_stack == 1 ? " was" : "s were");
 	const struct caller_counts *callers = &tally->callers;
 	if (callers->recovered || callers->function_only || callers->not_recovered)
 		command_say(options->command,

@@ -25,7 +25,7 @@ struct collector {
 	struct dsos dsos;
 	struct frame_resolver resolver;
 	uint32_t jit_dso;
-	struct intern_table tallied_processes; /* in step with the tally's */
+	struct intern_table tallied_processes, tallied_threads; /* in step with the tally's */
 	string_id label_keys[LABEL_KEY_COUNT];
 	struct branch_counts branches, ranges;
 	u32_vec branch_locations;
@@ -68,6 +68,7 @@ void collector_destroy(struct collector *c)
 	vec_free(&c->branch_locations);
 	unwind_queue_deinit(&c->unwinding);
 	intern_table_deinit(&c->tallied_processes);
+	intern_table_deinit(&c->tallied_threads);
 	free(c);
 }
 
@@ -267,12 +268,15 @@ static uint32_t labels_of(struct collector *c, const struct sample_event *sample
 		[LABEL_PROCESS] = process->name, [LABEL_THREAD] = tasks_thread_name(&c->tasks, sample->tid)};
 	struct label labels[LABEL_KEY_COUNT + 1];
 	size_t count = 0;
+	unsigned wanted = c->selection->labels;
+	if (c->selection->labels_unnamed_threads && !texts[LABEL_THREAD])
+		wanted |= LABEL_BIT(LABEL_TID);
 	if (sample->context)
 		labels[count++] = (struct label){profile_intern(c->profile, "context"),
 						 .text = profile_intern(c->profile, sample->context)};
 	for (enum label_key key = 0; key < LABEL_KEY_COUNT; key++) {
 		string_id name = c->label_keys[key];
-		if (!(c->selection->labels & LABEL_BIT(key)))
+		if (!(wanted & LABEL_BIT(key)))
 			continue;
 		if (texts[key])
 			labels[count++] = (struct label){.key = name, .text = texts[key]};
@@ -302,6 +306,7 @@ void collector_close_sample(struct collector *c, const struct sample_ticket *tic
 	struct sample sample = ticket->sample;
 	sample.depth = depth ? (uint32_t)MIN(depth, MAX_STACK_DEPTH) : 1;
 	frames = depth ? frames : &nowhere;
+	c->tally->without_stack += ticket->lacks_stack ? sample.count : 0;
 	uint64_t versions = frame_resolver_versions(&c->resolver, ticket->space);
 	bool may_repeat = sample_queue_wants_fingerprint(&c->queue);
 	struct fingerprint fingerprint =
@@ -342,6 +347,18 @@ static void tally_process(struct collector *c, int32_t pid, const struct process
 	c->tally->processes.items[index].samples += samples;
 }
 
+static void tally_thread(struct collector *c, const struct sample_event *sample, string_id process, uint64_t samples)
+{
+	string_id name = tasks_thread_name(&c->tasks, sample->tid);
+	const uint32_t key[] = {(uint32_t)sample->pid, (uint32_t)sample->tid, process, name};
+	uint32_t index = intern(&c->tallied_threads, key, sizeof key);
+	if (index >= c->tally->threads.count)
+		vec_push(&c->tally->threads,
+			 (struct thread_tally){sample->pid, sample->tid, xstrdup(profile_text(c->profile, process)),
+					       xstrdup(profile_text(c->profile, name)), 0});
+	c->tally->threads.items[index].samples += samples;
+}
+
 bool collector_open_sample(struct collector *c, const struct sample_event *sample, struct sample_ticket *ticket)
 {
 	struct recorded_event *event = &c->events.items[sample->event];
@@ -366,6 +383,8 @@ bool collector_open_sample(struct collector *c, const struct sample_event *sampl
 	}
 	if (c->selection->tallies_processes)
 		tally_process(c, sample->pid, process, count);
+	if (c->selection->tallies_threads)
+		tally_thread(c, sample, process->name, count);
 	c->has_huge_period |= sample->period > INT64_MAX;
 	ticket->sample = (struct sample){
 		.labels = c->selection->labels || sample->context ? labels_of(c, sample, process) : 0,
@@ -373,6 +392,7 @@ bool collector_open_sample(struct collector *c, const struct sample_event *sampl
 		.is_walked = sample->is_walked,
 		.count = count,
 	};
+	ticket->lacks_stack = sample->lacks_stack;
 	ticket->period = (int64_t)sample->period;
 	ticket->space = address_space_share(user_space_of(process, sample));
 	return true;

@@ -59,7 +59,8 @@ struct sample_event {
 	size_t depth;
 	const struct raw_frame *branches; /* the last taken ones, newest first, each as its source and its target */
 	size_t branch_count;
-	bool is_walked; /* the user frames come from a frame-pointer walk */
+	bool lacks_stack; /* only the sampled address was recorded */
+	bool is_walked;   /* the user frames come from a frame-pointer walk */
 	/* Or NULL. Its stack copy must stay valid until collector_flush. */
 	const struct user_state *user_state;
 };

@@ -8,4 +8,5 @@ struct sample_ticket {
 	struct sample sample;
 	int64_t period;
 	struct address_space *space;
+	bool lacks_stack; /* as in struct sample_event; a reader that joins stacks sets it before closing */
 };

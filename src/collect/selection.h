@@ -12,8 +12,9 @@ struct selection {
 	bool has_time_start, has_time_end;
 	uint64_t time_start, time_end; /* nanoseconds from the first sample; the end is left out */
 	enum idle_choice idle;
-	unsigned labels; /* of LABEL_BIT */
-	bool tallies_processes, counts_branches;
+	unsigned labels;             /* of LABEL_BIT */
+	bool labels_unnamed_threads; /* with their tid, also if `labels` lacks that */
+	bool tallies_processes, tallies_threads, counts_branches;
 	bool columns_as_recorded; /* perf_to_profile's: <event>_sample and <event>_event for every event, in order */
 };
 

@@ -23,6 +23,9 @@ void tally_add(struct tally *total, const struct tally *part)
 	vec_each (process, &part->processes)
 		vec_push(&total->processes, (struct process_tally){process->pid, xstrdup(process->name),
 								   xstrdup(process->command), process->samples});
+	vec_each (thread, &part->threads)
+		vec_push(&total->threads, (struct thread_tally){thread->pid, thread->tid, xstrdup(thread->process),
+								xstrdup(thread->name), thread->samples});
 	total->callers.recovered += part->callers.recovered;
 	total->callers.function_only += part->callers.function_only;
 	total->callers.not_recovered += part->callers.not_recovered;
@@ -35,6 +38,7 @@ void tally_add(struct tally *total, const struct tally *part)
 	total->filtered += part->filtered;
 	total->trimmed += part->trimmed;
 	total->untimed += part->untimed;
+	total->without_stack += part->without_stack;
 	total->lost = add_saturating(total->lost, part->lost);
 }
 
@@ -48,4 +52,9 @@ void tally_deinit(struct tally *tally)
 		free(process->command);
 	}
 	vec_free(&tally->processes);
+	vec_each (thread, &tally->threads) {
+		free(thread->process);
+		free(thread->name);
+	}
+	vec_free(&tally->threads);
 }

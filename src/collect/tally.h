@@ -14,6 +14,12 @@ struct process_tally {
 	uint64_t samples;
 };
 
+struct thread_tally {
+	int32_t pid, tid;
+	char *process, *name;
+	uint64_t samples;
+};
+
 /* How stacks were recorded, so that advice can be new. */
 struct stack_facts {
 	bool were_omitted;       /* the recorder was not asked for those of some samples */
@@ -26,9 +32,11 @@ struct stack_facts {
 struct tally {
 	VEC(struct event_tally) events;      /* as recorded, before any selection */
 	VEC(struct process_tally) processes; /* of the selected samples, if the selection asks for them */
+	VEC(struct thread_tally) threads;    /* likewise */
 	uint64_t read, idle, filtered, trimmed;
-	uint64_t lost;    /* by the recorder's own account */
-	uint64_t untimed; /* samples of the selected events that have no time */
+	uint64_t lost;          /* by the recorder's own account */
+	uint64_t untimed;       /* samples of the selected events that have no time */
+	uint64_t without_stack; /* selected samples of which only the address was recorded */
 	struct stack_facts stacks;
 	struct caller_counts callers;
 	uint64_t unwound[UNWIND_RESULT_COUNT];

@@ -11,6 +11,9 @@ static inline const char *label_key_name(enum label_key key)
 	return names[key];
 }
 
+/* Stacks can also be grouped by their leaf's module, which takes no label. */
+#define GROUP_BY_MODULE LABEL_KEY_COUNT
+
 /* A set of keys is a mask of these. */
 #define LABEL_BIT(key) (1U << (key))
 

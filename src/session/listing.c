@@ -16,16 +16,47 @@ static int compare_processes(const void *a, const void *b)
 	return left->pid != right->pid ? COMPARE(left->pid, right->pid) : strcmp(left->name, right->name);
 }
 
+static void add_id(text_buffer *table, int32_t id)
+{
+	AUTO_FREE char *text = id < 0 ? NULL : text_format("%" PRId32, id);
+	add_cell(table, text, '\t');
+}
+
 static void list_processes(struct loaded_profile *loaded, text_buffer *table)
 {
 	vec_sort(&loaded->tally.processes, compare_processes);
 	text_append(table, "SAMPLES\tPID\tNAME\tCOMMAND\n");
 	vec_each (process, &loaded->tally.processes) {
-		AUTO_FREE char *pid = process->pid < 0 ? NULL : text_format("%" PRId32, process->pid);
 		text_append(table, "%" PRIu64 "\t", process->samples);
-		add_cell(table, pid, '\t');
+		add_id(table, process->pid);
 		add_cell(table, process->name, '\t');
 		add_cell(table, process->command, '\n');
+	}
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+	const struct thread_tally *left = a, *right = b;
+	if (left->samples != right->samples)
+		return COMPARE(right->samples, left->samples);
+	if (left->pid != right->pid)
+		return COMPARE(left->pid, right->pid);
+	if (left->tid != right->tid)
+		return COMPARE(left->tid, right->tid);
+	int order = strcmp(left->process, right->process);
+	return order ? order : strcmp(left->name, right->name);
+}
+
+static void list_threads(struct loaded_profile *loaded, text_buffer *table)
+{
+	vec_sort(&loaded->tally.threads, compare_threads);
+	text_append(table, "SAMPLES\tPID\tTID\tPROCESS\tNAME\n");
+	vec_each (thread, &loaded->tally.threads) {
+		text_append(table, "%" PRIu64 "\t", thread->samples);
+		add_id(table, thread->pid);
+		add_id(table, thread->tid);
+		add_cell(table, thread->process, '\t');
+		add_cell(table, thread->name, '\n');
 	}
 }
 
@@ -49,14 +80,16 @@ static void list_modules(const struct loaded_profile *loaded, text_buffer *table
 
 bool listing_write(enum listing listing, struct loaded_profile *loaded, struct output *output, struct error *err)
 {
-	bool of_processes = listing == LIST_PROCESSES;
-	if (of_processes && loaded->has_profile_input)
-		return error_set(
-			err, ERR_UNSUPPORTED,
-			"--list processes needs recordings: a profile does not say which processes it came from");
+	const char *tasks = listing == LIST_THREADS ? "threads" : "processes";
+	if (listing != LIST_MODULES && loaded->has_profile_input)
+		return error_set(err, ERR_UNSUPPORTED,
+				 "--list %s needs recordings: a profile does not say which %s it came from", tasks,
+				 tasks);
 	text_buffer table = {0};
-	if (of_processes)
+	if (listing == LIST_PROCESSES)
 		list_processes(loaded, &table);
+	else if (listing == LIST_THREADS)
+		list_threads(loaded, &table);
 	else
 		list_modules(loaded, &table);
 	bool ok = output_write(output, table.items, table.count, err);

@@ -25,7 +25,9 @@ static void group_by_labels(struct session *session, struct loaded_profile *load
 {
 	const struct settings *settings = session->settings;
 	/* Labels that came in a profile stay; those collected only to group by go. */
-	unsigned unwanted = loaded->has_profile_input ? 0 : settings->selection.labels & ~settings->kept_labels;
+	const struct selection *selection = &settings->selection;
+	unsigned collected = selection->labels | (selection->labels_unnamed_threads ? LABEL_BIT(LABEL_TID) : 0);
+	unsigned unwanted = loaded->has_profile_input ? 0 : collected & ~settings->kept_labels;
 	if (settings->group_by.count)
 		transform_group_by(loaded->profile, settings->group_by.items, settings->group_by.count, unwanted);
 }
@@ -118,7 +120,8 @@ static bool symbolize(struct session *session, struct profile *profile, struct e
 {
 	struct symbolize_options options = session->settings->symbolize;
 	options.jobs = session->settings->jobs;
-	options.host_names_only |= session->settings->listing == LIST_PROCESSES;
+	options.host_names_only |=
+		session->settings->listing == LIST_PROCESSES || session->settings->listing == LIST_THREADS;
 	symbolize_profile(profile, session->binaries, &options, &session->warnings);
 	unused_options_warn(&session->warnings, session->settings, profile);
 	return after_stage("symbolizing", profile, err);

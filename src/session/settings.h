@@ -16,7 +16,7 @@ struct input_spec {
 
 typedef VEC(struct input_spec) input_spec_vec;
 
-enum listing { LIST_NOTHING, LIST_PROCESSES, LIST_MODULES };
+enum listing { LIST_NOTHING, LIST_PROCESSES, LIST_THREADS, LIST_MODULES };
 
 struct settings {
 	const char *output, *report; /* or NULL */
@@ -30,7 +30,7 @@ struct settings {
 	struct selection selection;
 	const char *sample_types;
 	unsigned kept_labels;
-	VEC(enum label_key) group_by;
+	VEC(enum label_key) group_by; /* or GROUP_BY_MODULE */
 	bool for_go_pgo, raw_stacks, no_kernel;
 	uint64_t max_depth; /* or 0 */
 	double trim;        /* percent */

@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 
+#include "base/os/file.h"
 #include "base/text.h"
 #include "profile/samples.h"
+
+static const char kernel_placeholder[] = "[kernel]", unknown_module[] = "[unknown module]";
 
 struct kernel_removal {
 	struct profile *profile;
@@ -28,7 +31,7 @@ static bool remove_kernel_frames(void *context, struct sample *sample, int64_t *
 
 void transform_remove_kernel_frames(struct profile *profile)
 {
-	struct kernel_removal removal = {profile, profile_add_named_location(profile, "[kernel]")};
+	struct kernel_removal removal = {profile, profile_add_named_location(profile, kernel_placeholder)};
 	profile_edit_samples(profile, remove_kernel_frames, &removal);
 }
 
@@ -36,7 +39,7 @@ void transform_remove_kernel_frames(struct profile *profile)
 struct label_group {
 	bool is_known;
 	uint32_t labels;
-	uint32_t roots[LABEL_KEY_COUNT]; /* innermost first */
+	uint32_t roots[LABEL_KEY_COUNT + 1]; /* one for each key, but unset for the module */
 };
 
 struct grouping {
@@ -45,21 +48,56 @@ struct grouping {
 	size_t count;
 	unsigned unwanted_labels;
 	struct label_group *groups;
+	uint32_t *module_frames; /* for each leaf: a location plus one, or 0 */
 	u32_vec frames;
 };
 
-static uint32_t root_frame(struct profile *profile, uint32_t label_set, const char *key)
+/* Or NULL. */
+static const struct label *find_label(const struct profile *profile, uint32_t label_set, enum label_key key)
 {
 	size_t count;
 	const struct label *labels = profile_labels(profile, label_set, &count);
-	for (const struct label *label = labels; label < labels + count; label++) {
-		if (!text_equal(profile_text(profile, label->key), key))
-			continue;
-		AUTO_FREE char *numbered = text_format("%s %" PRId64, key, label->number);
-		return profile_add_named_location(profile, label->text ? profile_text(profile, label->text) : numbered);
+	for (size_t i = 0; i < count; i++)
+		if (text_equal(profile_text(profile, labels[i].key), label_key_name(key)))
+			return &labels[i];
+	return NULL;
+}
+
+static uint32_t root_frame(struct profile *profile, uint32_t label_set, enum label_key key)
+{
+	const struct label *label = find_label(profile, label_set, key);
+	if (!label && key == LABEL_THREAD)
+		label = find_label(profile, label_set, LABEL_TID);
+	if (label && label->text)
+		return profile_add_named_location(profile, profile_text(profile, label->text));
+	AUTO_FREE char *name = label ? text_format("%s %" PRId64, label_key_name(key), label->number)
+				     : text_format("[unknown %s]", label_key_name(key));
+	return profile_add_named_location(profile, name);
+}
+
+static const char *module_name_at(const struct profile *profile, uint32_t location)
+{
+	const struct module *module = profile_module_of(profile, location);
+	const char *name = module ? path_base_name(profile_text(profile, module->path)) : "";
+	if (*name && !text_equal(name, UNKNOWN_MODULE_NAME))
+		return name;
+	size_t count;
+	const struct line *line = profile_lines(profile, &profile->locations.items[location], &count);
+	bool is_kernel = count && text_equal(profile_text(profile, profile->functions.items[line->function].name),
+					     kernel_placeholder);
+	return is_kernel ? kernel_placeholder : unknown_module;
+}
+
+static uint32_t module_frame(struct grouping *g, const struct sample *sample)
+{
+	if (!sample->depth)
+		return profile_add_named_location(g->profile, unknown_module);
+	uint32_t *known = &g->module_frames[sample->frames[0]];
+	if (!*known) {
+		AUTO_FREE char *name = xstrdup(module_name_at(g->profile, sample->frames[0]));
+		*known = profile_add_named_location(g->profile, name) + 1;
 	}
-	AUTO_FREE char *unknown = text_format("[unknown %s]", key);
-	return profile_add_named_location(profile, unknown);
+	return *known - 1;
 }
 
 static uint32_t without_labels(struct profile *profile, uint32_t label_set, unsigned unwanted)
@@ -82,12 +120,13 @@ static bool add_root_frames(void *context, struct sample *sample, int64_t *value
 		group->is_known = true;
 		group->labels = without_labels(g->profile, sample->labels, g->unwanted_labels);
 		for (size_t i = 0; i < g->count; i++)
-			group->roots[g->count - 1 - i] =
-				root_frame(g->profile, sample->labels, label_key_name(g->keys[i]));
+			if (g->keys[i] != GROUP_BY_MODULE)
+				group->roots[i] = root_frame(g->profile, sample->labels, g->keys[i]);
 	}
 	g->frames.count = 0;
 	vec_append(&g->frames, sample->frames, sample->depth);
-	vec_append(&g->frames, group->roots, g->count);
+	for (size_t i = g->count; i-- > 0;)
+		vec_push(&g->frames, g->keys[i] == GROUP_BY_MODULE ? module_frame(g, sample) : group->roots[i]);
 	sample->frames = g->frames.items;
 	sample->depth = (uint32_t)g->frames.count;
 	sample->labels = group->labels;
@@ -97,7 +136,8 @@ static bool add_root_frames(void *context, struct sample *sample, int64_t *value
 void transform_group_by(struct profile *profile, const enum label_key *keys, size_t count, unsigned unwanted_labels)
 {
 	AUTO_FREE struct label_group *groups = xcalloc(profile->label_sets.entries.count, sizeof *groups);
-	struct grouping grouping = {profile, keys, count, unwanted_labels, groups, {0}};
+	AUTO_FREE uint32_t *module_frames = xcalloc(profile->locations.count, sizeof *module_frames);
+	struct grouping grouping = {profile, keys, count, unwanted_labels, groups, module_frames, {0}};
 	profile_edit_samples(profile, add_root_frames, &grouping);
 	vec_free(&grouping.frames);
 }

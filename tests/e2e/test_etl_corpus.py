@@ -6,6 +6,7 @@ import random
 import zipfile
 from collections import Counter, defaultdict
 from pathlib import Path, PureWindowsPath
+from unittest import mock
 
 import pytest
 
@@ -52,6 +53,8 @@ def test_counts_interval_and_time(name):
                                         "samples_written": wanted["cpu_samples"], "skipped": None}]
     assert result.report["events"] == [{"name": "Timer", "samples": total, "period": total * interval}]
     assert result.report["samples"] == {"read": total, "written": wanted["cpu_samples"], "lost": 0,
+                                        "without_stack": mock.ANY if name == FILTERED else
+                                        wanted["cpu_samples"] - wanted["samples_with_stack"],
                                         "dropped": {**NOTHING_DROPPED, "idle": wanted["cpu_samples_idle"]}}
     profile = result.profile
     assert profile.columns == ["samples/count", "cpu/nanoseconds"]
@@ -109,7 +112,8 @@ def test_module_identities(name):
 def recorded_stacks(name):
     """Counts by (pid, depth) and stack, with return addresses moved back into their calls as a profile has them."""
     stacks = defaultdict(Counter)
-    for line in gzip.decompress(corpus("etl", name + ".stacks.gz").read_bytes()).decode().splitlines():
+    suffix = ".corrected.stacks.gz" if name in (WINDOWS_7, WINDOWS_8) else ".stacks.gz"
+    for line in gzip.decompress(corpus("etl", name + suffix).read_bytes()).decode().splitlines():
         pid, frames, count = line.split()
         addresses = [int(frame, 16) for frame in frames.split(";")]
         user_leaf = next((index for index, address in enumerate(addresses) if address < KERNEL_START), 0)

@@ -61,7 +61,7 @@ def test_output_takes_the_table(trace):
 
 
 def test_another_table_is_wrong_usage(trace):
-    assert "processes" in run(trace.write("t.etl"), "--list", "threads", command="etl2pprof", status=2).stderr
+    assert "processes" in run(trace.write("t.etl"), "--list", "fibers", command="etl2pprof", status=2).stderr
 
 
 def test_a_perf_recording():

@@ -78,6 +78,8 @@ def test_values_and_files_are_offered(prefix, shell):
         "--list=pr": "--list=processes",
         "--pgo ": "--pgo go",
         "--label cp": "--label cpu",
+        "--list th": "--list threads",
+        "--group-by process,mo": "--group-by process,module",
         "--group-by process,th": "--group-by process,thread",
         "--symfs my": "--symfs my-root",
         "-b my\\ r": "-b my run.data",

@@ -27,6 +27,8 @@ static void print_words(const char *before, const struct option_spec *spec, cons
 	if (value_kind_of(spec) == VALUE_LIST) {
 		for (enum label_key key = 0; key < LABEL_KEY_COUNT; key++)
 			printf("%s%s", key ? " " : "", label_key_name(key));
+		if (text_equal(spec->name, "group-by"))
+			fputs(" module", stdout);
 	} else if (text_equal(spec->name, "format")) {
 		for (size_t i = 0; writers[i]; i++)
 			printf("%s%s", i ? " " : "", writers[i]->name);

@@ -42,6 +42,7 @@ static void close_oldest(struct joiner *j, struct joined_thread *thread)
 		for (size_t i = 0; i < halves[half]->count; i++)
 			*next++ = frame_at(j, halves[half]->items[i], i || opens_with_caller);
 	}
+	sample->ticket.lacks_stack = !first->count;
 	collector_close_sample(j->collector, &sample->ticket, j->frames.items, (size_t)(next - j->frames.items));
 	thread->awaiting -= sample->awaits_user_half;
 	vec_push(&j->spare_samples, thread->open.items[thread->first_open++]);
@@ -63,12 +64,21 @@ static bool is_complete(const struct joiner *j, const struct open_sample *sample
 	return (now - sample->ticks) / STACK_TIMEOUT_SECONDS > j->ticks_per_second;
 }
 
+/* Also for a sample that is not selected, since the stacks of the others must not depend on that. */
+static void note_user_mode(const struct joiner *j, const struct joined_thread *thread, uint64_t ticks)
+{
+	for (size_t i = thread->open.count; i > thread->first_open && !open_at(j, thread, i - 1)->left_kernel; i--)
+		open_at(j, thread, i - 1)->left_kernel = ticks;
+}
+
 void joiner_add_sample(struct joiner *j, struct joined_thread *thread, const struct sample_event *event, uint64_t ticks,
 		       uint64_t ip)
 {
 	while (thread->open.count && (thread->open.count - thread->first_open >= MAX_OPEN_PER_THREAD ||
 				      is_complete(j, open_at(j, thread, thread->first_open), ticks)))
 		close_oldest(j, thread);
+	if (ip < j->first_kernel_address)
+		note_user_mode(j, thread, ticks);
 	struct sample_ticket ticket;
 	if (!collector_open_sample(j->collector, event, &ticket))
 		return;
@@ -78,7 +88,7 @@ void joiner_add_sample(struct joiner *j, struct joined_thread *thread, const str
 	}
 	vec_push(&thread->open, j->spare_samples.items[--j->spare_samples.count]);
 	struct open_sample *sample = open_at(j, thread, thread->open.count - 1);
-	*sample = (struct open_sample){ticket, ticks, ip, sample->kernel, sample->user, 0, false, false};
+	*sample = (struct open_sample){ticket, ticks, ip, sample->kernel, sample->user, .user_stamp = 0};
 	sample->kernel.count = sample->user.count = 0;
 }
 
@@ -155,6 +165,12 @@ static void give_user_half(struct open_sample *sample, const struct stack_event 
 	sample->user_stamp = event->stamp;
 }
 
+/* The thread was seen in user mode between the sample and the event that this user half was logged for. */
+static bool is_of_later_stay(const struct open_sample *sample, const struct stack_event *event)
+{
+	return sample->left_kernel > sample->ticks && sample->left_kernel <= event->stamp;
+}
+
 static void add_user_half(struct joiner *j, struct joined_thread *thread, const struct stack_event *event,
 			  struct cursor frames)
 {
@@ -166,7 +182,7 @@ static void add_user_half(struct joiner *j, struct joined_thread *thread, const 
 		bool continues = !is_new && sample->user.count && sample->user_stamp == event->stamp;
 		if (!thread->awaiting && !continues)
 			break;
-		if (sample != named && (sample->awaits_user_half || continues))
+		if (sample != named && (sample->awaits_user_half || continues) && !is_of_later_stay(sample, event))
 			give_user_half(sample, event, frames);
 		thread->awaiting -= sample->awaits_user_half;
 		sample->awaits_user_half = false;

@@ -2,6 +2,7 @@
  * Joins samples with their stacks. In ETW a sample holds one address. Its stack follows in separate events, which name
  * the sample by thread and timestamp: the kernel half at once, and the user half only when the thread returns to user
  * mode. That user half is logged once, and belongs to every sample taken since the thread entered the kernel.
+ * Sometimes it is never logged, and those samples keep their kernel half alone.
  *
  * So each thread has a queue of open samples, which go to the collector in order, once their stack is complete or has
  * failed to come in time. A half may be a key into the kernel's stack cache; the prescan has gathered those.
@@ -14,7 +15,8 @@ struct open_sample {
 	struct sample_ticket ticket;
 	uint64_t ticks, ip;
 	u64_vec kernel, user;
-	uint64_t user_stamp; /* of the user half that it was given */
+	uint64_t user_stamp;  /* of the user half that it was given */
+	uint64_t left_kernel; /* the ticks of the thread's next sample in user mode, or 0 */
 	bool awaits_user_half, has_bad_stack;
 };
 

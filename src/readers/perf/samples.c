@@ -213,6 +213,8 @@ void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index
 	parsed.deferred = callchain_build(&parsed.stack, &reader->frames, &parsed.cookie);
 	parsed.event.frames = reader->frames.items;
 	parsed.event.depth = reader->frames.count;
+	bool has_dump = parsed.event.user_state && parsed.event.user_state->stack.size;
+	parsed.event.lacks_stack = !parsed.stack.chain.size && !has_dump && reader->frames.count <= 1;
 	list_branches(reader, attr, &parsed);
 	if (parsed.counters.size && attr->read_format & READ_ID)
 		emit_each_counter(reader, attr, &parsed);
