@@ -50,7 +50,7 @@ build_zstd() {
 	describe_library zstd
 }
 
-# Only readers, and none that runs a program. libarchive ships a configuration for mingw-w64 among Android's.
+# Only readers, and none that runs a program.
 build_libarchive() {
 	local parts=(
 		acl check_magic cryptor entry entry_sparse entry_xattr hmac options ppmd7 ppmd8 random rb string
@@ -58,8 +58,7 @@ build_libarchive() {
 		read_support_filter_{bzip2,gzip,none,xz,zstd} read_support_format_{7zip,cab,empty,raw,tar,zip}
 	)
 	parts=("${parts[@]/%/.c}")
-	compile_library archive -DPLATFORM_CONFIG_H="\"$1/contrib/android/config/windows_host.h\"" \
-		-D__LIBARCHIVE_CONFIG_H_INCLUDED -DHAVE_{BZLIB_H,LZMA_H,LIBLZMA,ZLIB_H,ZSTD_H,LIBZSTD} -- \
+	compile_library archive -DPLATFORM_CONFIG_H='"libarchive_config.h"' -I "$packaging/windows" -I "$1" -- \
 		"${parts[@]/#/$1/libarchive/archive_}"
 	cp "$1"/libarchive/archive{,_entry}.h "$prefix/include"
 	describe_library archive bz2 lzma zstd z bcrypt

@@ -79,8 +79,7 @@ use_windows_sysroot() {
 		dpkg-query --show "${toolchain_packages[@]}"
 		package_files "${sysroot_packages[@]}"
 		source_files "${sysroot_sources[@]}" "$llvm"
-		cat "$packaging"/{ingredients,libraries,windows/libraries,windows/sysroot}.sh "$packaging"/windows/elfutils/* |
-			sha256sum
+		cd "$packaging" && cat {ingredients,libraries}.sh windows/{libraries.sh,sysroot.sh,*.h,elfutils/*} | sha256sum
 	)
 	refresh_sysroot "$ingredients" fill_sysroot "$llvm"
 }
