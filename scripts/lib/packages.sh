@@ -9,7 +9,7 @@ build_packages=(
 
 lint_packages=(
 	'clang-format-14|clang-format' 'clang-tidy-14|clang-tidy' flake8 git g++ libcmocka-dev llvm-dev mypy nodejs
-	shellcheck
+	gcc-mingw-w64-x86-64-win32 shellcheck
 )
 
 perf_packages=('linux-perf|linux-tools-generic')

@@ -1,6 +1,7 @@
 #include "session/symbol_warnings.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 #include "base/os/file.h"
 
@@ -61,6 +62,14 @@ static void warn_of_unverified(struct warnings *warnings, const struct loaded_pr
 	vec_free(&given);
 }
 
+/* Windows replaces its own files every month, so hundreds of them differ from those of any older trace. */
+static bool is_notable_mismatch(const struct module_row *row)
+{
+	static const char windows[] = ":\\Windows\\";
+	bool is_of_windows = *row->path && strncasecmp(row->path + 1, windows, strlen(windows)) == 0;
+	return row->module->outcome.match == MATCH_MISMATCHED && !is_of_windows;
+}
+
 void symbol_warnings_add(struct warnings *warnings, const struct loaded_profile *loaded)
 {
 	size_t problems = 0, unlisted = 0;
@@ -70,7 +79,7 @@ void symbol_warnings_add(struct warnings *warnings, const struct loaded_profile 
 		AUTO_FREE char *weight = row->leaf_samples ? text_format("%" PRIu64 " sample%s", row->leaf_samples,
 									 plural(row->leaf_samples))
 							   : xstrdup("only a caller");
-		if (problems++ < LISTED_PROBLEMS || row->module->outcome.match == MATCH_MISMATCHED)
+		if (problems++ < LISTED_PROBLEMS || is_notable_mismatch(row))
 			warning_add(warnings, "%s (%s): %s", row->path, weight,
 				    profile_text(loaded->profile, row->module->outcome.problem));
 		else

@@ -43,10 +43,6 @@ bool native_truncate(int descriptor, uint64_t size);
 bool native_flush(int descriptor);
 /* Replaces atomically. */
 bool native_rename(const char *from, const char *to);
-
+/* The path as native_unlink takes it, for the caller to free. */
+void *native_path_of(const char *path);
 unsigned native_process_id(void);
-/* Writes to standard error and exits with status 1, without locks, allocation or exit handlers. */
-_Noreturn void native_exit(const char *const *parts, size_t count);
-_Noreturn void native_sleep_forever(void);
-/* Sets up the standard streams, and has `on_termination` called before a signal or Ctrl-C ends the process. */
-void native_start(void (*on_termination)(void));

@@ -17,7 +17,8 @@ static void open_temporary(struct output *output)
 		output->descriptor = native_create_replacement(path, output->final_path);
 		if (output->descriptor >= 0) {
 			output->temporary_path = path;
-			process_track_temporary(path);
+			output->tracked_path = native_path_of(path);
+			process_track_temporary(output->tracked_path);
 			return;
 		}
 		free(path);
@@ -88,7 +89,9 @@ bool output_write(struct output *output, const void *data, size_t size, struct e
 
 static void forget_temporary(struct output *output)
 {
-	process_forget_temporary(output->temporary_path);
+	process_forget_temporary(output->tracked_path);
+	free(output->tracked_path);
+	output->tracked_path = NULL;
 	free(output->temporary_path);
 	output->temporary_path = NULL;
 }

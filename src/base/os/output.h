@@ -11,6 +11,7 @@
 struct output {
 	char *name; /* for messages */
 	char *final_path, *temporary_path;
+	void *tracked_path; /* the temporary one, in the system's form */
 	int descriptor;
 	bool may_overwrite, is_shared;
 };

@@ -2,37 +2,37 @@
 
 #include <stdatomic.h>
 
-#include "base/os/file.h"
-#include "base/os/native.h"
+#include "base/macros.h"
+#include "base/os/native_process.h"
 
 static const char *program_name = "topprof";
-static _Atomic(const char *) temporaries[64];
+static _Atomic(const void *) temporaries[64];
 
 /* The paths stay listed, as a second thread that ends the process may overtake this one. */
 static void remove_temporaries(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(temporaries); i++) {
-		const char *path = temporaries[i];
+		const void *path = temporaries[i];
 		if (path)
-			file_remove(path);
+			native_unlink(path);
 	}
 }
 
-static void replace_temporary(const char *old, const char *new)
+static void replace_temporary(const void *old, const void *new)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(temporaries); i++) {
-		const char *expected = old;
+		const void *expected = old;
 		if (atomic_compare_exchange_strong(&temporaries[i], &expected, new))
 			return;
 	}
 }
 
-void process_track_temporary(const char *path)
+void process_track_temporary(const void *path)
 {
 	replace_temporary(NULL, path);
 }
 
-void process_forget_temporary(const char *path)
+void process_forget_temporary(const void *path)
 {
 	replace_temporary(path, NULL);
 }

@@ -9,9 +9,9 @@ void process_init(const char *name);
 /* Removes the temporary files, prints the cause and exits with status 1. Safe in any thread and in a signal handler. */
 _Noreturn void process_abort(const char *cause);
 
-/* Has `path`, which must stay valid until it is forgotten, removed if the process is cut short. */
-void process_track_temporary(const char *path);
-void process_forget_temporary(const char *path);
+/* Has a file removed if the process is cut short. `path`, from native_path_of, must last until it is forgotten. */
+void process_track_temporary(const void *path);
+void process_forget_temporary(const void *path);
 
 /* Since an arbitrary moment. */
 double process_seconds(void);

@@ -79,3 +79,8 @@ bool native_rename(const char *from, const char *to)
 {
 	return rename(from, to) == 0;
 }
+
+void *native_path_of(const char *path)
+{
+	return xstrdup(path);
+}

@@ -6,12 +6,18 @@
 #include <unistd.h>
 
 #include "base/os/native.h"
+#include "base/os/native_process.h"
 
 static void (*clean_up)(void);
 
 unsigned native_process_id(void)
 {
 	return (unsigned)getpid();
+}
+
+void native_unlink(const void *native_path)
+{
+	unlink(native_path);
 }
 
 void native_exit(const char *const *parts, size_t count)
@@ -38,6 +44,7 @@ static void on_signal(int number)
 static void on_bus_error(int number)
 {
 	(void)number;
+	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it only unlinks, writes and exits */
 	process_abort("a file shrank or became unreadable while it was being read");
 }
 

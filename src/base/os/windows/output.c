@@ -82,3 +82,8 @@ bool native_rename(const char *from, const char *to)
 	errno = EACCES;
 	return false;
 }
+
+void *native_path_of(const char *path)
+{
+	return full_path_of(path);
+}

@@ -5,6 +5,7 @@
 
 #include "base/os/descriptor.h"
 #include "base/os/native.h"
+#include "base/os/native_process.h"
 #include "base/os/path.h"
 #include "base/os/windows/handle.h"
 
@@ -30,6 +31,11 @@ static void (*clean_up)(void);
 unsigned native_process_id(void)
 {
 	return GetCurrentProcessId();
+}
+
+void native_unlink(const void *native_path)
+{
+	DeleteFileW(native_path);
 }
 
 void native_exit(const char *const *parts, size_t count)
