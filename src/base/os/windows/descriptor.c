@@ -82,7 +82,7 @@ static bool read_handle(HANDLE handle, OVERLAPPED *position, void *buffer, size_
 	/* When a program writes no bytes to a pipe, its reader gets none, but that is not the end. */
 	do
 		ok = ReadFile(handle, buffer, (DWORD)MIN(size, MAX_TRANSFER_SIZE), &count, position);
-	while (ok && size && !count && GetFileType(handle) == FILE_TYPE_PIPE);
+	while (ok && size && !count && PeekNamedPipe(handle, NULL, 0, NULL, NULL, NULL));
 	*got = count;
 	return ok || GetLastError() == ERROR_BROKEN_PIPE || GetLastError() == ERROR_HANDLE_EOF ||
 	       fail_with_last_error();

@@ -16,9 +16,20 @@ enum { MAX_URL_LENGTH = 1 << 14, READ_SIZE = 1 << 16 };
 
 static HINTERNET session;
 
+static bool has_machine_proxy(void)
+{
+	WINHTTP_PROXY_INFO proxy = {0};
+	WinHttpGetDefaultProxyConfiguration(&proxy);
+	GlobalFree(proxy.lpszProxy);
+	GlobalFree(proxy.lpszProxyBypass);
+	return proxy.dwAccessType == WINHTTP_ACCESS_TYPE_NAMED_PROXY;
+}
+
+/* A proxy from `netsh winhttp set proxy` comes before the user's settings and automatic discovery. */
 static void open_session(void)
 {
-	session = WinHttpOpen(L"topprof/" TOPPROF_VERSION, WINHTTP_ACCESS_TYPE_AUTOMATIC_PROXY, NULL, NULL, 0);
+	DWORD access = has_machine_proxy() ? WINHTTP_ACCESS_TYPE_DEFAULT_PROXY : WINHTTP_ACCESS_TYPE_AUTOMATIC_PROXY;
+	session = WinHttpOpen(L"topprof/" TOPPROF_VERSION, access, NULL, NULL, 0);
 }
 
 struct transfer {

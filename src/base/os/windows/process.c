@@ -52,12 +52,12 @@ void native_sleep_forever(void)
 		Sleep(INFINITE);
 }
 
-/* Windows' own handler comes next, and ends the process with the usual status. */
+/* Windows' own handler would flush the streams, and wait for ever if a write to one is blocked. */
 static BOOL WINAPI on_console_event(DWORD event)
 {
 	(void)event;
 	clean_up();
-	return FALSE;
+	return TerminateProcess(GetCurrentProcess(), STATUS_CONTROL_C_EXIT);
 }
 
 static LONG WINAPI on_exception(EXCEPTION_POINTERS *exception)
