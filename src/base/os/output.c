@@ -14,13 +14,15 @@ static void open_temporary(struct output *output)
 	AUTO_FREE char *folder = path_directory(output->final_path);
 	for (int attempt = 0; attempt < MAX_NAME_ATTEMPTS; attempt++) {
 		char *path = text_format("%s/.topprof-%u-%d.tmp", folder, native_process_id(), attempt);
+		void *tracked = native_path_of(path); /* first, as running out of memory would leave the file */
 		output->descriptor = native_create_replacement(path, output->final_path);
 		if (output->descriptor >= 0) {
 			output->temporary_path = path;
-			output->tracked_path = native_path_of(path);
-			process_track_temporary(output->tracked_path);
+			output->tracked_path = tracked;
+			process_track_temporary(tracked);
 			return;
 		}
+		free(tracked);
 		free(path);
 		if (errno != EEXIST)
 			return;
