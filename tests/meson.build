@@ -9,6 +9,7 @@ unit_tests = [
   'pdb',
   'session',
   'validate',
+  'xca',
   'xpress',
 ]
 

@@ -5,10 +5,11 @@
 
 enum archive_kind archive_probe(struct cursor head)
 {
-	const uint8_t *magic = cursor_take(&head, 4);
-	if (magic && memcmp(magic, "MSCF", 4) == 0)
+	if (cursor_starts_with(head, "MSCF", 4))
 		return CABINET_ARCHIVE;
-	return magic && memcmp(magic, "PK\3\4", 4) == 0 ? ZIP_ARCHIVE : NOT_AN_ARCHIVE;
+	if (cursor_starts_with(head, "7z\xbc\xaf\x27\x1c", 6))
+		return SEVEN_ZIP_ARCHIVE;
+	return cursor_starts_with(head, "PK\3\4", 4) ? ZIP_ARCHIVE : NOT_AN_ARCHIVE;
 }
 
 void archive_members_deinit(archive_members *members)
@@ -16,6 +17,12 @@ void archive_members_deinit(archive_members *members)
 	vec_each (member, members)
 		free(member->name);
 	vec_free(members);
+}
+
+char *archive_member_title(const struct source *source, const struct archive_member *member)
+{
+	AUTO_FREE char *name = text_printable(member->name);
+	return text_format("%s(%s)", source->name, name);
 }
 
 #ifdef HAVE_LIBARCHIVE
@@ -29,6 +36,7 @@ enum { BLOCK_SIZE = 1 << 16, MAX_ENTRIES = 1 << 20, MAX_NAME_SIZE = 1024 };
 /* clang-format off */
 #define ARCHIVE_FUNCTIONS(X) \
 	X(read_new) X(read_free) X(read_support_format_cab) X(read_support_format_zip_seekable) \
+	X(read_support_format_7zip) \
 	X(read_set_read_callback) X(read_set_seek_callback) X(read_set_callback_data) X(read_open1) \
 	X(read_next_header) X(read_data) X(error_string) X(entry_pathname) X(entry_size) X(entry_filetype)
 /* clang-format on */
@@ -50,7 +58,9 @@ struct archive_reader {
 	int header_status;
 	struct source *source;
 	uint64_t position;
+	size_t headers_read;
 	uint64_t unread; /* of the open member */
+	bool has_failed;
 	struct error source_error;
 	uint8_t block[BLOCK_SIZE];
 };
@@ -84,6 +94,7 @@ static la_int64_t seek(struct archive *archive, void *context, la_int64_t offset
 
 static bool reader_fail(struct archive_reader *reader, struct error *err)
 {
+	reader->has_failed = true;
 	if (reader->source_error.kind != ERR_NONE) {
 		*err = reader->source_error;
 		return false;
@@ -92,7 +103,7 @@ static bool reader_fail(struct archive_reader *reader, struct error *err)
 		require_memory(NULL);
 	const char *cause = lib.error_string(reader->archive);
 	return error_set(err, ERR_CORRUPT, "%s: unreadable archive: %s", reader->source->name,
-			 cause ? cause : "it ends early");
+			 cause ? cause : "it is cut short or damaged");
 }
 
 static void reader_close(void *context)
@@ -100,6 +111,15 @@ static void reader_close(void *context)
 	struct archive_reader *reader = context;
 	lib.read_free(reader->archive);
 	free(reader);
+}
+
+static int support_format(struct archive *archive, enum archive_kind kind)
+{
+	if (kind == CABINET_ARCHIVE)
+		return lib.read_support_format_cab(archive);
+	if (kind == SEVEN_ZIP_ARCHIVE)
+		return lib.read_support_format_7zip(archive);
+	return lib.read_support_format_zip_seekable(archive);
 }
 
 static struct archive_reader *reader_open(struct source *source, struct error *err)
@@ -111,9 +131,7 @@ static struct archive_reader *reader_open(struct source *source, struct error *e
 	struct archive_reader *reader = xcalloc(1, sizeof *reader);
 	reader->source = source;
 	reader->archive = require_memory(lib.read_new());
-	bool is_cabinet = archive_probe(source_head(source)) == CABINET_ARCHIVE;
-	if ((is_cabinet ? lib.read_support_format_cab : lib.read_support_format_zip_seekable)(reader->archive) !=
-	    ARCHIVE_OK)
+	if (support_format(reader->archive, archive_probe(source_head(source))) != ARCHIVE_OK)
 		require_memory(NULL);
 	lib.read_set_read_callback(reader->archive, read_block);
 	lib.read_set_seek_callback(reader->archive, seek);
@@ -140,6 +158,7 @@ static bool reader_next(struct archive_reader *reader, struct archive_entry **en
 	/* libarchive converts names to the thread's locale, and drops those that it cannot. */
 	run_in_utf8_locale(read_header, reader);
 #endif
+	reader->headers_read++;
 	*entry = reader->header_status == ARCHIVE_EOF ? NULL : reader->entry;
 	return reader->header_status >= ARCHIVE_WARN || reader_fail(reader, err);
 }
@@ -180,22 +199,44 @@ static bool read_member(void *context, void *buffer, size_t size, size_t *got, s
 	return true;
 }
 
-struct source *archive_open_member(struct source *source, const struct archive_member *member, struct error *err)
+/* `close_reader`, unless NULL, is called when the stream is closed, or at once on failure. */
+static struct source *stream_member(struct archive_reader *reader, const struct archive_member *member,
+				    void (*close_reader)(void *), struct error *err)
 {
-	struct archive_reader *reader = reader_open(source, err);
-	if (!reader)
-		return NULL;
-	for (size_t i = 0; i <= member->index; i++) {
+	while (reader->headers_read <= member->index) {
 		struct archive_entry *entry;
 		if (!reader_next(reader, &entry, err) || (!entry && !reader_fail(reader, err))) {
-			reader_close(reader);
+			if (close_reader)
+				close_reader(reader);
 			return NULL;
 		}
 	}
 	reader->unread = member->size;
-	AUTO_FREE char *member_name = text_printable(member->name);
-	AUTO_FREE char *name = text_format("%s(%s)", source->name, member_name);
-	return source_from_stream(name, (struct stream){read_member, reader_close, reader}, source, err);
+	AUTO_FREE char *name = archive_member_title(reader->source, member);
+	return source_from_stream(name, (struct stream){read_member, close_reader, reader}, reader->source, err);
+}
+
+struct source *archive_open_member(struct source *source, const struct archive_member *member, struct error *err)
+{
+	struct archive_reader *reader = reader_open(source, err);
+	return reader ? stream_member(reader, member, reader_close, err) : NULL;
+}
+
+struct source *archive_scan_to(struct archive_scan *scan, const struct archive_member *member, struct error *err)
+{
+	struct archive_reader *last = scan->reader;
+	if (last && (last->has_failed || last->headers_read > member->index))
+		archive_scan_deinit(scan);
+	if (!scan->reader)
+		scan->reader = reader_open(scan->source, err);
+	return scan->reader ? stream_member(scan->reader, member, NULL, err) : NULL;
+}
+
+void archive_scan_deinit(struct archive_scan *scan)
+{
+	if (scan->reader)
+		reader_close(scan->reader);
+	scan->reader = NULL;
 }
 
 #else
@@ -217,6 +258,16 @@ struct source *archive_open_member(struct source *source, const struct archive_m
 	(void)member;
 	refuse(source, err);
 	return NULL;
+}
+
+struct source *archive_scan_to(struct archive_scan *scan, const struct archive_member *member, struct error *err)
+{
+	return archive_open_member(scan->source, member, err);
+}
+
+void archive_scan_deinit(struct archive_scan *scan)
+{
+	(void)scan;
 }
 
 #endif

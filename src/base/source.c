@@ -37,6 +37,12 @@ uint64_t source_stored_size(const struct source *source)
 	return source->seekable ? source->size : source->position;
 }
 
+bool source_has_gap(const struct source *source, uint64_t offset, uint64_t size)
+{
+	size_t count = source->gaps && size ? vec_count_up_to(source->gaps, offset + size - 1) : 0;
+	return count && source->gaps->items[count - 1].end > offset;
+}
+
 static bool read_stream_once(struct source *source, void *buffer, size_t size, size_t *got, struct error *err)
 {
 	*got = 0;

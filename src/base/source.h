@@ -10,6 +10,12 @@
 #include "base/os/file.h"
 #include "base/stream.h"
 
+/* Bytes that failed their checksum, and read as zeros so that what follows keeps its place. */
+struct source_gap {
+	uint64_t start, end;
+};
+typedef VEC(struct source_gap) source_gaps;
+
 struct source {
 	char *name;             /* for messages */
 	char *path;             /* NULL unless it was opened by one */
@@ -17,6 +23,8 @@ struct source {
 	bool seekable;
 	uint64_t size; /* if seekable */
 	char *damage;  /* why a stream ended early, or NULL */
+	/* In order, or NULL. The stream owns them, and reports them as damage when it ends. */
+	const source_gaps *gaps;
 
 	const uint8_t *memory;
 	byte_vec owned_memory;
@@ -51,6 +59,9 @@ static inline struct cursor source_head(const struct source *source)
 
 /* The bytes that it takes before any decompression; for a pipe, those read so far. */
 uint64_t source_stored_size(const struct source *source);
+
+/* Whether any of these bytes, which have been read, lies in a gap. */
+bool source_has_gap(const struct source *source, uint64_t offset, uint64_t size);
 
 /* `got` falls short of `size` only at the end. Unless the source is seekable, reads must not go backwards. */
 bool source_read(struct source *source, uint64_t offset, void *buffer, size_t size, size_t *got, struct error *err);

@@ -24,9 +24,6 @@ static const struct {
 	{MAGIC("\x28\xb5\x2f\xfd"), "compressed with zstd; decompress it first, or pipe it in from `zstd -dc`"},
 	{MAGIC("\3757zXZ"), "compressed with xz; decompress it first, or pipe it in from `xz -dc`"},
 	{MAGIC("BZh"), "compressed with bzip2, as from `perf archive`; unpack it first"},
-	{MAGIC("7z\xbc\xaf"), "a 7-Zip archive; unpack it first"},
-	{MAGIC("\xd0\xcf\x11\xe0"),
-	 "a compound file, such as an older .diagsession; unpack its .etl files with `7z x`"},
 	{MAGIC("version https://git-lfs"), "a Git LFS pointer; fetch the real file with `git lfs pull`"},
 };
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from support import Profile, run
-from support.etl import (APP, APP_PATH, CLR_RUNTIME, CPU_CYCLES, END, LIB, LZNT1, PERFORMANCE_COUNTER, START_SECONDS,
-                         SYSTEM_TIME, XPRESS, XPRESS_HUFFMAN, Trace, app_trace, etl2pprof, in_app, in_kernel)
+from support.etl import (APP, APP_PATH, CLR_RUNTIME, CPU_CYCLES, END, LIB, PERFORMANCE_COUNTER, START_SECONDS,
+                         SYSTEM_TIME, XPRESS, Trace, app_trace, etl2pprof, in_app, in_kernel)
 
 IDENTITY = "0123456789abcdef0f1e2d3c4b5a69781a"
 COMPRESSION = pytest.mark.parametrize("compress", [None, XPRESS], ids=["plain", "xpress"])
@@ -108,9 +108,8 @@ def test_standard_input(pack):
     assert etl2pprof("-", stdin=pack(busy_trace().to_bytes())).profile.places() == busy_places()
 
 
-@pytest.mark.parametrize("kind,name", [(LZNT1, "LZNT1"), (XPRESS_HUFFMAN, "Huffman"), (9, r"compress.*\b9\b")])
-def test_a_compression_that_we_cannot_read_is_named(kind, name):
-    assert re.search(name, etl2pprof(busy_trace(compress=kind), status=1).report["error"], re.I)
+def test_a_compression_that_we_cannot_read_is_named():
+    assert re.search(r"compress.*\b9\b", etl2pprof(busy_trace(compress=9), status=1).report["error"], re.I)
 
 
 @COMPRESSION

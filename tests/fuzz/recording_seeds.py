@@ -9,9 +9,10 @@ from pathlib import Path
 
 import test_gperftools
 import test_jit
-from support import Event, etl, pprof_writer, xpress
+from support import Event, etl, pprof_writer, xca, xpress
 from support import perf_data as perf
 from support.binaries import LOAD_BIAS, recording_of, symbol_addresses
+from support.diagsession import ROOT_PROPERTY_SET, Resource, chunked, diagsession, session_streams
 from support.perf_data import SAMPLE_ID_ALL, USUAL_FIELDS, Field, Read
 from support.scenes import APP, LIB, app_recording
 
@@ -118,11 +119,34 @@ def zipped(members, method):
     return content.getvalue()
 
 
+def session_resources():
+    trace = busy_trace(compress=etl.XPRESS)
+    return [Resource("a.etl", chunked(trace, chunk_size=700)), Resource("b & c", trace, compression="none"),
+            Resource("SymCache", {"late.pdb": {"late.pdb": chunked(b"PDB" * 30000)}}, "SymbolCache"),
+            Resource("dump", chunked(bytes(4096), compress=bytes), "Dump")]
+
+
+def sessions():
+    return [diagsession(*session_resources(), version=version) for version in (3, 4)]
+
+
+def decoder_seeds(compress):
+    texts = [b"abcabcabd" * 9 + bytes(400), random.Random(1).randbytes(300) * 250 + b"end", bytes(70000) + b"end"]
+    return [struct.pack("<I", len(text)) + compress(text) for text in texts]
+
+
+def huffman_seeds():
+    """The compressor's codes are all short. This adds a block with one of each length, and two of the longest."""
+    lengths = bytes.fromhex("21436587a9cbedff").ljust(256, b"\0")
+    return [*decoder_seeds(xca.huffman), struct.pack("<I", 20) + lengths + b"\xfe\xff\xf7\xff" * 12]
+
+
 def traces():
     packed = busy_trace(compress=etl.XPRESS)
     members = {"a.etl": packed, "b.etl": etl.app_trace(compress=etl.XPRESS).to_bytes(), "symbols/late.pdb": b"PDB"}
     return [busy_trace(), busy_trace(bits=32, windows7=True, clock=etl.SYSTEM_TIME), packed,
-            busy_trace(header="classic", clock=etl.CPU_CYCLES, wrap=1),
+            busy_trace(header="classic", clock=etl.CPU_CYCLES, wrap=1), *sessions(),
+            *(xca.compress_buffers(busy_trace(), kind) for kind in (etl.LZNT1, etl.XPRESS_HUFFMAN)),
             *(zipped(members, method) for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED))]
 
 
@@ -154,6 +178,9 @@ def jitdump():
 
 def recording_seeds(binary):
     text = b"abcabcabd" * 9 + bytes(400)
+    streams = session_streams(*session_resources())
     return {"perf": perf_files(binary), "etl": traces(), "pprof": pprof(), "gperftools": gperftools(),
             "xpress": [struct.pack("<H", len(text)) + xpress.compress(text)], "jitdump": jitdump(),
+            "xpress-huffman": huffman_seeds(), "lznt1": decoder_seeds(xca.lznt1), "diagsession": sessions(),
+            "diagsession-index": [streams["metadata.xml"], streams[ROOT_PROPERTY_SET]],
             "perf-map": [b"0x1000 30 long name\r\n1010 10 other\njunk\n"]}

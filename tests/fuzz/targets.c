@@ -10,7 +10,11 @@
 #include "objects/elf/elf_object.h"
 #include "objects/go/table.h"
 #include "profile/validate.h"
+#include "readers/etl/diagsession.h"
+#include "readers/etl/diagsession_index.h"
+#include "readers/etl/lznt1.h"
 #include "readers/etl/xpress.h"
+#include "readers/etl/xpress_huffman.h"
 #include "readers/perf/jitdump.h"
 #include "readers/reader.h"
 #include "symbolize/demangle.h"
@@ -89,6 +93,60 @@ static void fuzz_xpress(struct cursor input)
 	size_t size = cursor_u16(&input);
 	AUTO_FREE uint8_t *out = xmalloc(size);
 	xpress_decompress(input, out, size);
+}
+
+/* Large enough for several blocks. */
+static size_t take_output_size(struct cursor *input)
+{
+	return cursor_u32(input) % (1 << 18);
+}
+
+static void fuzz_xpress_huffman(struct cursor input)
+{
+	size_t size = take_output_size(&input);
+	AUTO_FREE uint8_t *out = xmalloc(size);
+	xpress_huffman_decompress(input, out, size);
+}
+
+static void fuzz_lznt1(struct cursor input)
+{
+	size_t size = take_output_size(&input);
+	AUTO_FREE uint8_t *out = xmalloc(size);
+	lznt1_decompress(input, out, size);
+}
+
+/* Reads every member, and not only those that a profile needs. */
+static void fuzz_diagsession(struct cursor input)
+{
+	struct error err;
+	struct warnings warnings = {0};
+	archive_members members = {0};
+	byte_vec content = {0};
+	struct source *source = source_from_memory("input", input.data, input.size, &err);
+	struct diagsession *session = source && source->seekable ? diagsession_open(source, &members, &warnings,
+										    &(struct read_result){0}, &err)
+								 : NULL;
+	for (size_t i = 0; session && i < members.count; i++) {
+		struct source *member = diagsession_open_member(session, &members.items[i], &err);
+		if (member && source_read_range(member, 0, 1 << 20, &content, &err))
+			source_has_gap(member, 0, content.count);
+		source_close(member);
+	}
+	diagsession_close(session);
+	source_close(source);
+	vec_free(&content);
+	archive_members_deinit(&members);
+	warnings_deinit(&warnings);
+}
+
+static void fuzz_diagsession_index(struct cursor input)
+{
+	session_resources resources = {0};
+	session_resources_parse(input, &resources);
+	session_resources_deinit(&resources);
+	session_aliases aliases = {0};
+	session_aliases_parse(input, &aliases);
+	session_aliases_deinit(&aliases);
 }
 
 static void fuzz_windows_file(struct cursor input)
@@ -256,9 +314,21 @@ static const struct {
 	const char *name;
 	void (*run)(struct cursor input);
 } targets[] = {
-	{"perf", fuzz_reader},     {"etl", fuzz_reader},        {"pprof", fuzz_reader},    {"gperftools", fuzz_reader},
-	{"xpress", fuzz_xpress},   {"pdb", fuzz_windows_file},  {"pe", fuzz_windows_file}, {"go", fuzz_go_tables},
-	{"jitdump", fuzz_jitdump}, {"perf-map", fuzz_perf_map}, {"elf", fuzz_elf},
+	{"perf", fuzz_reader},
+	{"etl", fuzz_reader},
+	{"pprof", fuzz_reader},
+	{"gperftools", fuzz_reader},
+	{"xpress", fuzz_xpress},
+	{"pdb", fuzz_windows_file},
+	{"pe", fuzz_windows_file},
+	{"go", fuzz_go_tables},
+	{"jitdump", fuzz_jitdump},
+	{"perf-map", fuzz_perf_map},
+	{"elf", fuzz_elf},
+	{"xpress-huffman", fuzz_xpress_huffman},
+	{"lznt1", fuzz_lznt1},
+	{"diagsession", fuzz_diagsession},
+	{"diagsession-index", fuzz_diagsession_index},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) /* NOLINT(readability-identifier-naming) */

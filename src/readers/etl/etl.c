@@ -9,7 +9,7 @@
 
 static bool probe(struct cursor head)
 {
-	return etl_probe(head) || archive_probe(head) == ZIP_ARCHIVE;
+	return etl_probe(head) || bundle_probe(head);
 }
 
 static bool span_of(struct cursor head, struct recording_span *span)
@@ -108,29 +108,32 @@ static bool etl_read(struct source *input, const struct read_request *request, s
 		     struct error *err)
 {
 	source_list files = {0};
-	archive_members members = {0};
-	bool ok, is_zip = !etl_probe(source_head(input));
-	if (is_zip) {
-		ok = source_make_seekable(input, err) && archive_list_members(input, &members, err) &&
-		     bundle_open_traces(input, &members, &files, request->warnings, result, err);
+	struct bundle bundle = {0};
+	bool ok, is_bundle = !etl_probe(source_head(input));
+	if (is_bundle) {
+		ok = bundle_open(&bundle, input, request->warnings, result, err) &&
+		     bundle_open_traces(&bundle, &files, request->warnings, result, err);
 	} else {
 		vec_push(&files, input);
 		vec_append(&files, request->companions, request->companion_count);
 		ok = true;
 	}
 	ok = ok && read_each_trace(&files, request, result, err);
+	if (ok && !result->profile && result->damaged)
+		ok = error_set(err, ERR_NOT_FOUND,
+			       "%s: it is damaged or cut short, and what is sound has no CPU samples", input->name);
 	if (ok && !result->profile)
 		ok = error_set(err, ERR_NOT_FOUND,
 			       "%s: this trace has no CPU samples; record them with `wpr -start CPU` and "
 			       "`wpr -stop trace.etl`, or with `xperf -on PROC_THREAD+LOADER+PROFILE "
 			       "-stackwalk Profile` and `xperf -d trace.etl`",
 			       input->name);
-	if (ok && is_zip)
-		bundle_attach_pdbs(input, &members, result->profile, request->warnings);
-	for (size_t i = 0; is_zip && i < files.count; i++)
+	if (ok && is_bundle)
+		bundle_attach_pdbs(&bundle, result->profile, request->warnings);
+	for (size_t i = 0; is_bundle && i < files.count; i++)
 		source_close(files.items[i]);
 	vec_free(&files);
-	archive_members_deinit(&members);
+	bundle_deinit(&bundle);
 	return ok;
 }
 

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "base/decompress.h"
+#include "readers/etl/lznt1.h"
 #include "readers/etl/xpress.h"
+#include "readers/etl/xpress_huffman.h"
 
 enum { BUFFER_HEADER_SIZE = 72, MAX_BUFFER_SIZE = 64 << 20, BUFFER_TYPE_HEADER = 4, MODE_CIRCULAR = 2 };
 enum { FLAG_LOSS = 0x06, FLAG_WIDE_CPU = 0x20, FLAG_COMPRESSED = 0x40 };
@@ -76,21 +78,22 @@ static bool is_plausible(const struct etl_buffer *buffer)
 	       buffer->used_size <= (buffer->is_compressed ? MAX_BUFFER_SIZE : buffer->stored_size);
 }
 
-static const char *unsupported_compression_name(uint32_t kind)
-{
-	if (kind == COMPRESSION_LZNT1)
-		return "LZNT1";
-	return kind == COMPRESSION_HUFFMAN ? "XPRESS Huffman" : "an unknown kind";
-}
-
 static bool check_compression(const struct source *source, uint32_t kind, struct error *err)
 {
-	const char *name = unsupported_compression_name(kind);
-	return kind == COMPRESSION_XPRESS ||
+	return (kind >= COMPRESSION_LZNT1 && kind <= COMPRESSION_HUFFMAN) ||
 	       error_set(err, ERR_UNSUPPORTED,
-			 "%s: its compression, %s (%" PRIu32
-			 "), cannot be read; rewrite it on Windows with `xperf -merge IN.etl OUT.etl`",
-			 source->name, name, kind);
+			 "%s: its compression is of an unknown kind (%" PRIu32
+			 "); rewrite it on Windows with `xperf -merge IN.etl OUT.etl`",
+			 source->name, kind);
+}
+
+static bool decompress_body(const struct etl_buffer *buffer, struct cursor in, uint8_t *out, size_t size)
+{
+	if (buffer->compression == COMPRESSION_LZNT1)
+		return lznt1_decompress(in, out, size);
+	if (buffer->compression == COMPRESSION_HUFFMAN)
+		return xpress_huffman_decompress(in, out, size);
+	return xpress_decompress(in, out, size);
 }
 
 static int compare_sequences(const void *a, const void *b)
@@ -122,7 +125,9 @@ static bool list_buffers(struct etl_trace *trace, struct source *source, const s
 			decompressed_size += buffer.used_size;
 			if (!decompression_check(source->name, source_stored_size(source), decompressed_size, err))
 				return false;
-			vec_push(&trace->buffers, buffer);
+			buffer.compression = (uint8_t)header->compression;
+			if (!source_has_gap(source, offset, buffer.stored_size))
+				vec_push(&trace->buffers, buffer);
 			bad_offset = bad_offset || header->is_circular ? bad_offset : blank_offset;
 		} else if (!buffer.stored_size && !buffer.used_size && has_fixed_size) {
 			/* A blank buffer is unused space at the end of the file. It is damage only if good buffers
@@ -138,7 +143,7 @@ static bool list_buffers(struct etl_trace *trace, struct source *source, const s
 		}
 		offset += has_fixed_size ? fixed_size : buffer.stored_size;
 	}
-	if (bad_offset)
+	if (bad_offset && !source_has_gap(source, 0, source->size))
 		vec_push(&trace->damage, text_format("%s: offset %#" PRIx64 ": a buffer's header is damaged",
 						     source->name, bad_offset - 1));
 	else if (source->damage || offset != source->size || (listed < header->buffers_written && !header->is_circular))
@@ -184,7 +189,7 @@ bool etl_buffer_load(const struct etl_buffer *buffer, struct etl_buffer_space *s
 	*records = cursor_over(space->stored.items, got);
 	if (buffer->is_compressed) {
 		vec_reserve(&space->decompressed, size);
-		bool is_sound = xpress_decompress(*records, space->decompressed.items, size);
+		bool is_sound = decompress_body(buffer, *records, space->decompressed.items, size);
 		*records = cursor_over(space->decompressed.items, size);
 		records->failed = !is_sound;
 	}

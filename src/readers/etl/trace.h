@@ -21,6 +21,7 @@ struct etl_buffer {
 	uint64_t offset, sequence;
 	uint32_t stored_size, used_size;
 	uint16_t cpu;
+	uint8_t compression; /* the file's kind, if is_compressed */
 	bool is_compressed, reports_loss;
 	/* Set by the prescan. */
 	bool is_damaged, has_samples_or_stacks;

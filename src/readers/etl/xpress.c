@@ -1,10 +1,8 @@
 #include "readers/etl/xpress.h"
 
-enum {
-	/* Copies go in blocks of this size where there is room to overshoot. No run of literals is longer. */
-	BLOCK = 32,
-	NO_HALF_BYTE = 16,
-};
+#include "readers/etl/lz77.h"
+
+enum { NO_HALF_BYTE = 16 };
 
 /* Flags are kept in the top bits of a word, followed by one set bit that marks their end. */
 #define NO_FLAGS (UINT64_C(1) << 63)
@@ -29,31 +27,15 @@ static inline uint64_t match_length(struct cursor *in, unsigned token, unsigned 
 	return (wide ? wide : cursor_u32(in)) + 3;
 }
 
-/* `room` is the space from `to` on, and at least `length`. */
-static inline void copy_match(uint8_t *to, size_t distance, size_t length, size_t room)
-{
-	const uint8_t *from = to - distance;
-	bool may_overshoot = room - length >= BLOCK;
-	if (may_overshoot && distance >= BLOCK) {
-		for (size_t i = 0; i < length; i += BLOCK)
-			memcpy(to + i, from + i, BLOCK);
-	} else if (may_overshoot && distance >= sizeof(uint64_t)) {
-		for (size_t i = 0; i < length; i += sizeof(uint64_t))
-			memcpy(to + i, from + i, sizeof(uint64_t));
-	} else {
-		for (size_t i = 0; i < length; i++)
-			to[i] = from[i];
-	}
-}
-
+/* A flag word has 32 bits, so no run of literals is longer than a stride. */
 static inline bool copy_literals(struct cursor *in, uint8_t *to, size_t count, size_t room)
 {
-	bool may_overshoot = room >= BLOCK && cursor_left(in) >= BLOCK;
+	bool may_overshoot = room >= LZ77_STRIDE && cursor_left(in) >= LZ77_STRIDE;
 	const uint8_t *from = cursor_take(in, count);
 	if (!from)
 		return false;
 	if (may_overshoot)
-		memcpy(to, from, BLOCK);
+		memcpy(to, from, LZ77_STRIDE);
 	else
 		memcpy(to, from, count);
 	return true;
@@ -84,7 +66,7 @@ bool xpress_decompress(struct cursor in, uint8_t *out, size_t out_size)
 		uint64_t length = match_length(&rest, token, &saved_half);
 		if (rest.failed || distance > done || length > room)
 			return false;
-		copy_match(out + done, distance, (size_t)length, room);
+		lz77_copy_match(out + done, distance, (size_t)length, room);
 		done += (size_t)length;
 	}
 	return true;
