@@ -1,6 +1,7 @@
 """Unpacks and runs the static tarballs that scripts/test-packages names."""
 import functools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -12,6 +13,7 @@ import pytest
 from support import Result, need, tool
 from support.tools import HANG_SECONDS
 
+COMMANDS = ["addr2line-pdb", "etl2pprof", "nm-pdb", "perf2pprof", "pprof-fixup"]
 _UNPACKED = tempfile.TemporaryDirectory(prefix="topprof-tarballs-")
 
 
@@ -40,6 +42,20 @@ def _run(words, status, env, stdin):
     stderr = done.stderr.decode(errors="replace")
     assert done.returncode == status, stderr
     return Result(done.returncode, done.stdout, stderr)
+
+
+def _sources(licences):
+    return [line.split("=")[0] for line in (licences / "VERSIONS").read_text().split()]
+
+
+def licensed_sources(licences):
+    """The source packages that a licences folder lists, without a release in their names."""
+    return {re.sub(r"-\d+$", "", source) for source in _sources(licences)}
+
+
+def referred_licences(licences):
+    notices = "".join((licences / f"{source}.txt").read_text() for source in _sources(licences))
+    return set(re.findall(r"/usr/share/common-licenses/([\w.-]*\w)", notices))
 
 
 @dataclass(frozen=True)

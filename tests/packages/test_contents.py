@@ -1,11 +1,9 @@
 """What a static tarball holds."""
-import re
 import tarfile
 
 from support import tool
-from tarballs import ARM64, each_tarball
+from tarballs import ARM64, COMMANDS, each_tarball, licensed_sources, referred_licences
 
-COMMANDS = ["addr2line-pdb", "etl2pprof", "nm-pdb", "perf2pprof", "pprof-fixup"]
 LIBRARIES = """bzip2 c-ares cjson curl elfutils gcc glibc libarchive libdeflate libiberty libzstd llvm-toolchain mbedtls
                nettle protobuf-c xz-utils zlib zycore-c zydis""".split()
 
@@ -26,10 +24,8 @@ def test_commands_are_static_and_have_every_feature(tarball):
 @each_tarball
 def test_each_library_has_its_licence(tarball):
     folder = tarball.folder / "licences"
-    sources = [line.split("=")[0] for line in (folder / "VERSIONS").read_text().split()]
-    assert set(LIBRARIES) <= {re.sub(r"-\d+$", "", source) for source in sources}
-    notices = "".join((folder / f"{source}.txt").read_text() for source in sources)
-    referred = set(re.findall(r"/usr/share/common-licenses/([\w.-]*\w)", notices))
+    assert set(LIBRARIES) <= licensed_sources(folder)
+    referred = referred_licences(folder)
     assert {"GPL-3", "LGPL-2.1", "LGPL-3"} <= referred <= {path.name for path in folder.glob("common-licenses/*")}
 
 
