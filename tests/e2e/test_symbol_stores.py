@@ -105,7 +105,8 @@ def lzx_cabinet(data, name=b"app.pdb"):
 
 @pytest.mark.parametrize("symbol_path, place", [
     ("s", "app.pdb"), ("s", "APP.PDB"), ("s", "dll/app.pdb"), ("s", "Symbols/DLL/app.pdb"),
-    ("none:s", "app.pdb"), ("none; s ;", "app.pdb"), ("s", "app.pdb/{key}/app.pdb"),
+    pytest.param("none:s", "app.pdb", marks=pytest.mark.linux_only("a colon follows a drive letter")),
+    ("none; s ;", "app.pdb"), ("s", "app.pdb/{key}/app.pdb"),
     ("srv*s", "app.pdb/{key}/app.pdb"), ("SRV*s", "App.PDB/{lower}/APP.pdb"), ("cache*s", "app.pdb/{key}/app.pdb"),
     ("symsrv*symsrv.dll*s", "app.pdb/{key}/app.pdb"), ("srv*s", "app.pdb/{key}/msfz0/app.pdb"),
     (r"srv*\\host\share*s", "app.pdb/{key}/app.pdb"),
@@ -242,6 +243,7 @@ def test_damaged_cache_is_mended(pdb, entry, server):
     assert files_in("c") == {entry: pdb.data}
 
 
+@pytest.mark.linux_only("Windows has its proxy in the registry")
 def test_proxy(pdb, entry, server):
     with SymbolServer() as proxy:
         proxy.files[f"{server.url}/{entry}"] = pdb.data
@@ -266,7 +268,8 @@ def test_pointer_from_a_server_is_not_followed(pdb, server):
 
 @pytest.mark.parametrize("image, name, encoded", [
     ("../../up", "up.pdb", "up.pdb"), (r"..\..\up", "up.pdb", "up.pdb"), ("..up", "..up.pdb", "..up.pdb"),
-    ("a b?#%2fé", "a b?#%2fé.pdb", "a%20b%3F%23%252f%C3%A9.pdb"),
+    ("a b#%2fé", "a b#%2fé.pdb", "a%20b%23%252f%C3%A9.pdb"),
+    pytest.param("a?b", "a?b.pdb", "a%3Fb.pdb", marks=pytest.mark.linux_only("no Windows file has such a name")),
 ])
 def test_odd_names_stay_inside(pdb, server, image, name, encoded):
     put("deep/er/c/index2.txt", b"")

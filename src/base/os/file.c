@@ -142,10 +142,11 @@ bool directory_create(const char *path, struct error *err)
 {
 	for (size_t end = path_root_length(path); path[end];) {
 		end += 1 + strcspn(path + end + 1, PATH_SEPARATORS);
-		AUTO_FREE char *folder = xstrndup(path, end);
+		/* With the slash, as Windows drops a space that ends a path. */
+		AUTO_FREE char *folder = xstrndup(path, end + (path[end] != '\0'));
 		if (file_status_of(folder).kind != FILE_DIRECTORY && !native_make_directory(folder) &&
 		    file_status_of(folder).kind != FILE_DIRECTORY)
-			return error_set(err, ERR_IO, "cannot make the folder %s", folder);
+			return error_set(err, ERR_IO, "cannot make the folder %.*s", (int)end, path);
 	}
 	return native_is_writable(path) || error_from_errno(err, "cannot write to %s", path);
 }

@@ -112,11 +112,11 @@ def test_the_question_mark_of_a_verbatim_path_is_no_wildcard():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_list_with_crlf(on_c, encoding):
+def test_a_list_with_crlf(place, encoding):
     """Windows PowerShell's `>` writes UTF-16."""
-    put(on_c.folder / "far.pprof", simple({"far": 1}))
+    put(place.folder / "far.pprof", simple({"far": 1}))
     put(f"lists/sub/{UNICODE}.pprof", simple({"beside": 2}))
-    put("lists/all.txt", f"{on_c.name}\\far.pprof\r\n\r\n# none\r\nsub\\{UNICODE}.pprof\r\n".encode(encoding))
+    put("lists/all.txt", f"{place.name}\\far.pprof\r\n\r\n# none\r\nsub\\{UNICODE}.pprof\r\n".encode(encoding))
     assert fixup(r"@lists\all.txt").profile.leaves() == {"far": 1, "beside": 2}
 
 
@@ -175,7 +175,7 @@ def test_fixup_onto_its_own_input(pack):
 
 def test_a_recording_is_not_overwritten_under_another_spelling():
     before = one_sample().write("in.etl").read_bytes()
-    run("in.etl", "-o", windows_path("IN.ETL"), command="etl2pprof", status=(1, 2))
+    run("in.etl", "-o", windows_path("IN.ETL"), command="etl2pprof", status=2)
     assert Path("in.etl").read_bytes() == before
 
 

@@ -2,6 +2,7 @@
 import os
 import re
 import shutil
+import socket
 import struct
 import subprocess
 from pathlib import Path
@@ -134,29 +135,31 @@ def run_alone(command, env):
 
 
 def test_the_systems_proxy_is_used(image, server, own_registry):
+    # Wine takes a proxy with the server's host name for the server itself.
+    url = server.url.replace("127.0.0.1", "localhost")
     with SymbolServer() as proxy:
-        proxy.files[f"{server.url}/{entry(image)}"] = image.with_suffix(".pdb").read_bytes()
+        proxy.files[f"{url}/{entry(image)}"] = image.with_suffix(".pdb").read_bytes()
         # What `netsh winhttp set proxy` writes.
         address = proxy.url.removeprefix("http://").encode()
         setting = struct.pack("<4I", 0x18, 0, 3, len(address)) + address + bytes(4)
         key = r"HKLM\Software\Microsoft\Windows\CurrentVersion\Internet Settings\Connections"
         run_alone(wine_command("reg", "add", key, "/v", "WinHttpSettings", "/t", "REG_BINARY", "/d", setting.hex(),
                                "/f"), own_registry)
-        result = etl2pprof(sampled(image, pdb="app.pdb"), "--symbol-path", f"srv*cache*{server.url}", env=own_registry)
+        result = etl2pprof(sampled(image, pdb="app.pdb"), "--symbol-path", f"srv*cache*{url}", env=own_registry)
     assert frames(result) == CHAIN and len(proxy.requests) == 1 and not server.requests
 
 
 def was_reached(share, result):
     """Whether Windows would have logged on to the share."""
-    name = share.name.rpartition("\\")[2]
-    calls = ("NtCreateFile", "NtQuery", "nt_to_unix_file_name", "CreateFileW", "GetFileAttributes", "FindFirstFile")
-    return any(name in line.lower() for line in result.stderr.splitlines()
-               if ":trace:file:" in line and any(call in line for call in calls))
+    asked = re.findall(r'RtlDosPathNameToNtPathName_U\w* \(L"(.*)"', result.stderr.replace("\\\\", "\\"))
+    assert asked
+    return any(share.name.rpartition("\\")[2] in path.lower() and not re.match(r"(\\\\\?\\)?[A-Z]:", path)
+               for path in asked)
 
 
 SPELLINGS = {"plain": "\\\\{}", "slashes": "//{}", "mixed": "\\/{}", "verbatim": "\\\\?\\UNC\\{}",
              "device": "\\\\.\\UNC\\{}", "native": "\\??\\UNC\\{}", "redirector": "\\Device\\Mup\\{}",
-             "global root": "\\\\?\\GLOBALROOT\\??\\UNC\\{}"}
+             "global root": "\\\\?\\GLOBALROOT\\??\\UNC\\{}", "dots": "\\\\.\\C:\\..\\UNC\\{}"}
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -186,19 +189,18 @@ def test_a_share_that_a_linux_recording_names_is_left_alone(share):
     assert not was_reached(share, fixup(profile_of((path, "ab" * 20, [0x1000])), env=LOG_PATHS))
 
 
-def test_an_input_may_name_what_lies_under_the_users_folder(image, share):
+def test_an_input_may_name_a_share_that_the_user_named(image, share):
     put_pdb(image, share.folder / "builds/7/app.pdb")
     trace = sampled(image, pdb=rf"{share.name}\builds\7\app.pdb")
     result = etl2pprof(trace, "--symbol-path", rf"{share.name}\Builds", env=LOG_PATHS)
     assert frames(result) == CHAIN and was_reached(share, result)
 
 
-@pytest.mark.parametrize("folder", ["builds-old", r"builds\..\builds-old"])
-def test_an_input_may_not_name_what_lies_beside_the_users_folder(image, share, folder):
-    put_pdb(image, share.folder / "builds-old/app.pdb")
-    (share.folder / "builds").mkdir()
-    trace = sampled(image, pdb=rf"{share.name}\{folder}\app.pdb")
-    assert frames(etl2pprof(trace, "--symbol-path", rf"{share.name}\builds")) == []
+def test_naming_one_share_opens_no_other(image, share):
+    put_pdb(image, share.folder / "app.pdb")
+    trace = sampled(image, pdb=rf"{share.name}\app.pdb")
+    result = etl2pprof(trace, "--symbol-path", share.name[:-1], env=LOG_PATHS)
+    assert frames(result) == [] and not was_reached(share, result)
 
 
 def test_a_trace_drives_a_go_build(on_c):
@@ -221,3 +223,12 @@ def test_a_trace_drives_a_clang_build(image):
                 "-S", "-emit-llvm", "-o", "-", image.with_suffix(".c"))
     counts = dict(re.findall(r'(!\d+) = !{!"function_entry_count", i64 (-?\d+)', code))
     assert int(counts[re.search(r"define .*@outer\(.*!prof (!\d+)", code).group(1)]) > 0
+
+
+def test_a_server_that_is_down_is_asked_once():
+    with socket.socket() as bound:  # holds the port, and refuses connections
+        bound.bind(("127.0.0.1", 0))
+        profile = profile_of(*((rf"C:\{name}.dll", name * 32 + "1", [0x1000]) for name in "ab"))
+        result = fixup(profile, "--symbol-path", f"srv*cache*http://127.0.0.1:{bound.getsockname()[1]}", "--jobs=1")
+    assert "cannot connect" in result.stderr
+    assert sum("not asked again" in str(module) for module in result.report["modules"]) == 1

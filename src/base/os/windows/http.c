@@ -42,8 +42,13 @@ struct transfer {
 
 static enum http_result fail(const struct transfer *transfer, DWORD code)
 {
-	if (code == ERROR_WINHTTP_TIMEOUT)
+	/* Wine passes on the socket's errors. */
+	if (code == ERROR_WINHTTP_TIMEOUT || code == WSAETIMEDOUT)
 		return http_timed_out(transfer->timeout, transfer->err);
+	if (code == ERROR_WINHTTP_UNRECOGNIZED_SCHEME) {
+		error_set(transfer->err, ERR_IO, "Unsupported protocol");
+		return HTTP_FAILED;
+	}
 	char cause[256];
 	bool is_winhttp = code >= WINHTTP_ERROR_BASE && code <= WINHTTP_ERROR_LAST;
 	describe_windows_error(is_winhttp ? GetModuleHandleW(L"winhttp.dll") : NULL, code, cause, sizeof cause);
