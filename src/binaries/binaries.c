@@ -292,19 +292,25 @@ struct elf_files binary_find_elf(struct binary *binary, const struct profile *pr
 	return files;
 }
 
+static struct recorded_image recorded_image_of(const struct profile *profile, const struct module *module,
+					       const text_vec *paths)
+{
+	return (struct recorded_image){.path = profile_text(profile, module->path),
+				       .build_id = profile_text(profile, module->build_id),
+				       .pdb_path = profile_text(profile, module->pe.pdb_name),
+				       .paths = *paths,
+				       .image_size = module->pe.image_size,
+				       .timestamp = module->pe.timestamp,
+				       .checksum = module->pe.checksum,
+				       .from_recording = module->from_recording,
+				       .attachments = profile->attachments.items,
+				       .attachment_count = profile->attachments.count};
+}
+
 const struct windows_files *binary_find_windows(struct binary *binary, const struct profile *profile,
 						const struct module *module, const text_vec *paths)
 {
-	struct recorded_image recorded = {.path = profile_text(profile, module->path),
-					  .build_id = profile_text(profile, module->build_id),
-					  .pdb_path = profile_text(profile, module->pe.pdb_name),
-					  .paths = *paths,
-					  .image_size = module->pe.image_size,
-					  .timestamp = module->pe.timestamp,
-					  .checksum = module->pe.checksum,
-					  .from_recording = module->from_recording,
-					  .attachments = profile->attachments.items,
-					  .attachment_count = profile->attachments.count};
+	struct recorded_image recorded = recorded_image_of(profile, module, paths);
 	mutex_lock(&binary->lock);
 	if (!binary->windows) {
 		binary->windows = xcalloc(1, sizeof *binary->windows);
@@ -331,6 +337,17 @@ static void open_code(struct binary *binary, const struct profile *profile, cons
 	binary_code_open_cfi(binary->code, files.debug);
 }
 
+/* A search apart from the symbolizer's, which knows more by then: all of the build's paths, and attached PDBs. */
+static void open_x86_code(struct binary *binary, const struct profile *profile, const struct module *module)
+{
+	const char *names[] = {profile_text(profile, module->path), profile_text(profile, module->host.other_path)};
+	text_vec paths = {.items = names, .count = module->host.other_path ? 2 : 1};
+	struct recorded_image recorded = recorded_image_of(profile, module, &paths);
+	const struct binaries *owner = binary->owner;
+	binary_code_open_x86(binary->code, windows_files_find_x86_code(&binary->code->x86, &owner->locator,
+								       &owner->named, &recorded));
+}
+
 const struct binary_code *binaries_code(struct binaries *binaries, const struct profile *profile,
 					const struct module *module)
 {
@@ -341,6 +358,8 @@ const struct binary_code *binaries_code(struct binaries *binaries, const struct 
 		binary->code = binary_code_create(binary->number, module->kind == MODULE_VDSO);
 		if (has_elf_code)
 			open_code(binary, profile, module);
+		else if (module->kind == MODULE_PE)
+			open_x86_code(binary, profile, module);
 	}
 	const struct binary_code *code = binary->code;
 	mutex_unlock(&binary->lock);

@@ -3,6 +3,7 @@
 #include "objects/dwarf/cfi.h"
 #include "objects/elf/elf_object.h"
 #include "objects/go/program.h"
+#include "objects/pe/pe_object.h"
 
 struct binary_code *binary_code_create(uint32_t number, bool is_vdso)
 {
@@ -42,6 +43,18 @@ void binary_code_open_cfi(struct binary_code *code, const struct elf_file *debug
 	object_close(debug_object);
 }
 
+/* Go keeps no frame pointer on this machine, so there is no chain to repair. */
+void binary_code_open_x86(struct binary_code *code, bool was_found)
+{
+	struct object *object = was_found ? object_of_pe(code->x86.image) : NULL;
+	bool is_usable = object && !go_is_linker_of(object);
+	object_close(object);
+	if (is_usable)
+		vec_push(&code->segments, (struct segment){.size = code->x86.image->image_size});
+	else
+		windows_files_deinit(&code->x86);
+}
+
 void binary_code_destroy(struct binary_code *code)
 {
 	if (!code)
@@ -50,6 +63,7 @@ void binary_code_destroy(struct binary_code *code)
 		go_table_close(code->go);
 	cfi_close(code->cfi);
 	object_close(code->object);
+	windows_files_deinit(&code->x86);
 	vec_free(&code->segments);
 	free(code);
 }
@@ -71,7 +85,7 @@ uint64_t binary_code_offset(const struct binary_code *code, uint64_t address)
 struct cursor binary_code_bytes(const struct binary_code *code, uint64_t address)
 {
 	const struct segment *segment = segment_at(code, address);
-	if (!segment)
+	if (!segment || !code->object)
 		return cursor_over(NULL, 0);
 	uint64_t skipped = address - segment->address;
 	return cursor_range(code->object->bytes, segment->offset + skipped, segment->size - skipped);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binaries/layout.h"
+#include "binaries/windows_search.h"
 #include "objects/go/table.h"
 
 struct binary_code {
@@ -13,6 +14,8 @@ struct binary_code {
 	segment_vec segments;
 	struct cfi *cfi;     /* or NULL */
 	struct go_table *go; /* or NULL */
+	/* In place of `elf` and `object`, for a 32-bit Windows image, whose addresses are RVAs; else zeroed. */
+	struct windows_files x86;
 };
 
 static inline bool binary_code_lacks_go_tables(const struct binary_code *code)
@@ -30,5 +33,7 @@ struct binary_code *binary_code_create(uint32_t number, bool is_vdso);
 void binary_code_open(struct binary_code *code, const struct module *module, const struct elf_file *elf);
 bool binary_code_needs_debug_file(const struct binary_code *code);
 void binary_code_open_cfi(struct binary_code *code, const struct elf_file *debug);
+/* After `x86` has been searched for, with that search's result. */
+void binary_code_open_x86(struct binary_code *code, bool was_found);
 /* Takes NULL too. */
 void binary_code_destroy(struct binary_code *code);

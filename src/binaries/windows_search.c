@@ -1,5 +1,6 @@
 #include "binaries/windows_search.h"
 
+#include <elf.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -14,6 +15,7 @@ struct windows_search {
 	const char *build_id; /* the module's, if it is a PDB's; else "" */
 	struct windows_files *files;
 	bool is_trying_named;
+	bool is_probing;                     /* for an image that may be of no use, and so is not worth a download */
 	bool met_other_pdb, met_other_image; /* of another build */
 };
 
@@ -143,7 +145,8 @@ static void try_named(struct windows_search *w, enum named_kind kind, const char
 				 text_equal(named->path, w->recorded->path) ||
 				 strcasecmp(name, path_base_name(named->path)) == 0;
 		if (named->kind == kind && may_be_it && !search_is_over(search)) {
-			named->was_used = true;
+			if (!w->is_probing)
+				named->was_used = true;
 			search_offer(search, named->path);
 		}
 	}
@@ -163,7 +166,8 @@ static void try_attachments(struct windows_search *w, const char *name)
 static void try_symbol_path(struct windows_search *w, const char *name, const char *key, struct search *search)
 {
 	const char *dot = strrchr(path_base_name(w->recorded->path), '.');
-	locate_on_symbol_path(w->locator, &(struct store_request){name, key, dot ? dot + 1 : NULL}, search);
+	locate_on_symbol_path(w->locator, &(struct store_request){name, key, dot ? dot + 1 : NULL, w->is_probing},
+			      search);
 }
 
 static char *with_pdb_extension(const char *path)
@@ -212,6 +216,9 @@ static void find_image(struct windows_search *w)
 	struct search search = {.accept = accept_image, .context = w, .failures = &w->files->failures};
 	try_named(w, NAMED_PE, name, w->build_id, &search);
 	locate_nearby(w->locator, &recorded->paths, name, &search);
+	vec_each (named, w->named)
+		if (w->is_probing && named->kind == NAMED_PDB)
+			locate_beside(w->locator, named->path, name, &search);
 	try_symbol_path(w, name, key, &search);
 }
 
@@ -261,6 +268,27 @@ void windows_files_find(struct windows_files *files, const struct locator *locat
 	if (!files->image && !*w.build_id)
 		find_named_pdb(&w);
 	files->match = verdict(&w);
+}
+
+bool windows_files_find_x86_code(struct windows_files *files, const struct locator *locator,
+				 const named_file_vec *named, const struct recorded_image *recorded)
+{
+	struct windows_search w = {locator,
+				   named,
+				   recorded,
+				   .files = files,
+				   .is_probing = true,
+				   .build_id = build_id_is_of_pdb(recorded->build_id) ? recorded->build_id : ""};
+	find_image(&w);
+	if (!files->image || files->image->machine != EM_386)
+		return false;
+	vec_each (file, named)
+		if (text_equal(file->path, files->image->path))
+			file->was_used = true;
+	w.is_probing = false;
+	if (names_native_pdb(files->image))
+		find_pdb(&w, files->image->pdb_path, files->image->build_id);
+	return true;
 }
 
 void windows_files_deinit(struct windows_files *files)

@@ -36,4 +36,10 @@ struct windows_files {
 
 void windows_files_find(struct windows_files *files, const struct locator *locator, const named_file_vec *named,
 			const struct recorded_image *recorded);
+/*
+ * For recovering callers, which needs the image whether or not there is a PDB. False unless one for 32-bit x86 is found
+ * without a server; only then is its PDB looked for. `files` needs windows_files_deinit either way.
+ */
+bool windows_files_find_x86_code(struct windows_files *files, const struct locator *locator,
+				 const named_file_vec *named, const struct recorded_image *recorded);
 void windows_files_deinit(struct windows_files *files);

@@ -239,13 +239,23 @@ static void choose_caches(struct store_search *s, const struct place *place)
 	}
 }
 
+static bool holds_downloads(const struct locator *locator, const struct place *place)
+{
+	vec_each (other, &locator->places)
+		if (other->kind == PLACE_SERVER && other->element == place->element)
+			return true;
+	return place->kind == PLACE_CACHE || !*place->location;
+}
+
 static void search_place(struct store_search *s, struct place *place)
 {
 	const char *location = location_of(s->locator, place);
 	bool has_key = s->entries[FORM_PLAIN] != NULL;
 	if (!location || (!has_key && place->kind != PLACE_FOLDER))
 		return;
-	if (has_key)
+	if (s->request->skips_servers && holds_downloads(s->locator, place))
+		return;
+	if (has_key && !s->request->skips_servers)
 		choose_caches(s, place);
 	if (place->kind == PLACE_SERVER)
 		search_server(s, place);

@@ -10,6 +10,8 @@ struct store_request {
 	/* Untrusted. A PDB's build id, or an image's timestamp and size; "" searches only plain folders. */
 	const char *key;
 	const char *image_extension; /* "dll", for the subfolders of a plain folder; or NULL */
+	/* Also passes over their caches, so that what is found does not depend on earlier downloads. */
+	bool skips_servers;
 };
 
 /* Cabinets are unpacked before they are offered. Only a file that was taken is left in any cache. */

@@ -29,5 +29,8 @@ sources += files(
   'pe/pe_file.c',
   'pe/pe_object.c',
   'pe/pe_symbols.c',
+  'pe/x86_entries.c',
+  'pe/x86_frames.c',
+  'pe/x86_step.c',
   'symbol_table.c',
 )

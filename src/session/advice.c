@@ -55,6 +55,8 @@ static const struct remedy {
 	{UNMAPPED, FROM_ETW,
 	 "the trace names no image or method there; JIT code needs its runtime's events, as from `wpr -start DotNET`"},
 	{UNMAPPED, 0, "the input does not say what code lay there, so make it again with its list of mappings"},
+	{NO_CALLER, FROM_ETW,
+	 "32-bit stacks follow frame pointers, so build with /Oy- or -fno-omit-frame-pointer, or for x64"},
 	{NO_CALLER, 0, "the recorded call chain skips it, so record with `--call-graph dwarf`"},
 	{NO_STACK, STACKS_NOT_ASKED_FOR, "record with `perf record -g`"},
 	{NO_STACK, STACK_DUMPS,

@@ -57,6 +57,42 @@ static bool may_hide_callers(struct caller_search *search, struct calls *calls)
 	return false;
 }
 
+static void add_callees(struct calls *calls, uint64_t target, u64_vec *callees, u64_vec *scratch)
+{
+	calls_destinations(calls, target, scratch);
+	vec_each (entry, scratch)
+		if (*entry != UNKNOWN_TARGET && !u64_vec_has(callees, *entry))
+			vec_push(callees, *entry);
+}
+
+/*
+ * Whether the candidates also reach the leaf through functions that call without a frame, which leaves the same stack.
+ * Much 32-bit Windows code mixes both kinds. With too many to look at, they may.
+ */
+static bool has_frameless_rival(struct caller_search *search, struct calls *calls, const struct resolved_location *leaf)
+{
+	enum { MAX_CALLEES = 1024 };
+	u64_vec callees = {0};
+	vec_each (function, &search->functions) {
+		struct function_body body = calls_body(calls, *function);
+		for (size_t i = 0; i < body.call_count && callees.count < MAX_CALLEES; i++)
+			add_callees(calls, body.calls[i].target, &callees, &search->destinations);
+	}
+	bool has_rival = false;
+	for (size_t next = 0; next < callees.count && !has_rival; next++) {
+		bool is_leaf = calls == &search->evidence->calls[leaf->module] && callees.items[next] == leaf->entry;
+		struct function_body body = calls_body(calls, callees.items[next]);
+		for (size_t i = 0; i < body.call_count && !is_leaf && !has_rival; i++) {
+			if (body.calls[i].has_frame)
+				continue;
+			has_rival = callees.count >= MAX_CALLEES || reaches(search, calls, body.calls[i].target, leaf);
+			add_callees(calls, body.calls[i].target, &callees, &search->destinations);
+		}
+	}
+	vec_free(&callees);
+	return has_rival;
+}
+
 /* The candidates' calls to `leaf`, or their indirect calls. The missing function had its frame up when it called. */
 static void find_candidates(struct caller_search *search, struct calls *calls, const struct resolved_location *leaf)
 {
@@ -155,16 +191,28 @@ static uint32_t function_location(struct profile *profile, uint32_t module, cons
 	return profile_add_location(profile, location);
 }
 
+static bool find_names(const struct functions *functions, uint64_t entry, struct pdb_frame *names)
+{
+	if (functions->x86)
+		return x86_functions_name(functions->x86, entry, names);
+	const struct symbol *symbol = symbol_table_find(&functions->symbols, entry);
+	*names = (struct pdb_frame){.linker_name = symbol ? symbol->name : NULL};
+	return symbol;
+}
+
 /* As function_location, from a symbol table. NO_ID unless all candidate sites lie in one function that has a name. */
 static uint32_t symbol_location(struct caller_search *search, uint32_t module)
 {
-	const struct symbol *symbol =
-		symbol_table_find(&search->evidence->calls[module].functions.symbols, search->sites.items[0].function);
-	if (!symbol || vec_last(&search->sites)->function != search->sites.items[0].function)
+	uint64_t entry = search->sites.items[0].function;
+	struct pdb_frame names;
+	if (vec_last(&search->sites)->function != entry ||
+	    !find_names(&search->evidence->calls[module].functions, entry, &names))
 		return NO_ID;
-	AUTO_FREE char *demangled = search->demangle ? search->demangle(symbol->name) : NULL;
-	struct function function = {.system_name = profile_intern(search->profile, symbol->name)};
-	function.name = demangled ? profile_intern(search->profile, demangled) : function.system_name;
+	const char *system_name = names.linker_name ? names.linker_name : names.name;
+	AUTO_FREE char *demangled = search->demangle && !names.name ? search->demangle(system_name) : NULL;
+	const char *shown = names.name ? names.name : demangled;
+	struct function function = {.system_name = profile_intern(search->profile, system_name)};
+	function.name = shown ? profile_intern(search->profile, shown) : function.system_name;
 	struct line line = {.function = profile_add_function(search->profile, function)};
 	return profile_add_location(
 		search->profile,
@@ -231,8 +279,10 @@ static uint32_t find_site(struct caller_search *search, uint32_t module, const s
 	bool tries_indirect_calls = !query.is_direct && is_local && (is_go || !may_hide_callers(search, calls));
 	if (tries_indirect_calls)
 		find_candidates(search, calls, NULL);
-	if (!search->sites.count)
+	if (!search->sites.count || (calls->functions.x86 && has_frameless_rival(search, calls, leaf)))
 		return NO_ID;
+	/* In such an image, an indirect call often leads to code without a frame, and that to the leaf. */
+	query.is_exhaustive &= query.is_direct || !calls->functions.x86;
 	if (search->sites.count == 1)
 		return trusts_only_site(search, &query) ? site_location(search, module, search->sites.items) : NO_ID;
 	return is_go ? choose_go_site(search, &query) : choose_native_site(search, &query);

@@ -99,8 +99,10 @@ static bool warn_of_missing_frame_pointers(struct caller_recovery *r, struct war
 			warning_add(
 				warnings,
 				"%s was evidently built without frame pointers, so its callers are missing or wrong; "
-				"build with -fno-omit-frame-pointer, or record with `--call-graph dwarf`",
-				profile_text(r->profile, module->path));
+				"build with %s",
+				profile_text(r->profile, module->path),
+				calls->functions.x86 ? "/Oy- or -fno-omit-frame-pointer"
+						     : "-fno-omit-frame-pointer, or record with `--call-graph dwarf`");
 		}
 	}
 	return has_warned;

@@ -2,6 +2,8 @@
 
 enum { LONGEST_RESOLVER = 512 };
 
+typedef VEC(struct call_site) call_site_vec;
+
 static bool grows_stack(struct calls *c, const struct instruction *call)
 {
 	uint32_t known =
@@ -26,9 +28,24 @@ static void record_tail_target(const struct calls *c, const struct function_rang
 		vec_push(tails, to.entry);
 }
 
+/* Frees the two lists. */
+static struct function_body store_body(struct calls *c, call_site_vec *calls, u64_vec *tails, bool has_frame)
+{
+	struct function_body body = {
+		.calls = arena_copy(&c->storage, calls->items, calls->count * sizeof *calls->items),
+		.call_count = calls->count,
+		.tail_targets = arena_copy(&c->storage, tails->items, tails->count * sizeof *tails->items),
+		.tail_count = tails->count,
+		.sets_frame_pointer = has_frame,
+	};
+	vec_free(calls);
+	vec_free(tails);
+	return body;
+}
+
 static struct function_body decode_body(struct calls *c, const struct function_range *function)
 {
-	VEC(struct call_site) calls = {0};
+	call_site_vec calls = {0};
 	u64_vec tails = {0};
 	struct cursor code = binary_code_bytes(c->functions.file, function->entry);
 	struct instruction next;
@@ -48,16 +65,35 @@ static struct function_body decode_body(struct calls *c, const struct function_r
 			 (next.kind == INSTRUCTION_LOAD_ADDRESS && may_be_resolver && !calls.count))
 			record_tail_target(c, function, &next, &tails);
 	}
-	struct function_body body = {
-		.calls = arena_copy(&c->storage, calls.items, calls.count * sizeof *calls.items),
-		.call_count = calls.count,
-		.tail_targets = arena_copy(&c->storage, tails.items, tails.count * sizeof *tails.items),
-		.tail_count = tails.count,
-		.sets_frame_pointer = has_frame,
-	};
-	vec_free(&calls);
-	vec_free(&tails);
-	return body;
+	return store_body(c, &calls, &tails, has_frame);
+}
+
+/* Only the instructions that are reached, since MSVC puts tables among them. An import goes by its pointer's place. */
+static struct function_body decode_x86_body(struct calls *c, const struct function_range *range)
+{
+	call_site_vec calls = {0};
+	u64_vec tails = {0};
+	bool has_frame = false;
+	struct x86_function function;
+	x86_functions_find(c->functions.x86, range->entry, &function);
+	for (uint32_t offset = 0; offset < function.size; offset++) {
+		struct x86_step step;
+		enum ebp_state state = function.states[offset];
+		if (state < EBP_CALLERS || !x86_step_at(c->functions.file->x86.image, function.entry + offset, &step))
+			continue;
+		has_frame |= state == EBP_OWN_FRAME;
+		if (step.control == X86_CALL || step.control == X86_INDIRECT_CALL) {
+			bool is_known =
+				step.control == X86_CALL || x86_functions_import_at(c->functions.x86, step.target);
+			vec_push(&calls,
+				 (struct call_site){range->entry + offset + step.size,
+						    is_known ? step.target : UNKNOWN_TARGET, state == EBP_OWN_FRAME});
+		} else if (step.control == X86_JUMP || step.control == X86_BRANCH) {
+			record_tail_target(c, range, &(struct instruction){INSTRUCTION_JUMP, step.size, step.target},
+					   &tails);
+		}
+	}
+	return store_body(c, &calls, &tails, has_frame);
 }
 
 struct function_body calls_body(struct calls *c, uint64_t entry)
@@ -68,7 +104,10 @@ struct function_body calls_body(struct calls *c, uint64_t entry)
 	struct function_range function;
 	bool is_entry = functions_find(&c->functions, entry, &function) && function.entry == entry && !function.is_stub;
 	pair_map_put(&c->body_by_entry, 0, entry, c->bodies.count);
-	vec_push(&c->bodies, is_entry ? decode_body(c, &function) : (struct function_body){0});
+	struct function_body body = {0};
+	if (is_entry)
+		body = c->functions.x86 ? decode_x86_body(c, &function) : decode_body(c, &function);
+	vec_push(&c->bodies, body);
 	return *vec_last(&c->bodies);
 }
 

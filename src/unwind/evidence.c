@@ -45,7 +45,7 @@ static bool open_modules(struct location_resolver *p, struct binaries *binaries)
 	vec_each (module, &profile->modules) {
 		size_t index = (size_t)(module - profile->modules.items);
 		const struct binary_code *file = is_needed[index] ? binaries_code(binaries, profile, module) : NULL;
-		if (file && (file->has_go_code || file->cfi)) {
+		if (file && (file->has_go_code || file->cfi || file->x86.image)) {
 			functions_init(&e->calls[index].functions, file);
 			found = true;
 		}
@@ -74,7 +74,9 @@ static void find_functions(void *context, size_t first, size_t end, unsigned wor
 			continue;
 		}
 		resolved->entry = function.entry;
-		if (p->leaf_samples[location])
+		if (p->leaf_samples[location] && functions->x86)
+			e->faults[location] = (uint8_t)walk_fault_in_x86(functions->x86, resolved->address);
+		else if (p->leaf_samples[location])
 			e->faults[location] =
 				(uint8_t)walk_fault_at(functions->file, function.entry, resolved->address);
 	}

@@ -28,6 +28,12 @@ void functions_init(struct functions *f, const struct binary_code *file)
 {
 	const struct elf_file *binary = file->elf;
 	*f = (struct functions){.file = file};
+	if (file->x86.image) {
+		f->x86 = x86_functions_create(&file->x86);
+		const u64_vec *entries = x86_functions_entries(f->x86);
+		vec_append(&f->entries, entries->items, entries->count);
+		return;
+	}
 	read_frame_index(f);
 	functions_read_symbols(binary, SHT_DYNSYM, &f->symbols);
 	vec_each (symbol, &f->symbols.symbols)
@@ -42,6 +48,7 @@ void functions_init(struct functions *f, const struct binary_code *file)
 
 void functions_deinit(struct functions *f)
 {
+	x86_functions_destroy(f->x86);
 	vec_free(&f->entries);
 	symbol_table_deinit(&f->symbols);
 	symbol_table_deinit(&f->stubs);
@@ -52,6 +59,13 @@ void functions_deinit(struct functions *f)
 bool functions_find(const struct functions *f, uint64_t address, struct function_range *range)
 {
 	enum { LONGEST_LAST_FUNCTION = 1 << 16 };
+	if (f->x86) {
+		struct x86_function function;
+		bool is_found = x86_functions_find(f->x86, address, &function);
+		*range = (struct function_range){.entry = function.entry,
+						 .end = (uint64_t)function.entry + function.size};
+		return is_found;
+	}
 	struct go_function go;
 	if (f->file->go && go_table_function(f->file->go, address, &go)) {
 		*range = (struct function_range){go.entry, go.end, .is_go = true};
@@ -74,6 +88,8 @@ bool functions_find(const struct functions *f, uint64_t address, struct function
 
 uint64_t functions_follow_stub(const struct functions *f, uint64_t target, struct functions *library)
 {
+	if (f->x86)
+		return x86_functions_follow_import(f->x86, target, library->x86);
 	const struct symbol *stub = symbol_table_find(&f->stubs, target);
 	uint32_t index = stub ? intern_find(&library->export_names, stub->name, strcspn(stub->name, "@")) : NO_ID;
 	return index < library->export_addresses.count ? library->export_addresses.items[index] : 0;

@@ -4,6 +4,7 @@
 #include "base/intern.h"
 #include "binaries/code.h"
 #include "objects/symbol_table.h"
+#include "unwind/x86_functions.h"
 
 struct function_range {
 	uint64_t entry, end;
@@ -16,6 +17,7 @@ struct functions {
 	struct symbol_table symbols, stubs;
 	struct intern_table export_names;
 	u64_vec export_addresses;
+	struct x86_functions *x86; /* for a 32-bit Windows image, which has only this and `entries`; else NULL */
 };
 
 void functions_init(struct functions *functions, const struct binary_code *file);

@@ -13,4 +13,5 @@ sources += files(
   'steps.c',
   'unwinder.c',
   'walk_faults.c',
+  'x86_functions.c',
 )

@@ -154,6 +154,16 @@ enum walk_fault walk_fault_at(const struct binary_code *file, uint64_t entry, ui
 	return fault;
 }
 
+enum walk_fault walk_fault_in_x86(struct x86_functions *functions, uint64_t pc)
+{
+	struct x86_function function;
+	enum ebp_state state =
+		x86_functions_find(functions, pc, &function) ? function.states[pc - function.entry] : EBP_UNSURE;
+	if (state == EBP_CALLERS || state == EBP_CALLERS_SAVED)
+		return WALK_SKIPS_CALLER;
+	return state == EBP_SCRATCH ? WALK_IS_UNKNOWN : WALK_IS_SOUND;
+}
+
 bool caller_is_in_link_register(const struct binary_code *file, uint64_t pc)
 {
 	struct go_function function;

@@ -4,7 +4,7 @@
 #include "base/machine.h"
 
 enum { SIGNATURE_POINTER = 60, MAGIC_PE32 = 0x10b, MAGIC_PE32_PLUS = 0x20b };
-enum { DIRECTORY_EXPORTS = 0, DIRECTORY_EXCEPTIONS = 3, DIRECTORY_DEBUG = 6 };
+enum { DIRECTORY_EXPORTS = 0, DIRECTORY_IMPORTS = 1, DIRECTORY_EXCEPTIONS = 3, DIRECTORY_DEBUG = 6 };
 enum { SECTION_HEADER_SIZE = 40, SYMBOL_SIZE = 18, DEBUG_ENTRY_SIZE = 28, SHORT_NAME_SIZE = 8 };
 enum { DEBUG_CODEVIEW = 2, GUID_SIZE = 16, PORTABLE_PDB_VERSION = 0x504d };
 /* Far above what linkers make. Lookups walk these lists. */
@@ -145,6 +145,7 @@ static bool read_headers(struct pe_file *file, struct error *err)
 	if (!read_sections(file, bytes, sections, err))
 		return false;
 	file->exports = directory(optional, DIRECTORY_EXPORTS);
+	file->imports = directory(optional, DIRECTORY_IMPORTS);
 	file->exceptions = directory(optional, DIRECTORY_EXCEPTIONS);
 	read_pdb_link(file, bytes, directory(optional, DIRECTORY_DEBUG));
 	return true;

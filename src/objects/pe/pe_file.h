@@ -27,7 +27,7 @@ struct pe_file {
 	char *pdb_path; /* as the linker wrote it; "" if it has none */
 	bool has_portable_pdb;
 	VEC(struct pe_section) sections;
-	struct pe_directory exports, exceptions;
+	struct pe_directory exports, imports, exceptions;
 	struct cursor symbols, strings; /* COFF's; empty in most images */
 	struct arena names;
 };

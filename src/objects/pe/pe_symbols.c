@@ -147,6 +147,36 @@ void pe_read_exports(const struct pe_file *file, struct symbol_table *table)
 	bound_symbols(file, table, true);
 }
 
+/* `budget` bounds the entries that are read, since libraries may share one long list. */
+static void read_library_imports(const struct pe_file *file, struct cursor names, uint64_t place, size_t *budget,
+				 struct symbol_table *table)
+{
+	enum { HINT_SIZE = 2, ORDINAL_BIT = 31 };
+	for (uint32_t entry; *budget && (entry = cursor_u32(&names)); place += sizeof entry, --*budget) {
+		const char *name = entry >> ORDINAL_BIT ? "" : name_at(pe_file_bytes_at(file, entry + HINT_SIZE));
+		if (argument_size_mark(name))
+			name = pe_undecorate(name, &table->names);
+		if (*name)
+			vec_push(&table->symbols, (struct symbol){.address = place, .end = place + 1, .name = name});
+	}
+}
+
+void pe_read_x86_imports(const struct pe_file *file, struct symbol_table *table)
+{
+	enum { DESCRIPTOR_SIZE = 20, POINTERS_FIELD = 16, MAX_IMPORTS = 1 << 15 };
+	struct cursor descriptors = pe_file_bytes_at(file, file->imports.rva);
+	size_t budget = MAX_IMPORTS;
+	while (file->imports.size && cursor_left(&descriptors) >= DESCRIPTOR_SIZE) {
+		struct cursor descriptor = cursor_split(&descriptors, DESCRIPTOR_SIZE);
+		struct cursor last_field = cursor_at(descriptor, POINTERS_FIELD);
+		uint32_t names = cursor_u32(&descriptor), pointers = cursor_u32(&last_field);
+		if (!pointers)
+			break;
+		read_library_imports(file, pe_file_bytes_at(file, names ? names : pointers), pointers, &budget, table);
+	}
+	symbol_table_finish(table);
+}
+
 bool pe_read_coff_symbols(const struct pe_file *file, struct symbol_table *table)
 {
 	read_coff_names(file, table);

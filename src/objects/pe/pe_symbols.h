@@ -9,6 +9,10 @@ void pe_read_exports(const struct pe_file *file, struct symbol_table *table);
 /* Returns whether local functions are named too. */
 bool pe_read_coff_symbols(const struct pe_file *file, struct symbol_table *table);
 
+/* Likewise for a 32-bit image: the pointers that the loader fills in, each named as pe_read_exports names its target.
+ */
+void pe_read_x86_imports(const struct pe_file *file, struct symbol_table *table);
+
 /* Every function that the file itself names, as stored, in no order. */
 void pe_each_symbol(const struct pe_file *file, void (*visit)(void *context, uint32_t rva, const char *name),
 		    void *context);

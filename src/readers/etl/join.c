@@ -42,6 +42,8 @@ static void close_oldest(struct joiner *j, struct joined_thread *thread)
 		for (size_t i = 0; i < halves[half]->count; i++)
 			*next++ = frame_at(j, halves[half]->items[i], i || opens_with_caller);
 	}
+	/* Only 32-bit code is walked by frame pointers. It lies below 4 GiB, and its image tells the rest. */
+	sample->ticket.sample.is_walked = sample->user.count && sample->user.items[0] <= UINT32_MAX;
 	sample->ticket.lacks_stack = !first->count;
 	collector_close_sample(j->collector, &sample->ticket, j->frames.items, (size_t)(next - j->frames.items));
 	thread->awaiting -= sample->awaits_user_half;

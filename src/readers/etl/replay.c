@@ -266,8 +266,8 @@ bool etl_replay(const struct etl_trace *trace, const struct prescan *prescan, co
 	struct recording_facts facts = {.has_clock_offset = start > FILETIME_OF_1970};
 	facts.clock_offset = (int64_t)((start - FILETIME_OF_1970) * 100 - START_NANOS);
 	struct replay r = {.trace = trace, .prescan = prescan};
-	r.collector = collector_create((struct collector_setup){request->selection, NULL, &facts, &result->tally,
-								request->jobs, .is_windows = true});
+	r.collector = collector_create((struct collector_setup){request->selection, request->unwinder, &facts,
+								&result->tally, request->jobs, .is_windows = true});
 	prepare(&r);
 	bool ok = etl_merge_records(trace, request, take_record, &r, err);
 	joiner_finish(&r.joiner);
