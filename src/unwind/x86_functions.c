@@ -8,7 +8,7 @@ enum { LONGEST_FUNCTION = 1 << 18, LONG_JUMP_SIZE = 5 };
 
 struct x86_functions {
 	const struct pe_file *image;
-	u64_vec entries;
+	u64_vec entries, pdb_entries; /* sorted; the latter are those that the PDB has a symbol for */
 	struct symbol_table coff, imports, exports;
 	struct intern_table export_names;
 	u64_vec export_addresses;
@@ -34,7 +34,9 @@ static void list_entries(struct x86_functions *f, const struct windows_files *fi
 		vec_push(&f->entries, symbol->address);
 	if (files->pdb) {
 		f->reader = pdb_reader_create(files->pdb);
-		pdb_each_symbol(f->reader, add_pdb_symbol, &f->entries);
+		pdb_each_symbol(f->reader, add_pdb_symbol, &f->pdb_entries);
+		vec_sort_by_key(&f->pdb_entries);
+		vec_append(&f->entries, f->pdb_entries.items, f->pdb_entries.count);
 		is_complete |= !pdb_facts_of(files->pdb)->has_only_publics;
 	}
 	if (!is_complete)
@@ -67,6 +69,7 @@ void x86_functions_destroy(struct x86_functions *f)
 	if (!f)
 		return;
 	vec_free(&f->entries);
+	vec_free(&f->pdb_entries);
 	symbol_table_deinit(&f->coff);
 	symbol_table_deinit(&f->imports);
 	symbol_table_deinit(&f->exports);
@@ -132,8 +135,7 @@ const char *x86_functions_import_at(const struct x86_functions *f, uint64_t plac
 	return import ? import->name : NULL;
 }
 
-uint64_t x86_functions_follow_import(const struct x86_functions *f, uint64_t target,
-				     struct x86_functions *library)
+uint64_t x86_functions_follow_import(const struct x86_functions *f, uint64_t target, struct x86_functions *library)
 {
 	struct x86_step step;
 	if (x86_step_at(f->image, (uint32_t)target, &step) && step.control == X86_JUMP)
@@ -147,8 +149,11 @@ uint64_t x86_functions_follow_import(const struct x86_functions *f, uint64_t tar
 
 bool x86_functions_name(struct x86_functions *f, uint64_t entry, struct pdb_frame *names)
 {
+	/* A public has no size, so the PDB would lend its name to the unnamed functions after it. */
+	size_t before = vec_count_up_to(&f->pdb_entries, entry);
+	bool is_listed = before && f->pdb_entries.items[before - 1] == entry;
 	mutex_lock(&f->lock);
-	bool is_in_pdb = f->reader && pdb_resolve(f->reader, (uint32_t)entry, names, 1);
+	bool is_in_pdb = is_listed && pdb_resolve(f->reader, (uint32_t)entry, names, 1);
 	mutex_unlock(&f->lock);
 	if (is_in_pdb && names->name)
 		return true;

@@ -41,6 +41,8 @@ at_root_virtual:
 at_root_guarded:
     call _importer
 at_root_importer:
+    call unnamed
+at_root_unnamed:
     done
 framed parent
     call _patchable
@@ -122,6 +124,12 @@ framed virtual
 framed importer
     call [__imp__imported]
 at_importer: done
+unnamed:
+    push ebp
+    mov ebp, esp
+    call _frameless
+    call _frameless
+    done
 """
 PLACES = re.findall(r"^at_(\w+):", SOURCE, re.M)
 EXPORTS = ["/export:root", "/export:twice"]
@@ -202,6 +210,11 @@ def test_no_edge_is_invented(scene):
 def test_one_of_two_calls_gives_only_the_function(scene):
     result, stack = scene.convert("loop", "root_twice")
     assert (stack, outcome(result)) == (["loop", "twice", "root_twice"], ["function_only"])
+
+
+def test_a_caller_without_a_symbol_does_not_get_the_name_of_the_public_before_it():
+    result, stack = Scene("/debug").convert("loop", "root_unnamed")
+    assert (stack, outcome(result)) == (["loop", "root_unnamed"], ["not_recovered"])
 
 
 def test_leaf_in_another_image(scene):
