@@ -96,6 +96,27 @@ def go_tables(has_start_lines, word):
         struct.pack("<QII", address, is_writable, len(content)) + content for address, is_writable, content in regions)
 
 
+X86_SOURCE = """
+__declspec(dllimport) int imported(int);
+static __attribute__((noinline)) int hidden(int n) { return imported(n) + 1; }
+__declspec(dllexport) int choose(int n) {
+    switch (n) { case 0: return hidden(n); case 1: return imported(3); case 2: n = hidden(7); case 3: n *= n;
+                 case 4: return hidden(n) + hidden(n + 1); }
+    return 0;
+}
+"""
+
+
+def x86_images():
+    """With an import and a jump table; with and without frames, and COFF symbols."""
+    windows.clang_dll("lib.dll", "__declspec(dllexport) int imported(int n) { return n; }", "i686")
+    Path("x86.c").write_text(X86_SOURCE)
+    for frames in ("-fomit-frame-pointer", "-fno-omit-frame-pointer"):
+        tool("clang", "--target=i686-pc-windows-msvc", "-O1", frames, "-c", "x86.c", "-o", "x86.obj")
+        for symbols in ("/debug:symtab", "/opt:noref"):
+            yield windows.link_dll(Path("x86.dll").absolute(), "lib.lib", symbols).read_bytes()
+
+
 def binary_seeds():
     images = [windows.clang_dll(f"{machine}.dll", machine=machine) for machine in ("x86_64", "i686", "aarch64")]
     images.append(windows.clang_dll("classes.dll", windows.CPP_SOURCE, suffix=".cc"))
@@ -105,4 +126,5 @@ def binary_seeds():
         "go": [go_tables(has_start_lines, word) for has_start_lines in (False, True) for word in "IQ"],
         "pdb": [*map(msf.msf, streams),
                 *(msf.msfz(streams[-1], codec, chunk_size=1000) for codec in (msf.PLAIN, msf.ZSTD, msf.DEFLATE))],
-        "pe": [image.read_bytes() for image in [*images, windows.mingw_dll("mingw.dll", "-g", "-nostdlib")]]}
+        "pe": [image.read_bytes() for image in [*images, windows.mingw_dll("mingw.dll", "-g", "-nostdlib")]],
+        "x86-code": list(x86_images())}

@@ -22,6 +22,7 @@
 #include "symbolize/symbolize.h"
 #include "unwind/steps.h"
 #include "unwind/unwinder.h"
+#include "unwind/walk_faults.h"
 #include "writers/writer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size); /* NOLINT(readability-identifier-naming) */
@@ -161,6 +162,26 @@ static void fuzz_windows_file(struct cursor input)
 		for (uint64_t offset = 0; offset < BYTES_PER_FUNCTION; offset += STEP)
 			pe_lookup_frames(lookup, symbols[i].rva + offset, &frame_count);
 	pe_lookup_close(lookup);
+}
+
+/* The image is its own library too. */
+static void fuzz_x86_code(struct cursor input)
+{
+	struct error err;
+	struct windows_files files = {.image = pe_file_open(as_file(input), &err)};
+	if (!files.image)
+		return;
+	struct x86_functions *functions = x86_functions_create(&files);
+	const u64_vec *entries = x86_functions_entries(functions);
+	for (size_t i = 0; i < entries->count && i < MAX_FUNCTIONS; i++) {
+		x86_functions_name(functions, entries->items[i], &(struct pdb_frame){0});
+		for (uint64_t offset = 0; offset < BYTES_PER_FUNCTION; offset += STEP) {
+			walk_fault_in_x86(functions, entries->items[i] + offset);
+			x86_functions_follow_import(functions, entries->items[i] + offset, functions);
+		}
+	}
+	x86_functions_destroy(functions);
+	windows_files_deinit(&files);
 }
 
 /* Link addresses from the start of each section of code. */
@@ -321,6 +342,7 @@ static const struct {
 	{"xpress", fuzz_xpress},
 	{"pdb", fuzz_windows_file},
 	{"pe", fuzz_windows_file},
+	{"x86-code", fuzz_x86_code},
 	{"go", fuzz_go_tables},
 	{"jitdump", fuzz_jitdump},
 	{"perf-map", fuzz_perf_map},
