@@ -62,6 +62,20 @@ def test_a_pdb_of_another_build_is_not_used(cpp):
     assert outcome(etl2pprof(sampled(cpp, merged=True), "--symbol-path", other.parent)) == ([], "mismatched")
 
 
+@pytest.mark.parametrize("folder, listed", [(r"C:\WINDOWS\system32", 5), (r"d:\Windows", 5), (r"C:\WindowsApps", 8)])
+def test_only_a_few_of_windows_own_stale_modules_are_warned_of(cpp, folder, listed):
+    trace, fields = app_trace(), {**header_fields(cpp), "timestamp": 12345}
+    for number in range(8):
+        name, base = f"part{number}.dll", BASE + (number << 20)
+        Path(name).write_bytes(cpp.read_bytes())
+        trace.image(rf"{folder}\{name}", base, **fields)
+        trace.sample(base + mark(cpp, 1), [])
+    result = etl2pprof(trace, "--symbol-path", Path.cwd())
+    assert [module["match"] for module in result.report["modules"]] == ["mismatched"] * 8
+    assert result.stderr.count(".dll (1 sample): ") == listed
+    assert ("3 more modules" in result.stderr) == (listed == 5)
+
+
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
 @pytest.mark.parametrize("folder", ["symbols\\geo.pdb\\{}\\", "symbols/geo.pdb/{}/", "ngenpdbs\\geo.pdb\\{}\\"])
 def test_an_etl_zip_brings_its_pdbs(cpp, folder, method):
