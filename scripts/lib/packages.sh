@@ -27,7 +27,7 @@ test_packages=(
 	chromium chromium-driver python3-selenium
 )
 
-wine_packages=(wine wine64 unzip)
+wine_packages=(wine wine64 openssl unzip)
 
 fuzz_packages=(clang gcc-mingw-w64-x86-64-win32 'libclang-rt-dev|clang' lld llvm python3-pytest)
 

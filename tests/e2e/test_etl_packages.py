@@ -40,7 +40,8 @@ def is_damaged(result):
 
 
 def test_a_real_session_gives_the_independent_readers_figures():
-    result, wanted = etl2pprof(corpus("diagsession", REAL), "--label", "pid,process", "--strict"), expected()
+    result, wanted = etl2pprof(corpus("diagsession", REAL), "--label", "pid,process"), expected()
+    assert not is_damaged(result)
     samples = result.report["samples"]
     assert (samples["read"], samples["written"], samples["dropped"]["idle"]) == (
         wanted["cpu_samples_total"], wanted["cpu_samples"], wanted["cpu_samples_idle"])

@@ -1,29 +1,16 @@
 """The static commands' own HTTP, TLS and resolver, against servers on loopback."""
 import socketserver
-import ssl
 import struct
 import threading
 from pathlib import Path
 
 import pytest
 
-from support import tool
-from support.symbol_server import SymbolServer
+from support.symbol_server import SymbolServer, TlsServer, make_certificate
 from tarballs import NATIVE, each_tarball
 from windows_profile import named_leaves, write_profile
 
 NAME_SERVER = "127.83.0.1"
-
-
-class TlsServer(SymbolServer):
-    def __init__(self, certificate, key):
-        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self.context.load_cert_chain(certificate, key)
-        super().__init__()
-
-    def get_request(self):
-        connection, address = super().get_request()
-        return self.context.wrap_socket(connection, server_side=True), address
 
 
 class NameHandler(socketserver.BaseRequestHandler):
@@ -41,12 +28,6 @@ class NameHandler(socketserver.BaseRequestHandler):
 def put(path, text):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(text)
-
-
-def make_certificate(name, host="localhost"):
-    tool("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={host}", "-addext",
-         f"subjectAltName=DNS:{host}", "-out", f"{name}.pem", "-keyout", f"{name}.key")
-    return f"{name}.pem", f"{name}.key"
 
 
 def download(tarball, server, origin, env=None):

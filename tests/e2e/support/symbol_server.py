@@ -1,6 +1,9 @@
 """A symbol server on loopback, which can also misbehave or stand in for a proxy."""
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from .tools import tool
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -55,3 +58,20 @@ class SymbolServer(ThreadingHTTPServer):
         self.closing.set()
         self.shutdown()
         self.server_close()
+
+
+class TlsServer(SymbolServer):
+    def __init__(self, certificate, key):
+        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.context.load_cert_chain(certificate, key)
+        super().__init__()
+
+    def get_request(self):
+        connection, address = super().get_request()
+        return self.context.wrap_socket(connection, server_side=True), address
+
+
+def make_certificate(name, host="localhost"):
+    tool("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={host}", "-addext",
+         f"subjectAltName=DNS:{host}", "-out", f"{name}.pem", "-keyout", f"{name}.key")
+    return f"{name}.pem", f"{name}.key"

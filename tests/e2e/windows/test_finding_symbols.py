@@ -1,8 +1,10 @@
 """Images and PDBs on drives, shares and servers, and the builds that a trace drives."""
+import hashlib
 import os
 import re
 import shutil
 import socket
+import ssl
 import struct
 import subprocess
 from pathlib import Path
@@ -13,7 +15,7 @@ from support import compile_go, fixup, run, tool
 from support.etl import app_trace, etl2pprof
 from support.hot_call import GO_PROGRAM
 from support.loaded_images import BASE, header_fields, instructions, return_addresses
-from support.symbol_server import SymbolServer
+from support.symbol_server import SymbolServer, TlsServer, make_certificate
 from support.tools import HANG_SECONDS, need
 from support.windows import C_SOURCE, chain, clang_dll, inline_chain, mark, mingw_dll, pdb_id, profile_of
 from support.wine import windows_path, wine_command, wine_environment
@@ -124,6 +126,7 @@ def own_registry(tmp_path):
         (own / name).symlink_to(shared / name)
     env = {"WINEPREFIX": own}
     run_alone([need("wineserver"), "--persistent"], env)
+    run_alone(wine_command("cmd", "/c", "exit"), env)  # starts the services
     yield env
     run_alone([need("wineserver"), "--kill"], env)
 
@@ -147,6 +150,19 @@ def test_the_systems_proxy_is_used(image, server, own_registry):
                                "/f"), own_registry)
         result = etl2pprof(sampled(image, pdb="app.pdb"), "--symbol-path", f"srv*cache*{url}", env=own_registry)
     assert frames(result) == CHAIN and len(proxy.requests) == 1 and not server.requests
+
+
+def test_the_systems_certificates_are_used(image, own_registry):
+    certificate, key = make_certificate("server")
+    der = ssl.PEM_cert_to_DER_cert(Path(certificate).read_text())
+    root = rf"HKCU\Software\Microsoft\SystemCertificates\Root\Certificates\{hashlib.sha1(der).hexdigest().upper()}"
+    with TlsServer(certificate, key) as server:
+        server.files[f"/{entry(image)}"] = image.with_suffix(".pdb").read_bytes()
+        words = sampled(image, pdb="app.pdb"), "--symbol-path", f"srv*cache*https://localhost:{server.server_port}"
+        assert frames(etl2pprof(*words, env=own_registry)) == [] and not server.requests
+        run_alone(wine_command("reg", "add", root, "/v", "Blob", "/t", "REG_BINARY", "/d",
+                               (struct.pack("<3I", 32, 1, len(der)) + der).hex(), "/f"), own_registry)
+        assert frames(etl2pprof(*words, env=own_registry)) == CHAIN
 
 
 def was_reached(share, result):
