@@ -20,7 +20,7 @@ void settings_deinit(struct settings *settings)
 void settings_set_writer(struct settings *settings, const struct writer *writer)
 {
 	settings->writer = writer;
-	settings->selection.counts_branches = writer->uses_branch_counts;
+	settings->selection.counts_branches = writer->counts != COUNTS_NONE;
 	settings->symbolize.needs_discriminators = writer->needs_discriminators;
 }
 

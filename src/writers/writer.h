@@ -6,12 +6,13 @@
 
 #include "base/os/output.h"
 #include "base/warnings.h"
-#include "profile/profile.h"
+#include "profile/execution.h"
 
 struct write_request {
 	unsigned jobs;
-	const bool *is_program; /* for each module, if the writer describes one program */
-	unsigned gcc_version;   /* as --gcc-version gives it, or 0 */
+	const bool *is_program;            /* for each module, if the writer describes one program */
+	const struct execution *execution; /* if the writer needs counts */
+	unsigned gcc_version;              /* as --gcc-version gives it, or 0 */
 	struct warnings *warnings;
 };
 
@@ -27,13 +28,20 @@ enum sample_fate {
 	FATE_COUNT,
 };
 
+/* Which counts of how often code ran a format holds. For any, branch records are added up while reading. */
+enum count_need {
+	COUNTS_NONE,
+	COUNTS_BY_LINE,   /* so the counted instructions are symbolized */
+	COUNTS_BY_SYMBOL, /* so there is nothing to write without the binary's code */
+};
+
 struct writer {
 	const char *name; /* as --format takes it */
 	const char *extension;
 	bool is_binary;
 	bool describes_one_program; /* so it needs write_request.is_program */
 	bool needs_discriminators;  /* which tell apart the basic blocks of one line */
-	bool uses_branch_counts;    /* so branch records are added up while reading */
+	enum count_need counts;
 	/* NULL if the format holds every column. */
 	uint32_t (*only_column)(const struct profile *profile);
 	/* If it describes one program: sets, for each location, the fate of the samples whose leaf that is. */

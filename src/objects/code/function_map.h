@@ -1,0 +1,28 @@
+/* Where a binary's functions lie, and what is known of each without decoding it. Threads may share a finished map. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/hash.h"
+#include "base/vec.h"
+
+/* The code of one symbol: a function, or a part that the compiler split off from one. */
+struct function_part {
+	uint64_t address, size;
+	const char *symbol;      /* as the linker knows it; NULL if only the unwind tables tell of the code */
+	const char *source_file; /* of a local symbol, as the symbol table gives it; else NULL */
+	bool is_local;
+	bool is_stub; /* it only jumps on, to a library or, in an incremental link, to the real function */
+	bool never_returns;
+	/* The index of the function that it is part of, which is its own unless it was split off. */
+	uint32_t function;
+	uint32_t next_part; /* of the same function, or NO_ID */
+};
+
+struct function_map {
+	VEC(struct function_part) parts; /* by address, and none overlaps another */
+	struct arena names;
+};
+
+/* The index of the part that covers `address`, or NO_ID. */
+uint32_t function_map_find(const struct function_map *map, uint64_t address);
+void function_map_deinit(struct function_map *map);
