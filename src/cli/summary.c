@@ -41,9 +41,10 @@ static void print_totals(const struct options *options, const struct loaded_prof
 			text_append(&text, "; %" PRIu64 " %s", loaded->samples_by_fate[fate], fate_names[fate].phrase);
 	command_say(options->command, "%s", text.items);
 	vec_free(&text);
-	command_say(options->command, "%.1f%% have a function, %.1f%% a line, %.1f%% a start line",
-		    percent(loaded, statistics->with_function), percent(loaded, statistics->with_line),
-		    percent(loaded, statistics->with_start_line));
+	if (options->settings.writer->counts != COUNTS_BY_SYMBOL)
+		command_say(options->command, "%.1f%% have a function, %.1f%% a line, %.1f%% a start line",
+			    percent(loaded, statistics->with_function), percent(loaded, statistics->with_line),
+			    percent(loaded, statistics->with_start_line));
 	if (tally->without_stack)
 		command_say(options->command, "%" PRIu64 " sample%s recorded without a stack", tally->without_stack,
 			    tally->without_stack == 1 ? " was" : "s were");

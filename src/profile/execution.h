@@ -14,12 +14,13 @@ struct executed_part {
 	string_id symbol;      /* as the linker knows it, or 0 */
 	string_id source_file; /* of a local symbol, as the symbol table gives it, or 0 */
 	bool is_local;
-	uint64_t address;  /* as linked */
-	uint32_t function; /* the index of the part that has the entry */
-	uint32_t entry;    /* the location of its first instruction */
-	uint64_t entries;  /* calls and tail calls to it; 0 for a part that was split off */
-	uint64_t samples;  /* whose leaf is in it */
-	bool is_counted;   /* else it is only called, and has no instructions or branches here */
+	uint32_t earlier_namesakes; /* of a local symbol: the local symbols of its name at lower addresses */
+	uint64_t address;           /* as linked */
+	uint32_t function;          /* the index of the part that has the entry */
+	uint32_t entry;             /* the location of its first instruction */
+	uint64_t entries;           /* calls and tail calls to it; 0 for a part that was split off */
+	uint64_t samples;           /* whose leaf is in it */
+	bool is_counted;            /* else it is only called, and has no instructions or branches here */
 };
 
 struct executed_instruction {

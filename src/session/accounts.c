@@ -13,6 +13,7 @@ const struct fate_name fate_names[FATE_COUNT] = {
 	[FATE_NO_START_LINE] = {"no_start_line", "dropped for lack of a start line"},
 	[FATE_UNSAFE_NAME] = {"unsafe_name", "dropped for a name that the format cannot hold"},
 	[FATE_INLINED_TOO_DEEP] = {"inlined_too_deep", "dropped as inlined too deep"},
+	[FATE_NO_SYMBOL] = {"no_symbol", "dropped for lack of a symbol"},
 };
 
 /* Tracing takes memory for each stack of each input, so it is done only where it can change an answer. */
@@ -119,7 +120,7 @@ static void count_fates(struct loaded_profile *loaded, const struct format_limit
 	loaded->tally.callers.not_recovered = by_kind[ORIGIN_CALLER_NOT_RECOVERED];
 }
 
-void accounts_close(struct loaded_profile *loaded, const struct writer *writer, const bool *is_program)
+void accounts_close(struct loaded_profile *loaded, const struct writer *writer, const struct write_request *request)
 {
 	const struct profile *profile = loaded->profile;
 	struct format_limits limits = {.profile = profile, .column = NO_ID};
@@ -128,7 +129,7 @@ void accounts_close(struct loaded_profile *loaded, const struct writer *writer, 
 		limits.column = writer->only_column(profile);
 	if (writer && writer->judge_leaves) {
 		limits.leaves = xcalloc(profile->locations.count, sizeof *limits.leaves);
-		writer->judge_leaves(profile, is_program, limits.leaves);
+		writer->judge_leaves(profile, request, limits.leaves);
 	}
 	vec_each (input, &loaded->inputs)
 		if (input->is_traced)
@@ -141,7 +142,7 @@ void accounts_close(struct loaded_profile *loaded, const struct writer *writer, 
 		for (size_t row = 0; row < profile->samples.count; row++)
 			if (fate_of_stack(&limits, &profile->samples.items[row]) != FATE_OUTSIDE_PROGRAM)
 				counts[row] = samples_in_column(&limits, row);
-		statistics_narrow(&loaded->statistics, profile, counts, limits.leaves ? is_program : NULL);
+		statistics_narrow(&loaded->statistics, profile, counts, limits.leaves ? request->is_program : NULL);
 	}
 	free(limits.leaves);
 	vec_free(&limits.counting_columns);

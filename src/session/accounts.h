@@ -8,11 +8,8 @@
 void accounts_open_input(const struct settings *settings, struct loaded_profile *loaded, uint32_t input,
 			 struct profile *profile);
 
-/*
- * Makes the counts of `loaded` describe what `writer` will write. `is_program` is as in write_request. Without a
- * writer, every sample counts.
- */
-void accounts_close(struct loaded_profile *loaded, const struct writer *writer, const bool *is_program);
+/* Makes the counts of `loaded` describe what `writer` will write. Without a writer, every sample counts. */
+void accounts_close(struct loaded_profile *loaded, const struct writer *writer, const struct write_request *request);
 
 uint64_t accounts_samples_written(const struct loaded_profile *loaded);
 

@@ -50,6 +50,15 @@ static bool check_symbolized(const struct statistics *statistics, double require
 			 100 * statistics_share(statistics, without_line));
 }
 
+/* For a format that holds symbols and no lines. */
+static bool check_symbols(const struct statistics *statistics, uint64_t written, double required, struct error *err)
+{
+	if (100 * (double)written >= required * (double)statistics->samples)
+		return true;
+	return error_set(err, ERR_GATE, "--min-symbolized: %.2f%% of samples have a symbol, but %g%% required",
+			 100 * statistics_share(statistics, written), required);
+}
+
 bool gates_check(const struct settings *settings, const struct loaded_profile *loaded, struct error *err)
 {
 	uint64_t written = accounts_samples_written(loaded);
@@ -57,6 +66,8 @@ bool gates_check(const struct settings *settings, const struct loaded_profile *l
 		return error_set(err, ERR_GATE, "--min-samples: %" PRIu64 " sample%s%s%s, but %" PRIu64 " required",
 				 written, plural(written), loaded->program ? " of " : "",
 				 loaded->program ? loaded->program : "", settings->min_samples);
-	return check_symbolized(&loaded->statistics, settings->min_symbolized, err) &&
-	       (!settings->strict || (check_strict(loaded, err) && check_all_contribute(loaded, err)));
+	bool is_symbolized = settings->writer->counts == COUNTS_BY_SYMBOL && !settings->listing
+				     ? check_symbols(&loaded->statistics, written, settings->min_symbolized, err)
+				     : check_symbolized(&loaded->statistics, settings->min_symbolized, err);
+	return is_symbolized && (!settings->strict || (check_strict(loaded, err) && check_all_contribute(loaded, err)));
 }

@@ -64,5 +64,6 @@ bool session_choose_program(struct session *session, const struct profile *profi
 				 named->count > 1 ? " or another --binary" : "");
 	*path = xstrdup(profile_text(profile, profile->modules.items[chosen].path));
 	pgo_warn_of_programs_left_out(profile, is_program, &session->warnings);
-	return check_no_pseudo_probes(profile, is_program, err);
+	return session->settings->writer->counts == COUNTS_BY_SYMBOL ||
+	       check_no_pseudo_probes(profile, is_program, err);
 }

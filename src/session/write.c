@@ -26,7 +26,7 @@ static bool write_output(struct session *session, struct loaded_profile *loaded,
 	bool needs_program = settings->writer->describes_one_program && !settings->listing;
 	if (needs_program && !session_choose_program(session, loaded->profile, is_program, &loaded->program, err))
 		return false;
-	accounts_close(loaded, settings->listing ? NULL : settings->writer, is_program);
+	accounts_close(loaded, settings->listing ? NULL : settings->writer, &request);
 	warn_of_unused_inputs(session, loaded);
 	if (!gates_check(settings, loaded, err) ||
 	    !output_open(output, settings_output_path(settings), settings->writes_in_place, err))

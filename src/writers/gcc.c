@@ -164,9 +164,10 @@ static bool gcc_write(const struct profile *profile, const struct write_request 
 }
 
 /* Releases differ only in discriminators, which cost no sample its place. */
-static void gcc_judge_leaves(const struct profile *profile, const bool *is_program, enum sample_fate *fates)
+static void gcc_judge_leaves(const struct profile *profile, const struct write_request *request,
+			     enum sample_fate *fates)
 {
-	sample_tree_judge_leaves(profile, is_program, FOR_GCC_12, fates);
+	sample_tree_judge_leaves(profile, request->is_program, FOR_GCC_12, fates);
 }
 
 const struct writer gcc_writer = {

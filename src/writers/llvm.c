@@ -54,9 +54,10 @@ static bool llvm_write(const struct profile *profile, const struct write_request
 	return ok;
 }
 
-static void llvm_judge_leaves(const struct profile *profile, const bool *is_program, enum sample_fate *fates)
+static void llvm_judge_leaves(const struct profile *profile, const struct write_request *request,
+			      enum sample_fate *fates)
 {
-	sample_tree_judge_leaves(profile, is_program, FOR_LLVM, fates);
+	sample_tree_judge_leaves(profile, request->is_program, FOR_LLVM, fates);
 }
 
 const struct writer llvm_writer = {

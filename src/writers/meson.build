@@ -1,4 +1,6 @@
 sources += files(
+  'bolt.c',
+  'call_clusters.c',
   'flamegraph/call_tree.c',
   'flamegraph/flamegraph.c',
   'folded.c',
@@ -7,7 +9,9 @@ sources += files(
   'gcc_call_sites.c',
   'gcc_summary.c',
   'gcc_version.c',
+  'linked_binary.c',
   'llvm.c',
+  'order.c',
   'pprof.c',
   'sample_tree.c',
   'registry.c',

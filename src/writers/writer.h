@@ -25,6 +25,7 @@ enum sample_fate {
 	FATE_NO_START_LINE,
 	FATE_UNSAFE_NAME,
 	FATE_INLINED_TOO_DEEP,
+	FATE_NO_SYMBOL, /* or none whose code could be decoded */
 	FATE_COUNT,
 };
 
@@ -45,7 +46,8 @@ struct writer {
 	/* NULL if the format holds every column. */
 	uint32_t (*only_column)(const struct profile *profile);
 	/* If it describes one program: sets, for each location, the fate of the samples whose leaf that is. */
-	void (*judge_leaves)(const struct profile *profile, const bool *is_program, enum sample_fate *fates);
+	void (*judge_leaves)(const struct profile *profile, const struct write_request *request,
+			     enum sample_fate *fates);
 	/* The same profile gives the same bytes, whatever `jobs` is. */
 	bool (*write)(const struct profile *profile, const struct write_request *request, struct output *output,
 		      struct error *err);

@@ -11,6 +11,8 @@ struct function_part {
 	const char *symbol;      /* as the linker knows it; NULL if only the unwind tables tell of the code */
 	const char *source_file; /* of a local symbol, as the symbol table gives it; else NULL */
 	bool is_local;
+	/* Of a local ELF symbol: the local symbols of its name at lower addresses, data too. BOLT numbers them so. */
+	uint32_t earlier_namesakes;
 	bool is_stub; /* it only jumps on, to a library or, in an incremental link, to the real function */
 	bool never_returns;
 	/* The index of the function that it is part of, which is its own unless it was split off. */

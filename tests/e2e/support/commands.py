@@ -20,7 +20,7 @@ _SANITIZER_REPORT = re.compile(r"(Address|Leak|Thread|UndefinedBehavior)Sanitize
 _INVALID_PROFILE = "invalid profile after"  # a fault even where a test accepts status 1
 
 NOTHING_DROPPED = dict.fromkeys(["idle", "filtered", "trimmed", "outside_program", "no_value", "no_line",
-                                 "no_start_line", "unsafe_name", "inlined_too_deep"], 0)
+                                 "no_start_line", "unsafe_name", "inlined_too_deep", "no_symbol"], 0)
 
 
 @dataclass
