@@ -25,6 +25,7 @@ struct executed_part {
 
 struct executed_instruction {
 	uint32_t location;
+	uint32_t size; /* in bytes */
 	uint64_t count;
 };
 
@@ -35,6 +36,7 @@ struct executed_branch {
 	uint32_t from, to;           /* locations */
 	uint32_t from_part, to_part; /* `to` and `to_part` are NO_ID for a call that leaves the program */
 	enum branch_kind kind;
+	bool is_direct; /* a call or tail call whose instruction names its target */
 	uint64_t count; /* never 0 */
 };
 

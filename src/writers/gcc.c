@@ -8,7 +8,8 @@
 #include "writers/gcc_call_sites.h"
 #include "writers/gcc_summary.h"
 #include "writers/gcc_version.h"
-#include "writers/sample_tree.h"
+#include "writers/sample_tree_counts.h"
+#include "writers/sample_tree_problems.h"
 
 #define MAGIC 0x67636461U
 #define TAG_SUMMARY 0xa8000000U
@@ -16,6 +17,7 @@
 #define TAG_FUNCTIONS 0xac000000U
 #define TAG_MODULES 0xae000000U
 #define UNKNOWN_FILE UINT32_MAX
+#define INDIRECT_CALL_HISTOGRAM 3U
 
 enum file_version { VERSION_2 = 2, VERSION_3 = 3 };
 
@@ -43,8 +45,13 @@ static void put_instance(byte_vec *out, struct intern_table *names, const struct
 	put_u32(out, instance->inlined.count);
 	vec_each (line, &instance->lines) {
 		put_position(out, line->position);
-		put_u32(out, 0); /* call targets */
+		put_u32(out, line->targets.count);
 		put_count(out, line->count);
+		vec_each (target, &line->targets) {
+			put_u32(out, INDIRECT_CALL_HISTOGRAM);
+			put_count(out, intern_text(names, target->name));
+			put_count(out, target->count);
+		}
 	}
 	vec_each (child, &instance->inlined) {
 		put_position(out, (*child)->site);
@@ -155,7 +162,7 @@ static bool gcc_write(const struct profile *profile, const struct write_request 
 	if (dialect != FOR_GCC_12 && !check_discriminators(profile, request->is_program, gcc, err))
 		return false;
 	struct sample_tree tree;
-	bool ok = sample_tree_build(&tree, profile, request->is_program, dialect, err);
+	bool ok = sample_tree_build(&tree, profile, request, dialect, err);
 	if (ok && dialect != FOR_GCC_12 && gcc < FIRST_GCC_WITH_CALL_DISCRIMINATORS)
 		gcc_add_call_site_aliases(&tree);
 	ok = ok && write_tree(&tree, gcc >= FIRST_GCC_WITH_SUMMARY ? VERSION_3 : VERSION_2, output, err);

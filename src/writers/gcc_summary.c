@@ -14,7 +14,8 @@ static const uint32_t cutoffs[GCC_PERCENTILES] = {10000,  100000, 200000, 300000
 static void gather_counts(const struct instance *instance, u64_vec *counts)
 {
 	vec_each (line, &instance->lines)
-		vec_push(counts, line->count);
+		if (line->count)
+			vec_push(counts, line->count);
 	vec_each (child, &instance->inlined)
 		gather_counts(*child, counts);
 }

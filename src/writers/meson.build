@@ -14,6 +14,11 @@ sources += files(
   'order.c',
   'pprof.c',
   'sample_tree.c',
+  'sample_tree_builder.c',
+  'sample_tree_counts.c',
+  'sample_tree_names.c',
+  'sample_tree_problems.c',
+  'sample_tree_stacks.c',
   'registry.c',
 )
 

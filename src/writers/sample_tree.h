@@ -4,14 +4,18 @@
  */
 #pragma once
 
-#include "base/error.h"
 #include "profile/profile.h"
-#include "writers/writer.h"
 
 /* A line, counted from its function's start line. */
 struct position {
 	uint32_t offset, discriminator;
 };
+
+/* Offsets wrap where a line comes before its function's start; those go last. */
+static inline uint64_t position_order(struct position position)
+{
+	return (uint64_t)position.offset << 32 | position.discriminator;
+}
 
 struct call_target {
 	const char *name;
@@ -22,6 +26,8 @@ struct line_count {
 	struct position position;
 	uint64_t count;
 	VEC(struct call_target) targets; /* heaviest first */
+	uint64_t calls;                  /* to the targets, where calls were counted and not taken from stacks */
+	bool is_counted;                 /* so a count of 0 says that it did not run */
 };
 
 struct instance {
@@ -44,15 +50,9 @@ struct sample_tree {
 	struct intern_table names;
 };
 
-/* `is_program` has a flag for each module. Fails if none of their samples has a line. Always deinit the tree. */
-bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, const bool *is_program,
-		       enum tree_dialect dialect, struct error *err);
+/* Puts a tree in order once it has all counts. Until then a total leaves out what was inlined. */
+void sample_tree_finish(struct sample_tree *tree, enum tree_dialect dialect);
 void sample_tree_deinit(struct sample_tree *tree);
 
-/* For struct writer's `only_column` and `judge_leaves`. */
+/* For struct writer's `only_column`. */
 uint32_t sample_tree_column(const struct profile *profile);
-void sample_tree_judge_leaves(const struct profile *profile, const bool *is_program, enum tree_dialect dialect,
-			      enum sample_fate *fates);
-
-/* One of the program's modules whose lines came from a pprof file, which has no discriminators, or else NULL. */
-const struct module *sample_tree_module_without_discriminators(const struct profile *profile, const bool *is_program);

@@ -167,8 +167,13 @@ def samples_in_gcc(data):
 
     for _ in range(take("I")[0]):
         take(f"{take('I')[0]}s")
-    lines = [take("IIQ") for _ in range(take("8xI")[0]) for _ in range(take("12xI4x")[0])]
-    return sum(count for place, _, count in lines if place >> 16 < CALL_OFFSET)
+    total = 0
+    for _ in range(take("8xI")[0]):
+        for _ in range(take("12xI4x")[0]):
+            place, targets, count = take("IIQ")
+            take("IQQ" * targets)
+            total += count if place >> 16 < CALL_OFFSET else 0
+    return total
 
 
 DECODERS = {"pprof": lambda data: Profile(data).total(), "folded": samples_in_folded,
@@ -212,7 +217,9 @@ def test_random_profiles_decode_to_the_reported_count(seed):
     for rows, counts in zip(inputs, fates):
         for row in rows:
             if row.all_labels[0][1] in pids:
-                counts[LEAVES[row.locations[0]] if for_compiler else "written"] += row.values[0]
+                fate = LEAVES[row.locations[0]]
+                is_held = not for_compiler or (fate, format) == ("unsafe_name", "gcc")
+                counts["written" if is_held else fate] += row.values[0]
     assert contributions(result) == [counts.pop("written") for counts in fates]
     assert dropped(result).items() >= sum(fates, Counter()).items()
 
