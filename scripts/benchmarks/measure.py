@@ -18,6 +18,9 @@ class Setting:
     workloads: Path
     scratch: Path
     baseline: str  # a commit
+    programs: Sequence[str]
+    guided_flags: Sequence[str]
+    is_timed: bool
 
     def recording(self, name: str) -> Path:
         """Records the workloads if this one is missing, and reads it once so that no tool pays for the disk."""

@@ -66,13 +66,23 @@ class ExactCounts:
         return "".join(f"{line}\n" for line in [len(ranges), *ranges, len(branches), *branches])
 
 
-def make(binary: Path, output: Path, command: list[str]) -> None:
+def without_dwarf(binary: Path, folder: Path) -> Path:
+    """The same code at the same addresses, for valgrind: release 3.19 can stop at Clang's DWARF 5."""
+    if ".debug_info" not in subprocess.check_output(["size", "-A", binary], text=True):
+        return binary
+    subprocess.run(["objcopy", "--strip-debug", binary, folder / binary.name], check=True)
+    return folder / binary.name
+
+
+def make(binary: Path, output: Path, command: list[str], directory: Optional[Path] = None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         dump, ranges = Path(folder, "counts"), Path(folder, "ranges")
+        counted = without_dwarf(binary, Path(folder)) if Path(command[0]).resolve() == binary.resolve() else None
+        command = [str(counted or command[0]), *command[1:]]
         subprocess.run(["valgrind", "-q", "--tool=callgrind", "--dump-instr=yes", "--dump-line=no", "--skip-plt=no",
                         "--compress-pos=no", "--compress-strings=no", f"--callgrind-out-file={dump}", *command],
-                       check=True, stdout=subprocess.DEVNULL)
-        counts = ExactCounts(binary)
+                       check=True, stdout=subprocess.DEVNULL, cwd=directory)
+        counts = ExactCounts(counted or binary)
         with dump.open(errors="replace") as lines:
             for line in lines:
                 counts.read(line)
