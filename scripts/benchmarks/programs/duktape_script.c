@@ -2,6 +2,15 @@
 #include <duktape.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/time.h>
+
+// Duktape seeds its choice of pivots for sorting from the clock, which would make two runs' counts differ.
+int gettimeofday(struct timeval *now, void *zone)
+{
+	(void)zone;
+	*now = (struct timeval){0};
+	return 0;
+}
 
 int main(int argc, char **argv)
 {
