@@ -5,6 +5,7 @@
  */
 #include "writers/gcc.h"
 
+#include "writers/gcc_bare_names.h"
 #include "writers/gcc_call_sites.h"
 #include "writers/gcc_summary.h"
 #include "writers/gcc_version.h"
@@ -100,13 +101,23 @@ static void put_names(byte_vec *out, const struct intern_table *names, enum file
 	}
 }
 
+/*
+ * Before GCC 16, a function's counts are scaled down until its first block has the head count. A function that is
+ * entered once and then loops would so become 0 throughout, or 1, which is never hot.
+ */
+static uint64_t head_count(const struct instance *function)
+{
+	enum { ENOUGH = 100 };
+	return MAX(function->head, MIN(function->total / ENOUGH + 1, (uint64_t)ENOUGH));
+}
+
 static void put_functions(byte_vec *out, struct intern_table *names, const struct sample_tree *tree,
 			  enum file_version version)
 {
 	open_section(out, TAG_FUNCTIONS);
 	put_u32(out, tree->root.inlined.count);
 	vec_each (function, &tree->root.inlined) {
-		put_count(out, (*function)->head);
+		put_count(out, version == VERSION_2 ? head_count(*function) : (*function)->head);
 		if (version == VERSION_3)
 			put_count(out, 0); /* when it first ran, by which GCC can order functions: unknown */
 		put_instance(out, names, *function);
@@ -163,6 +174,8 @@ static bool gcc_write(const struct profile *profile, const struct write_request 
 		return false;
 	struct sample_tree tree;
 	bool ok = sample_tree_build(&tree, profile, request, dialect, err);
+	if (ok && dialect != FOR_GCC_16)
+		gcc_add_outlined_copies(&tree);
 	if (ok && dialect != FOR_GCC_12 && gcc < FIRST_GCC_WITH_CALL_DISCRIMINATORS)
 		gcc_add_call_site_aliases(&tree);
 	ok = ok && write_tree(&tree, gcc >= FIRST_GCC_WITH_SUMMARY ? VERSION_3 : VERSION_2, output, err);

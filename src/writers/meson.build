@@ -6,11 +6,13 @@ sources += files(
   'folded.c',
   'plain_stacks.c',
   'gcc.c',
+  'gcc_bare_names.c',
   'gcc_call_sites.c',
   'gcc_summary.c',
   'gcc_version.c',
   'linked_binary.c',
   'llvm.c',
+  'llvm_start_lines.c',
   'order.c',
   'pprof.c',
   'sample_tree.c',
@@ -19,6 +21,7 @@ sources += files(
   'sample_tree_names.c',
   'sample_tree_problems.c',
   'sample_tree_stacks.c',
+  'source_text.c',
   'registry.c',
 )
 

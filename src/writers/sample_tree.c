@@ -1,5 +1,32 @@
 #include "writers/sample_tree.h"
 
+static uint64_t first_count(const struct instance *instance, uint64_t *first_position)
+{
+	uint64_t head = 0, ignored;
+	*first_position = UINT64_MAX;
+	vec_each (line, &instance->lines) {
+		if (line->count && position_order(line->position) < *first_position) {
+			*first_position = position_order(line->position);
+			head = line->count;
+		}
+	}
+	vec_each (child, &instance->inlined) {
+		uint64_t position = position_order((*child)->site),
+			 count = position <= *first_position ? first_count(*child, &ignored) : 0;
+		if (count) {
+			head = position == *first_position ? MAX(head, count) : count;
+			*first_position = position;
+		}
+	}
+	return head;
+}
+
+uint64_t instance_first_count(const struct instance *instance)
+{
+	uint64_t position;
+	return first_count(instance, &position);
+}
+
 static int compare_targets(const void *a, const void *b)
 {
 	const struct call_target *left = a, *right = b;

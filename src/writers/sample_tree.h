@@ -33,6 +33,7 @@ struct line_count {
 struct instance {
 	const char *name;
 	struct position site; /* where it was inlined, if it was */
+	int64_t start_line;   /* tells apart functions of one name */
 	uint64_t total, head;
 	VEC(struct line_count) lines;   /* in order */
 	VEC(struct instance *) inlined; /* likewise */
@@ -49,6 +50,9 @@ struct sample_tree {
 	struct instance root; /* its `inlined` are the program's functions, heaviest first */
 	struct intern_table names;
 };
+
+/* The count of the first line that has one, which may be that of a function inlined there. It stands in for a head. */
+uint64_t instance_first_count(const struct instance *instance);
 
 /* Puts a tree in order once it has all counts. Until then a total leaves out what was inlined. */
 void sample_tree_finish(struct sample_tree *tree, enum tree_dialect dialect);

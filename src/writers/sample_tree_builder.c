@@ -1,5 +1,7 @@
 #include "writers/sample_tree_builder.h"
 
+#include "base/text.h"
+
 enum { MAX_NESTING = 1024 };
 
 /* LLVM packs several numbers into a DWARF discriminator, each in 1, 7 or 14 bits. */
@@ -38,6 +40,8 @@ static bool position_of(const struct sample_tree_builder *b, const struct line *
 			uint32_t *factor)
 {
 	int64_t start = b->profile->functions.items[line->function].start_line;
+	if (b->start_lines && b->start_lines[line->function])
+		start = b->start_lines[line->function];
 	position->offset = (uint32_t)((uint64_t)line->line - (uint64_t)start) & 0xffff;
 	position->discriminator = base_discriminator(b->dialect, line->discriminator, factor);
 	return line->line && start;
@@ -69,6 +73,19 @@ static void add_line(struct sample_tree_builder *b, struct count_destination *pl
 	place->line = b->line_indexes.items[place->line_id];
 }
 
+/*
+ * GCC splits a function to inline its start, and may inline the rest back, as a call from the line of its name. With a
+ * profile it has not split the function yet when it applies the counts.
+ */
+static bool calls_its_own_rest(const struct sample_tree_builder *b, const struct line *call, const struct line *inner)
+{
+	const struct function *caller = &b->profile->functions.items[call->function];
+	const struct function *callee = &b->profile->functions.items[inner->function];
+	return b->dialect != FOR_LLVM && call->line == caller->start_line && callee->start_line == caller->start_line &&
+	       text_equal(name_without_scopes(profile_text(b->profile, caller->name)),
+			  name_without_scopes(profile_text(b->profile, callee->name)));
+}
+
 static enum sample_fate descend(struct sample_tree_builder *b, const struct location *location,
 				struct count_destination *place)
 {
@@ -81,12 +98,13 @@ static enum sample_fate descend(struct sample_tree_builder *b, const struct loca
 		const struct compiler_name *name = compiler_name_of(&b->names, line->function);
 		if (!name->outermost || !name->as_callee)
 			return line->line ? FATE_UNSAFE_NAME : FATE_NO_LINE;
-		if (place->outermost) {
-			place->innermost = child_of(b, place->innermost, position, name->as_callee);
-		} else {
+		if (!place->outermost) {
 			place->outermost = place->innermost = child_of(b, &b->tree->root, position, name->outermost);
 			place->callee_name = name->as_callee;
+		} else if (!calls_its_own_rest(b, line + 1, line)) {
+			place->innermost = child_of(b, place->innermost, position, name->as_callee);
 		}
+		place->innermost->start_line = b->profile->functions.items[line->function].start_line;
 		if (!position_of(b, line, &position, &place->factor))
 			return line->line ? FATE_NO_START_LINE : FATE_NO_LINE;
 	}

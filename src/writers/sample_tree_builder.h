@@ -22,6 +22,7 @@ struct sample_tree_builder {
 	const bool *is_program;
 	enum tree_dialect dialect;
 	struct compiler_names names;
+	const int64_t *start_lines; /* NULL, or for each function 0 or a better one than its own */
 	struct count_destination *by_line_run;
 	struct intern_table instance_keys, line_keys;
 	VEC(struct instance *) instances;

@@ -4,6 +4,7 @@
  */
 #include "writers/sample_tree_counts.h"
 
+#include "writers/llvm_start_lines.h"
 #include "writers/sample_tree_problems.h"
 #include "writers/sample_tree_stacks.h"
 
@@ -82,6 +83,8 @@ bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, 
 	struct sample_tree_builder b;
 	tree_builder_init(&b, tree, profile, request->is_program, dialect);
 	const struct execution *execution = request->execution;
+	AUTO_FREE int64_t *start_lines = dialect == FOR_LLVM ? llvm_start_lines(profile, request) : NULL;
+	b.start_lines = start_lines;
 	if (execution) {
 		count_heads(&b, execution, false);
 		count_heads(&b, execution, true);

@@ -34,28 +34,6 @@ static void gather_stacks(const struct sample_tree_builder *b, const struct exec
 	}
 }
 
-/* The count of the first line that has one, which may be that of a function inlined there. */
-static uint64_t estimate_head(const struct instance *instance, uint64_t *first_position)
-{
-	uint64_t head = 0, ignored;
-	*first_position = UINT64_MAX;
-	vec_each (line, &instance->lines) {
-		if (line->count && position_order(line->position) < *first_position) {
-			*first_position = position_order(line->position);
-			head = line->count;
-		}
-	}
-	vec_each (child, &instance->inlined) {
-		uint64_t position = position_order((*child)->site),
-			 count = position <= *first_position ? estimate_head(*child, &ignored) : 0;
-		if (count) {
-			head = position == *first_position ? MAX(head, count) : count;
-			*first_position = position;
-		}
-	}
-	return head;
-}
-
 static void count_leaf(struct sample_tree_builder *b, const struct branch_count *leaf)
 {
 	uint64_t growth = tree_count_instruction(b, leaf->from, leaf->count);
@@ -90,10 +68,9 @@ void tree_count_stacks(struct sample_tree_builder *b, const struct execution *ex
 	vec_each (counted, &counts.list)
 		if (counted->to == NO_ID)
 			count_leaf(b, counted);
-	uint64_t ignored;
 	vec_each (function, &b->tree->root.inlined)
 		if (!(*function)->head)
-			(*function)->head = estimate_head(*function, &ignored);
+			(*function)->head = instance_first_count(*function);
 	vec_each (counted, &counts.list)
 		if (counted->to != NO_ID)
 			count_call(b, counted, is_covered(execution, counted->to));

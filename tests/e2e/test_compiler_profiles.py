@@ -9,7 +9,7 @@ from support import Event, compile_c, convert, fixup, need, perf_record, run, to
 from support.binaries import recording_of, symbol_addresses
 from support.etl import app_trace, etl2pprof
 from support.perf_data import BRANCH_ANY, BRANCH_CALL_STACK, USUAL_FIELDS, Field
-from support.windows import C_SOURCE, CPP_SOURCE, MARK, clang_dll, line, mark, pdb_id
+from support.windows import C_SOURCE, CPP_SOURCE, MARK, clang_dll, code_section, line, mark, pdb_id
 
 CLANG_FLAGS = ("-fdebug-info-for-profiling",)
 # Each system has other releases, and scripts/test installs the oldest and newest that we claim for it.
@@ -76,6 +76,48 @@ __attribute__((noinline)) unsigned work(unsigned x) { // @work
 int main(void) {
     sink = work(sink + 1);
     return 0;
+}
+"""
+
+BRACES_BELOW = MARK + """
+volatile int sink;
+void framed(int, int);
+int framed(char) { return 1; }
+EXPORT void
+framed(int first, /* framed(); */ // @framed
+       int second)
+{
+    USE_STACK;
+    MARK(1); // @mark1
+}
+struct Box {
+    int size;
+    EXPORT Box(int);
+    EXPORT int operator()(int);
+};
+Box::Box(int n) // @Box
+    : size{n}
+{
+    MARK(2); // @mark2
+}
+int Box::operator()(int n) // @operator
+{
+    const char *unused = "}";
+    MARK(3); // @mark3
+    return n;
+}
+"""
+
+INLINED_TOO = MARK + """
+volatile int sink;
+__declspec(dllexport) __attribute__((always_inline)) void both(void) // @both
+{
+    sink = 1;
+    MARK(1); // @mark1
+}
+EXPORT void caller(void) { // @caller
+    USE_STACK;
+    both(); // @call
 }
 """
 
@@ -230,15 +272,17 @@ def test_a_program_without_lines_is_refused(tmp_path, kind):
     assert "bare" in convert("--format", kind, bare.recording([2]), status=1).stderr
 
 
-def traced(image, marks):
+def traced(image, marks, warns=False, rvas=()):
     data, base = image.read_bytes(), 0x10000000
     header, = struct.unpack_from("<I", data, 0x3c)
     timestamp, size = (struct.unpack_from("<I", data, header + field)[0] for field in (8, 80))
     trace = app_trace()
     trace.image(rf"C:\{image.name}", base, size, timestamp=timestamp, pdb=(f"{image.stem}.pdb", pdb_id(image)))
-    for number in marks:
-        trace.sample(base + mark(image, number), [])
-    return parse_llvm(etl2pprof("--format", "llvm", "--binary", image, trace).output)
+    for rva in [*rvas, *(mark(image, number) for number in marks)]:
+        trace.sample(base + rva, [])
+    result = etl2pprof("--format", "llvm", "--binary", image, trace)
+    assert ("lacks the line of a function's name" in result.stderr) == warns
+    return parse_llvm(result.output)
 
 
 def test_an_etw_trace_with_a_pdb():
@@ -247,6 +291,27 @@ def test_an_etw_trace_with_a_pdb():
                "inner", offset("inner", "mark1", C_SOURCE))
     assert {place: count for place, count in counts.items() if count} == {
         inlined: 4, ("hidden", offset("hidden", "mark2", C_SOURCE)): 3}
+
+
+def test_offsets_from_a_pdb_count_from_the_name():
+    """A procedure's first line there is its brace, or without a prologue its first statement."""
+    image = clang_dll("braces.dll", BRACES_BELOW, suffix=".cc")
+    names = {"?framed@@YAXHH@Z": "framed", "??0Box@@QEAA@H@Z": "Box", "??RBox@@QEAAHH@Z": "operator"}
+    _, counts, _ = traced(image, [1, 2, 3])
+    for number, (symbol, name) in enumerate(names.items(), 1):
+        assert counts[symbol, offset(name, f"mark{number}", BRACES_BELOW)]
+    image.with_suffix(".cc").unlink()
+    traced(image, [1], warns=True)
+
+
+def test_an_inlined_copy_gives_the_line_of_the_name_without_the_source():
+    image = clang_dll("both.dll", INLINED_TOO)
+    image.with_suffix(".c").unlink()
+    rva, code = code_section(image)
+    copies = [rva + found.start() for found in re.finditer(re.escape(struct.pack("<I", 0x5eed0001)), code)]
+    _, counts, _ = traced(image, [], warns=True, rvas=copies)  # of `caller`
+    place = ("both", offset("both", "mark1", INLINED_TOO))
+    assert counts[place] and counts[("caller", offset("caller", "call", INLINED_TOO), *place)]
 
 
 def test_a_pdb_gives_the_linkage_name():

@@ -183,4 +183,5 @@ def recording_seeds(binary):
             "xpress": [struct.pack("<H", len(text)) + xpress.compress(text)], "jitdump": jitdump(),
             "xpress-huffman": huffman_seeds(), "lznt1": decoder_seeds(xca.lznt1), "diagsession": sessions(),
             "diagsession-index": [streams["metadata.xml"], streams[ROOT_PROPERTY_SET]],
+            "source-text": [b"/* f() */ int\nf(char c = '\\'') // {\n{\n  g(\"}\");\n}\nB::operator()() : x{1} {\n}\n"],
             "perf-map": [b"0x1000 30 long name\r\n1010 10 other\njunk\n"]}

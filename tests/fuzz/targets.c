@@ -23,6 +23,7 @@
 #include "unwind/steps.h"
 #include "unwind/unwinder.h"
 #include "unwind/walk_faults.h"
+#include "writers/source_text.h"
 #include "writers/writer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size); /* NOLINT(readability-identifier-naming) */
@@ -331,6 +332,15 @@ static void fuzz_perf_map(struct cursor input)
 	code_names_deinit(&names);
 }
 
+static void fuzz_source_text(struct cursor input)
+{
+	struct source_text text;
+	source_text_init(&text, input.data, input.size);
+	for (size_t line = 0; line <= MIN(text.line_starts.count + 1, (size_t)MAX_FUNCTIONS); line++)
+		source_text_find_definition(&text, line % 2 ? "f" : "operator()", line);
+	source_text_deinit(&text);
+}
+
 static const struct {
 	const char *name;
 	void (*run)(struct cursor input);
@@ -346,6 +356,7 @@ static const struct {
 	{"go", fuzz_go_tables},
 	{"jitdump", fuzz_jitdump},
 	{"perf-map", fuzz_perf_map},
+	{"source-text", fuzz_source_text},
 	{"elf", fuzz_elf},
 	{"xpress-huffman", fuzz_xpress_huffman},
 	{"lznt1", fuzz_lznt1},

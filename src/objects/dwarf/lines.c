@@ -130,10 +130,12 @@ static void emit_row(struct line_machine *machine)
 {
 	struct line_table *table = machine->table;
 	bool follows = table->rows.count > machine->first_row;
+	bool shares_address = follows && machine->row.address == vec_last(&table->rows)->address;
+	machine->row.first_line = shares_address ? vec_last(&table->rows)->first_line : machine->row.line;
 	/* Of several rows at one address, the last describes the instruction. The first stays for line_table_find. */
 	if (follows && machine->row.address < vec_last(&table->rows)->address)
 		machine->discarded = true;
-	else if (table->rows.count > machine->first_row + 1 && machine->row.address == vec_last(&table->rows)->address)
+	else if (table->rows.count > machine->first_row + 1 && shares_address)
 		*vec_last(&table->rows) = machine->row;
 	else
 		vec_push(&table->rows, machine->row);
@@ -285,6 +287,12 @@ const struct line_row *line_table_find(const struct line_table *table, uint64_t 
 {
 	const struct line_sequence *sequence = find_sequence(table, address, start_line);
 	return sequence ? find_row(table, sequence, address) : NULL;
+}
+
+uint32_t line_table_first_line(const struct line_table *table, uint64_t address)
+{
+	const struct line_row *row = line_table_find(table, address, 0);
+	return row && row->address == address ? row->first_line : 0;
 }
 
 bool line_table_fits(const struct line_table *table, struct address_range range)

@@ -10,6 +10,7 @@
 struct line_row {
 	uint64_t address;
 	uint32_t file, line, column, discriminator;
+	uint32_t first_line; /* of the rows at this address, of which this is the last */
 };
 
 struct line_sequence {
@@ -43,6 +44,8 @@ void line_table_deinit(struct line_table *table);
  * `start_line` says which function is meant.
  */
 const struct line_row *line_table_find(const struct line_table *table, uint64_t address, uint32_t start_line);
+/* The line of the first of the rows that start at an address, or 0. */
+uint32_t line_table_first_line(const struct line_table *table, uint64_t address);
 /* Whether a row starts where `range` does, in a sequence that holds all of it. */
 bool line_table_fits(const struct line_table *table, struct address_range range);
 /* A file's whole path, or NULL. Use the same arena until the table is read again. */

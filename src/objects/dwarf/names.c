@@ -4,7 +4,7 @@ enum { MAX_REFERENCES = 16, MAX_NESTING = 64, MAX_ENCLOSING_FUNCTIONS = 8 };
 
 struct naming_attributes {
 	Dwarf_Attribute name, linkage_name, line, origin;
-	bool is_trampoline;
+	bool is_trampoline, is_artificial;
 };
 
 struct description {
@@ -24,6 +24,8 @@ static int note_naming(Dwarf_Attribute *attribute, void *context)
 		found->line = *attribute;
 	else if (code == DW_AT_trampoline)
 		found->is_trampoline = true;
+	else if (code == DW_AT_artificial)
+		found->is_artificial = true;
 	else if (code == DW_AT_abstract_origin || (code == DW_AT_specification && !found->origin.valp))
 		found->origin = *attribute;
 	return DWARF_CB_OK;
@@ -51,6 +53,7 @@ static struct description describe(const struct debug_reader *reader, Dwarf_Die 
 			function->linkage_name = attribute_text(reader, &found.linkage_name);
 		if (!function->start_line)
 			function->start_line = attribute_small_number(&found.line);
+		function->is_artificial |= found.is_artificial;
 		function->is_go_wrapper |= found.is_trampoline && is_in_go_unit(&entry);
 		if (!attribute_entry(reader, &found.origin, &entry))
 			break;
@@ -124,10 +127,23 @@ static void append_qualified(struct name_finder *finder, struct description *des
 	text_append(out, "%s", name);
 }
 
+/* GCC declares a lambda's call operator where its closure type is, but gives only the type a line. */
+static uint32_t line_of_class(struct name_finder *finder, Dwarf_Die *member)
+{
+	Dwarf_Die ancestors[MAX_NESTING];
+	size_t count = find_ancestors(finder, member, ancestors);
+	int tag = count ? dwarf_tag(&ancestors[count - 1]) : 0;
+	if (tag != DW_TAG_structure_type && tag != DW_TAG_class_type)
+		return 0;
+	return describe(finder->reader, ancestors[count - 1]).function.start_line;
+}
+
 static struct function_name find_name(struct name_finder *finder, Dwarf_Die *entry)
 {
 	struct description description = describe(finder->reader, *entry);
 	struct function_name function = description.function;
+	if (function.is_artificial && !function.start_line && finder->is_by_gcc)
+		function.start_line = line_of_class(finder, &description.declaration);
 	if (function.linkage_name)
 		function.linkage_name = arena_strdup(finder->strings, function.linkage_name);
 	if (function.name && !function.linkage_name && finder->qualify) {

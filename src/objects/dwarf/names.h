@@ -9,13 +9,15 @@ struct function_name {
 	const char *linkage_name, *name; /* either may be NULL */
 	uint32_t start_line;
 	bool is_go_wrapper;
+	bool is_artificial; /* the compiler made it up */
 };
 
-/* Set the first three fields and zero the rest, which are caches. */
+/* Set the first four fields and zero the rest, which are caches. */
 struct name_finder {
 	const struct debug_reader *reader;
 	struct arena *strings; /* gets the names, which so outlive the reader */
 	bool qualify;          /* put namespaces and classes before a name that has no linkage name */
+	bool is_by_gcc;
 
 	VEC(struct function_name) names;
 	struct pair_map name_of_origin;

@@ -76,6 +76,9 @@ static uint32_t enter_scope(struct scope_walk *walk, Dwarf_Die *entry, uint32_t 
 		.call_column = attribute_small_number(&place.call_column),
 		.call_discriminator = attribute_small_number(&place.discriminator),
 	};
+	/* GCC gives the functions that it makes, such as OpenMP's bodies, no line, but starts their code with it. */
+	if (parent == NO_ID && scope.function.is_artificial && !scope.function.start_line && walk->names.is_by_gcc)
+		scope.function.start_line = line_table_first_line(walk->query->lines, walk->ranges.items[0].start);
 	vec_push(&walk->scopes, scope);
 	return id;
 }
@@ -175,7 +178,10 @@ bool scopes_answer(struct unit_query *query, struct frame_batch *batch)
 {
 	struct scope_walk walk = {
 		.query = query,
-		.names = {.reader = query->reader, .strings = &batch->strings, .qualify = is_cxx(&query->entry)},
+		.names = {.reader = query->reader,
+			  .strings = &batch->strings,
+			  .qualify = is_cxx(&query->entry),
+			  .is_by_gcc = unit_gcc_version(query->reader, &query->entry) != 0},
 		.unclaimed = query->hit_count,
 	};
 	for (size_t i = 0; i < query->hit_count; i++)
