@@ -22,6 +22,8 @@ if cmocka.found()
   endforeach
 endif
 
+print_graphs = executable('print_graphs', 'unit/print_graphs.c', dependencies: topprof_dep)
+
 fuzz_targets = static_library('fuzz_targets', 'fuzz/targets.c', dependencies: topprof_dep)
 if get_option('fuzzer')
   executable('fuzz', link_whole: fuzz_targets, dependencies: topprof_dep, link_args: '-fsanitize=fuzzer')
@@ -33,7 +35,7 @@ if python.found() and run_command(python, '-c', 'import pytest', check: false).r
   test('e2e', python,
     args: ['-m', 'pytest', '-q', meson.current_source_dir() / 'e2e'],
     env: {'TOPPROF_BUILD': meson.project_build_root()},
-    depends: commands,
+    depends: [commands, print_graphs],
     suite: 'e2e',
     timeout: 1800)
 else

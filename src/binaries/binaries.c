@@ -321,6 +321,13 @@ const struct windows_files *binary_find_windows(struct binary *binary, const str
 	return files;
 }
 
+struct pe_file *binary_find_image_of_pdb(struct binary *binary, const struct profile *profile,
+					 const struct module *module, const text_vec *paths)
+{
+	struct recorded_image recorded = recorded_image_of(profile, module, paths);
+	return windows_files_find_image(binary->windows, &binary->owner->locator, &binary->owner->named, &recorded);
+}
+
 /* Whatever is wrong with the files stays with the binary, for the symbolizer to report. */
 static void open_code(struct binary *binary, const struct profile *profile, const struct module *module)
 {

@@ -55,3 +55,6 @@ struct elf_files binary_find_elf(struct binary *binary, const struct profile *pr
 				 const text_vec *paths, struct elf_needs needs);
 const struct windows_files *binary_find_windows(struct binary *binary, const struct profile *profile,
 						const struct module *module, const text_vec *paths);
+/* After that found a PDB and no image: the image that belongs to it, for the caller to close; or NULL. */
+struct pe_file *binary_find_image_of_pdb(struct binary *binary, const struct profile *profile,
+					 const struct module *module, const text_vec *paths);

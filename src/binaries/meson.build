@@ -13,6 +13,7 @@ sources += files(
   'open_symbols.c',
   'pdb_source.c',
   'pe_sources.c',
+  'program_code.c',
   'recorded_file.c',
   'return_check.c',
   'symbols.c',

@@ -5,7 +5,8 @@
 #include "objects/code/function_map.h"
 
 struct program_code {
-	struct binary *binary; /* held until program_code_close */
+	struct binary *binary;     /* held until program_code_close */
+	struct pe_file *own_image; /* if the symbolizer needed only the PDB; else NULL */
 	struct object *object;
 	struct function_map functions;
 	segment_vec segments; /* for layout_address; their addresses are those of `object` and `functions` */

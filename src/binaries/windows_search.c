@@ -291,6 +291,24 @@ bool windows_files_find_x86_code(struct windows_files *files, const struct locat
 	return true;
 }
 
+struct pe_file *windows_files_find_image(const struct windows_files *found, const struct locator *locator,
+					 const named_file_vec *named, const struct recorded_image *recorded)
+{
+	struct windows_files files = {0};
+	struct windows_search w = {locator, named, recorded, .files = &files,
+				   .build_id = found->pdb_id ? found->pdb_id : ""};
+	if (!*w.build_id)
+		return NULL;
+	struct search search = {.accept = accept_image, .context = &w, .failures = &files.failures};
+	locate_beside(locator, found->pdb_path, path_base_name(recorded->path), &search);
+	if (!files.image)
+		find_image(&w);
+	struct pe_file *image = files.image;
+	files.image = NULL;
+	windows_files_deinit(&files);
+	return image;
+}
+
 void windows_files_deinit(struct windows_files *files)
 {
 	pe_file_close(files->image);

@@ -42,4 +42,7 @@ void windows_files_find(struct windows_files *files, const struct locator *locat
  */
 bool windows_files_find_x86_code(struct windows_files *files, const struct locator *locator,
 				 const named_file_vec *named, const struct recorded_image *recorded);
+/* The image of the PDB that `found` has, for the caller to close; or NULL. */
+struct pe_file *windows_files_find_image(const struct windows_files *found, const struct locator *locator,
+					 const named_file_vec *named, const struct recorded_image *recorded);
 void windows_files_deinit(struct windows_files *files);

@@ -23,6 +23,18 @@ const struct object_section *object_section(const struct object *object, const c
 	return NULL;
 }
 
+struct cursor object_bytes_at(const struct object *object, uint64_t address)
+{
+	enum { MAX_SEGMENTS = 256 };
+	for (size_t i = 0; i < MIN(object->segments.count, (size_t)MAX_SEGMENTS); i++) {
+		const struct object_segment *segment = &object->segments.items[i];
+		uint64_t offset = address - segment->address;
+		if (offset < segment->bytes.size)
+			return cursor_range(segment->bytes, offset, segment->bytes.size - offset);
+	}
+	return cursor_at(cursor_over(NULL, 0), 1);
+}
+
 bool object_section_is_compressed(const struct object_section *section)
 {
 	return section->is_compressed ||

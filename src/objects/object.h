@@ -53,6 +53,8 @@ void object_close(struct object *object);
 
 /* The first section of that name that has content, or NULL. */
 const struct object_section *object_section(const struct object *object, const char *name);
+/* What is loaded from `address` to the end of its segment; failed if nothing is. */
+struct cursor object_bytes_at(const struct object *object, uint64_t address);
 /* Whether it is compressed in ELF's way, or as GNU's older .zdebug sections are. */
 bool object_section_is_compressed(const struct object_section *section);
 /* Appends the content of a compressed section to `out`. */

@@ -11,8 +11,10 @@ struct symbol {
 	uint64_t address, end;
 	const char *name; /* in the table's `names`, or in something that outlives it */
 	enum symbol_binding binding;
-	bool is_open_ended; /* its size is unknown: it stops at the next symbol, and `end` is only a limit */
-	uint64_t reach;     /* set by the table: the highest `end` up to here */
+	bool is_open_ended;      /* its size is unknown: it stops at the next symbol, and `end` is only a limit */
+	const char *source_file; /* of a local ELF symbol, or NULL */
+	uint32_t file_number;    /* tells source files of one name apart */
+	uint64_t reach;          /* set by the table: the highest `end` up to here */
 };
 
 struct symbol_table {

@@ -2,19 +2,15 @@
 
 #include <elf.h>
 
+#include "objects/elf/elf_functions.h"
 #include "objects/elf/elf_symbols.h"
 #include "objects/elf/plt.h"
 
 static void read_frame_index(struct functions *f)
 {
-	/* Version 1, and the encodings that every linker uses: a 4-byte pointer and count, then pairs relative to
-	 * itself. */
-	const struct elf_section *section = elf_file_section(f->file->elf, ".eh_frame_hdr");
-	if (!section || !cursor_starts_with(section->data, "\x01\x1b\x03\x3b", 4))
-		return;
-	struct cursor c = cursor_at(section->data, 8);
-	for (c = cursor_split_array(&c, cursor_u32(&c), 8); cursor_left(&c); cursor_skip(&c, 4))
-		vec_push(&f->entries, section->address + (uint64_t)(int32_t)cursor_u32(&c));
+	uint64_t base;
+	for (struct cursor c = elf_frame_index(f->file->elf, &base); cursor_left(&c); cursor_skip(&c, 4))
+		vec_push(&f->entries, base + (uint64_t)(int32_t)cursor_u32(&c));
 }
 
 void functions_read_symbols(const struct elf_file *file, uint32_t type, struct symbol_table *table)

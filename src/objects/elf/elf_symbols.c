@@ -87,8 +87,14 @@ void elf_symbols_read(const struct elf_file *file, const struct elf_section *sec
 {
 	bool is_complete = lists_every_function(file, section);
 	size_t count = symbol_count(file, section);
+	const char *source_file = NULL;
+	uint32_t file_number = 0;
 	for (size_t i = 1; i < count; i++) {
 		struct elf_symbol symbol = symbol_at(file, section, i);
+		if (symbol.type == STT_FILE) {
+			source_file = *symbol.name ? symbol.name : NULL;
+			file_number++;
+		}
 		const struct elf_section *code = code_section_of(file, &symbol);
 		if (!code)
 			continue;
@@ -96,11 +102,14 @@ void elf_symbols_read(const struct elf_file *file, const struct elf_section *sec
 			symbol.value &= ~(uint64_t)1; /* marks Thumb code */
 		bool is_open_ended = !symbol.size && is_complete;
 		uint64_t end = is_open_ended ? code->address + code->size : symbol.value + MAX(symbol.size, 1U);
-		vec_push(&table->symbols, (struct symbol){.address = symbol.value,
-							  .end = end,
-							  .name = without_version(table, symbol.name),
-							  .binding = binding_of(&symbol),
-							  .is_open_ended = is_open_ended});
+		vec_push(&table->symbols,
+			 (struct symbol){.address = symbol.value,
+					 .end = end,
+					 .name = without_version(table, symbol.name),
+					 .binding = binding_of(&symbol),
+					 .is_open_ended = is_open_ended,
+					 .source_file = symbol.binding == STB_LOCAL ? source_file : NULL,
+					 .file_number = file_number});
 	}
 }
 
