@@ -405,9 +405,10 @@ static void count_branches(struct collector *c, const struct sample_event *sampl
 	uint32_t *ends = c->branch_locations.items;
 	frame_resolver_resolve(&c->resolver, space, sample->branches, 2 * sample->branch_count, ends);
 	for (size_t i = 0; i < sample->branch_count; i++) {
-		branch_counts_add(&c->branches, (struct branch_count){ends[2 * i], ends[2 * i + 1], 1});
+		branch_counts_add(&c->branches, (struct branch_count){ends[2 * i], ends[2 * i + 1], .count = 1});
 		if (i)
-			branch_counts_add(&c->ranges, (struct branch_count){ends[2 * i + 1], ends[2 * i - 2], 1});
+			branch_counts_add(&c->ranges,
+					  (struct branch_count){ends[2 * i + 1], ends[2 * i - 2], .count = 1});
 	}
 }
 

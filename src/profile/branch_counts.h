@@ -8,6 +8,7 @@
 struct branch_count {
 	uint32_t from, to;
 	uint64_t count;
+	bool is_call; /* as against a jump, or a conditional one that fell through */
 };
 
 /* Zeroed when empty. */

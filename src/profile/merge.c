@@ -187,7 +187,7 @@ static void copy_profile(struct profile *into, const struct profile *from)
 		branch_counts_add(&into->branch_counts,
 				  (struct branch_count){c.locations[counted->from],
 							counted->to == NO_ID ? NO_ID : c.locations[counted->to],
-							counted->count});
+							counted->count, counted->is_call});
 	copy_samples(&c);
 	free(c.strings);
 	free(c.modules);

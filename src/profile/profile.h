@@ -189,7 +189,7 @@ struct profile {
 	VEC(struct sample) samples;
 	VEC(int64_t) values; /* a row for each sample, with one value for each column */
 
-	struct branch_counts branch_counts; /* how often each instruction ran, and each call was made */
+	struct branch_counts branch_counts; /* how often each instruction ran, and each branch was taken */
 	VEC(struct attachment) attachments;
 
 	string_id default_column;

@@ -13,6 +13,7 @@ struct symbolizer {
 	struct binaries *binaries;
 	const struct symbolize_options *options;
 	unsigned jobs;
+	uint32_t first_location;
 	VEC(struct lookup) lookups;
 	VEC(struct lookup *) opened_ahead;
 	VEC(struct lookup_part *) parts;
@@ -55,7 +56,7 @@ static void gather_queries(struct symbolizer *s)
 	const struct profile *profile = s->profile;
 	struct pair_map by_build_id = {0};
 	struct pair_map by_module = {0};
-	for (uint32_t i = 0; i < profile->locations.count; i++) {
+	for (uint32_t i = s->first_location; i < profile->locations.count; i++) {
 		const struct location *location = &profile->locations.items[i];
 		const struct module *module = profile_module_of(profile, i);
 		enum location_need need = location_need_of(profile, location);
@@ -167,4 +168,20 @@ void symbolize_profile(struct profile *profile, struct binaries *binaries, const
 		.profile = profile, .binaries = binaries, .options = options, .jobs = MAX(options->jobs, 1U)};
 	look_up_all(&s, profile, warnings);
 	warn_of_unused_files(&s, warnings);
+}
+
+void symbolize_added_locations(struct profile *profile, struct binaries *binaries,
+			       const struct symbolize_options *options, uint32_t first)
+{
+	size_t size = profile->modules.count * sizeof *profile->modules.items;
+	AUTO_FREE struct module *modules = memcpy(xmalloc(size), profile->modules.items, size);
+	struct symbolizer s = {.profile = profile,
+			       .binaries = binaries,
+			       .options = options,
+			       .jobs = MAX(options->jobs, 1U),
+			       .first_location = first};
+	struct warnings repeated = {0};
+	look_up_all(&s, profile, &repeated);
+	warnings_deinit(&repeated);
+	memcpy(profile->modules.items, modules, size);
 }

@@ -28,3 +28,7 @@ struct symbolize_options {
  */
 void symbolize_profile(struct profile *profile, struct binaries *binaries, const struct symbolize_options *options,
 		       struct warnings *warnings);
+/* For the locations from `first` on, which were added to a symbolized profile. The modules' outcomes stay as they were.
+ */
+void symbolize_added_locations(struct profile *profile, struct binaries *binaries,
+			       const struct symbolize_options *options, uint32_t first);

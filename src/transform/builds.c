@@ -48,7 +48,7 @@ static void move_branch_counts(struct profile *profile, const uint32_t *moved)
 	vec_each (counted, &profile->branch_counts.list)
 		branch_counts_add(&counts, (struct branch_count){moved[counted->from],
 								 counted->to == NO_ID ? NO_ID : moved[counted->to],
-								 counted->count});
+								 counted->count, counted->is_call});
 	branch_counts_deinit(&profile->branch_counts);
 	profile->branch_counts = counts;
 }

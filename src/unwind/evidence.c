@@ -159,7 +159,8 @@ static void record_calls(struct evidence *e, const struct profile *profile)
 			} else if (callee != NO_ID) {
 				flush_call(&calls, slot);
 				*slot = (struct recent_call){
-					site, callee, branch_counts_add(&calls, (struct branch_count){site, callee, 0}),
+					site, callee,
+					branch_counts_add(&calls, (struct branch_count){site, callee, .count = 0}),
 					sample->count};
 			}
 		}

@@ -25,10 +25,11 @@ static void gather_stacks(const struct sample_tree_builder *b, const struct exec
 			const struct module *module = profile_module_of(profile, frames[i]);
 			bool is_wanted = module && b->is_program[module - profile->modules.items];
 			if (is_wanted && i == 0 && !is_covered(execution, frames[0]))
-				branch_counts_add(counts, (struct branch_count){frames[0], NO_ID, count});
+				branch_counts_add(counts, (struct branch_count){frames[0], NO_ID, .count = count});
 			if (is_wanted && i + 1 < sample->depth && !skips_caller &&
 			    !is_covered(execution, frames[i + 1]))
-				branch_counts_add(counts, (struct branch_count){frames[i + 1], frames[i], count});
+				branch_counts_add(counts,
+						  (struct branch_count){frames[i + 1], frames[i], .count = count});
 			skips_caller &= module && module->in_kernel;
 		}
 	}

@@ -56,8 +56,8 @@ TEST(equal_things_are_joined)
 	add(a, "shared", 1, 1, 0);
 	add(b, "own", 2, 2, 0);
 	add(b, "shared", 4, 4, 0);
-	branch_counts_add(&a->branch_counts, (struct branch_count){0, NO_ID, 10});
-	branch_counts_add(&b->branch_counts, (struct branch_count){1, NO_ID, 20});
+	branch_counts_add(&a->branch_counts, (struct branch_count){0, NO_ID, .count = 10});
+	branch_counts_add(&b->branch_counts, (struct branch_count){1, NO_ID, .count = 20});
 	assert_int_equal(merge(a, b), 0);
 	assert_int_equal(a->functions.count, 2);
 	assert_int_equal(a->locations.count, 2);

@@ -18,7 +18,7 @@ static struct profile *valid_profile(void)
 	uint32_t labels = profile_add_labels(p, &(struct label){.key = text, .number = 1}, 1);
 	profile_add_sample(p, &(struct sample){.frames = &frame, .depth = 1, .labels = labels, .count = 1},
 			   (int64_t[]){1});
-	branch_counts_add(&p->branch_counts, (struct branch_count){frame, frame, 1});
+	branch_counts_add(&p->branch_counts, (struct branch_count){frame, frame, .count = 1});
 	return p;
 }
 

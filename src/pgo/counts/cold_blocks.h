@@ -1,0 +1,11 @@
+/* Decides which blocks did not run. The lack of a sample proves that only where there would otherwise have been some.
+ */
+#pragma once
+
+#include "pgo/counts/closed_graph.h"
+
+/*
+ * Sets `is_cold`, from flows that were solved over the whole graph. A branch is cold if it took less than `cold_share`
+ * of its block's flow. What stays warm includes every seen vertex, and is strongly connected.
+ */
+void cold_blocks_find(struct closed_graph *closed, double cold_share);

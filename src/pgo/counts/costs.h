@@ -1,0 +1,13 @@
+/* What a block's samples say of how often it ran, given what its instructions cost. */
+#pragma once
+
+#include "objects/code/flow_graph.h"
+
+/* As if `samples` had been drawn from a Poisson distribution with the mean `cost` times the block's count. */
+struct block_evidence {
+	double samples, cost;
+};
+
+/* `samples` has a number for each instruction, and `evidence` gets one for each block. An average instruction costs 1.
+ */
+void costs_weigh_blocks(const struct flow_graph *graph, const double *samples, struct block_evidence *evidence);
