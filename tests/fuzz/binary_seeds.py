@@ -3,7 +3,7 @@ import lzma
 import struct
 from pathlib import Path
 
-from support import compile_c, msf, need, tool, windows
+from support import compile_c, msf, need, switches, tool, windows
 
 ELF_SOURCE = """
 extern "C" void imported(int);
@@ -123,6 +123,7 @@ def binary_seeds():
     streams = [msf.streams_of(image.with_suffix(".pdb").read_bytes()) for image in images]
     return {
         "elf": list(elf_files()),
+        "flow-graphs": [switches.build(target).read_bytes() for target in switches.TARGETS],
         "go": [go_tables(has_start_lines, word) for has_start_lines in (False, True) for word in "IQ"],
         "pdb": [*map(msf.msf, streams),
                 *(msf.msfz(streams[-1], codec, chunk_size=1000) for codec in (msf.PLAIN, msf.ZSTD, msf.DEFLATE))],

@@ -6,9 +6,13 @@
 
 #include "base/os/output.h"
 #include "base/os/process.h"
+#include "objects/code/flow_graph.h"
 #include "objects/dwarf/cfi.h"
+#include "objects/elf/elf_functions.h"
 #include "objects/elf/elf_object.h"
 #include "objects/go/table.h"
+#include "objects/pe/pe_functions.h"
+#include "objects/pe/pe_object.h"
 #include "profile/validate.h"
 #include "readers/etl/diagsession.h"
 #include "readers/etl/diagsession_index.h"
@@ -256,6 +260,41 @@ static void fuzz_elf(struct cursor input)
 	elf_file_close(file);
 }
 
+static void check_graph(const struct flow_graph *graph)
+{
+	vec_each (edge, &graph->edges)
+		if (edge->from >= graph->blocks.count || edge->to >= graph->blocks.count)
+			process_abort("an edge leads to no block");
+}
+
+/* The input is an ELF file or a Windows image. */
+static void fuzz_flow_graphs(struct cursor input)
+{
+	struct error err;
+	const char *path = as_file(input);
+	struct elf_file *elf = elf_file_open(path, &err);
+	struct pe_file *image = elf ? NULL : pe_file_open(path, &err);
+	if (!elf && !image)
+		return;
+	struct object *object = elf ? object_of_elf(elf) : object_of_pe(image);
+	struct function_map map;
+	if (elf)
+		elf_functions_read(&map, object, elf, NULL);
+	else
+		pe_functions_read(&map, object, image, &(struct symbol_table){0});
+	for (uint32_t i = 0; i < map.parts.count && i < MAX_FUNCTIONS; i++) {
+		struct flow_graph graph;
+		if (flow_graph_decode(&graph, object, &map, i))
+			check_graph(&graph);
+		flow_graph_deinit(&graph);
+	}
+	function_map_deinit(&map);
+	object_close(object);
+	if (elf)
+		elf_file_close(elf);
+	pe_file_close(image);
+}
+
 /* The input is the address of some code, then regions: address, whether writable, size, bytes. */
 static void fuzz_go_tables(struct cursor input)
 {
@@ -353,6 +392,7 @@ static const struct {
 	{"pdb", fuzz_windows_file},
 	{"pe", fuzz_windows_file},
 	{"x86-code", fuzz_x86_code},
+	{"flow-graphs", fuzz_flow_graphs},
 	{"go", fuzz_go_tables},
 	{"jitdump", fuzz_jitdump},
 	{"perf-map", fuzz_perf_map},

@@ -42,8 +42,9 @@ static void print_functions(const struct program_code *code)
 		printf("function %" PRIx64 "\n", start_of(&graph, graph.entry));
 		for (uint32_t j = i; j != NO_ID; j = map->parts.items[j].next_part) {
 			const struct function_part *part = &map->parts.items[j];
-			printf("part %" PRIx64 " %" PRIx64 " %s %s\n", part->address, part->size,
-			       part->source_file ? part->source_file : "?", part->symbol ? part->symbol : "?");
+			printf("part %" PRIx64 " %" PRIx64 " %" PRIu32 " %s %s\n", part->address, part->size,
+			       part->earlier_namesakes, part->source_file ? part->source_file : "?",
+			       part->symbol ? part->symbol : "?");
 		}
 		print_graph(&graph, map);
 		flow_graph_deinit(&graph);

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "base/intern.h"
 #include "base/text.h"
 #include "objects/code/callees.h"
 #include "objects/code/split_parts.h"
@@ -114,6 +115,37 @@ static void add_pointers(struct function_map *map, const struct elf_file *file, 
 	}
 }
 
+struct local_symbol {
+	uint64_t address;
+	const char *name;
+};
+
+typedef VEC(struct local_symbol) local_symbol_vec;
+
+static void add_local(void *context, const char *name, uint64_t address)
+{
+	local_symbol_vec *locals = context;
+	vec_push(locals, (struct local_symbol){address, name});
+}
+
+static void count_namesakes(struct function_map *map, const struct elf_file *file)
+{
+	local_symbol_vec locals = {0};
+	elf_symbols_each_local(file, elf_file_section_of_type(file, SHT_SYMTAB), add_local, &locals);
+	vec_sort_by_key(&locals);
+	struct intern_table names = {0};
+	AUTO_FREE uint32_t *counts = xcalloc(locals.count + 1, sizeof *counts);
+	vec_each (local, &locals) {
+		uint32_t earlier = counts[intern_text(&names, local->name)]++;
+		uint32_t index = earlier ? function_map_find(map, local->address) : NO_ID;
+		struct function_part *part = index == NO_ID ? NULL : &map->parts.items[index];
+		if (part && part->address == local->address && part->symbol && text_equal(part->symbol, local->name))
+			part->earlier_namesakes = earlier;
+	}
+	intern_table_deinit(&names);
+	vec_free(&locals);
+}
+
 void elf_functions_read(struct function_map *map, const struct object *object, const struct elf_file *binary,
 			const struct elf_file *debug)
 {
@@ -130,6 +162,7 @@ void elf_functions_read(struct function_map *map, const struct object *object, c
 	add_pointers(map, binary, ".rela.dyn");
 	add_pointers(map, binary, ".rela.plt");
 	vec_sort_by_key(&map->pointers);
+	count_namesakes(map, debug && elf_file_section_of_type(debug, SHT_SYMTAB) ? debug : binary);
 	split_parts_tie(map, object, &symbols);
 	symbol_table_deinit(&symbols);
 }

@@ -113,6 +113,17 @@ void elf_symbols_read(const struct elf_file *file, const struct elf_section *sec
 	}
 }
 
+void elf_symbols_each_local(const struct elf_file *file, const struct elf_section *section,
+			    void (*visit)(void *context, const char *name, uint64_t address), void *context)
+{
+	for (size_t i = 1, count = symbol_count(file, section); i < count; i++) {
+		struct elf_symbol symbol = symbol_at(file, section, i);
+		if (symbol.binding == STB_LOCAL && symbol.section != SHN_UNDEF && symbol.type != STT_FILE &&
+		    symbol.type != STT_SECTION)
+			visit(context, symbol.name, symbol.value);
+	}
+}
+
 const char *elf_symbol_name(const struct elf_file *file, const struct elf_section *section, uint64_t index)
 {
 	return index < symbol_count(file, section) ? symbol_at(file, section, index).name : "";

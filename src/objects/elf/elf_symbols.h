@@ -6,6 +6,9 @@
 
 /* Adds the code symbols of `section`, a .symtab or .dynsym. Of a relocatable file, only those in its .text. */
 void elf_symbols_read(const struct elf_file *file, const struct elf_section *section, struct symbol_table *table);
+/* Every local symbol that is defined and names neither a file nor a section, data too. `section` may be NULL. */
+void elf_symbols_each_local(const struct elf_file *file, const struct elf_section *section,
+			    void (*visit)(void *context, const char *name, uint64_t address), void *context);
 /* The name of symbol number `index`, or "". */
 const char *elf_symbol_name(const struct elf_file *file, const struct elf_section *section, uint64_t index);
 /* Finds a defined symbol of any type in .symtab. */
