@@ -51,6 +51,12 @@ static bool is_hole(const struct function_map *map, uint64_t target)
 	return !target || function_map_find(map, target) != function_map_find(map, target - 1);
 }
 
+/* On arm64 the base may be the instruction that loads its own address. An entry of 0 is then padding. */
+static bool is_own_base(const struct table_shape *shape, const struct decoded *d)
+{
+	return d->address == shape->base && d->effect.kind == EFFECT_ADDRESS && d->effect.number == d->address;
+}
+
 static bool is_run_into(const struct listing *listing, uint32_t i)
 {
 	return i && listing->code.items[i - 1].goes_on && !listing->code.items[i - 1].is_dead;
@@ -100,6 +106,8 @@ static size_t read_cases(struct table_reader *reader, const struct table_shape *
 		reader->budget--;
 		uint32_t i = target == listing->entry && !shape->base ? NO_ID : listing_find(listing, target);
 		if (i == NO_ID && !is_hole(listing->map, target) && !note_unlisted_case(reader, shape, target))
+			return sure;
+		if (i != NO_ID && is_own_base(shape, &listing->code.items[i].decoded))
 			return sure;
 		hole = i == NO_ID ? hole + 1 : 0;
 		if (i == NO_ID || reader->last_table[i] == stamp)
