@@ -50,7 +50,8 @@ static void cut_blocks(struct flow_graph *graph, const struct listing *listing, 
 	for (uint32_t i = 0; i < listing->code.count; i++) {
 		const struct listed *listed = &listing->code.items[i];
 		bool is_target = listing_marks_of(listing, listed) & (MARK_LABEL | MARK_CASE);
-		if (listed->decoded.may_be_padding && !is_target && !(previous && previous->goes_on)) {
+		bool is_filler = listed->decoded.may_be_padding || listed->decoded.operation == OPERATION_TRAP;
+		if (is_filler && !is_target && !(previous && previous->goes_on)) {
 			previous = NULL;
 			continue;
 		}
