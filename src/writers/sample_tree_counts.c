@@ -51,32 +51,6 @@ static void count_calls(struct sample_tree_builder *b, const struct execution *e
 	}
 }
 
-static bool count_branch_records(struct sample_tree_builder *b)
-{
-	struct execution execution = {0};
-	bool has_any = false;
-	vec_each (counted, &b->profile->branch_counts.list) {
-		if (counted->to == NO_ID) {
-			has_any |= tree_place(b, counted->from)->fate == FATE_WRITTEN;
-			vec_push(&execution.instructions,
-				 (struct executed_instruction){.location = counted->from, .count = counted->count});
-			continue;
-		}
-		vec_push(&execution.parts, (struct executed_part){.entry = counted->to, .entries = counted->count});
-		vec_push(&execution.branches, (struct executed_branch){.from = counted->from,
-								       .to = counted->to,
-								       .kind = BRANCH_CALL,
-								       .count = counted->count});
-	}
-	if (has_any) {
-		count_heads(b, &execution, false);
-		count_instructions(b, &execution);
-		count_calls(b, &execution);
-	}
-	execution_deinit(&execution);
-	return has_any;
-}
-
 bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, const struct write_request *request,
 		       enum tree_dialect dialect, struct error *err)
 {
@@ -85,15 +59,11 @@ bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, 
 	const struct execution *execution = request->execution;
 	AUTO_FREE int64_t *start_lines = dialect == FOR_LLVM ? llvm_start_lines(profile, request) : NULL;
 	b.start_lines = start_lines;
-	if (execution) {
-		count_heads(&b, execution, false);
-		count_heads(&b, execution, true);
-		tree_count_stacks(&b, execution);
-		count_instructions(&b, execution);
-		count_calls(&b, execution);
-	} else if (!count_branch_records(&b)) {
-		tree_count_stacks(&b, &(struct execution){.count_per_sample = 1});
-	}
+	count_heads(&b, execution, false);
+	count_heads(&b, execution, true);
+	tree_count_stacks(&b, execution);
+	count_instructions(&b, execution);
+	count_calls(&b, execution);
 	bool has_lines = b.line_indexes.count;
 	sample_tree_finish(tree, dialect);
 	tree_builder_deinit(&b);

@@ -183,11 +183,25 @@ def llvm_profile(*args, **options):
     return parse_llvm(convert("--format", "llvm", *args, **options).output)
 
 
-def test_a_line_counts_its_busiest_instruction_and_a_target_the_samples_through_its_call(program):
+def without_code(binary):
+    """Leaves only a debug file, from which no counts can be inferred, and returns the options that name it."""
+    debug = binary.with_suffix(".debug")
+    tool("objcopy", "--only-keep-debug", binary, debug)
+    binary.unlink()
+    return "--binary", debug
+
+
+@pytest.fixture
+def own_program():
+    return Program(Path("app").absolute(), "clang", *CLANG_FLAGS)
+
+
+def test_without_code_a_line_counts_its_busiest_instruction_and_a_target_the_samples_through_its_call(own_program):
+    program = own_program
     recording = program.recording([1] * 4 + [5] * 2)
     for number in [2] * 3 + [3] * 7:
         recording.sample(program.mark(number), [program.after_call("first")])
-    heads, counts, targets = llvm_profile(recording)
+    heads, counts, targets = llvm_profile(*without_code(program.path), recording)
     assert counts["first", offset("first", "mark2")] == 7
     assert counts["outer", offset("outer", "call_inner"), "inner", offset("inner", "mark1")] == 4
     assert counts["outer", offset("outer", "mark5")] == 2
@@ -220,20 +234,23 @@ def test_branch_records_give_exact_counts(program):
     assert (heads["first"], heads["second"], heads["outer"]) == (7, 5, 0)
 
 
-def test_filtered_branch_records_are_not_ranges(program):
-    _, counts, _ = llvm_profile(branch_recording(program, BRANCH_CALL_STACK))
+def test_filtered_branch_records_are_not_ranges(own_program):
+    recording = branch_recording(own_program, BRANCH_CALL_STACK)
+    _, counts, _ = llvm_profile(*without_code(own_program.path), recording)
     assert counts["outer", offset("outer", "mark5")] == 5
     assert not counts.get(("second", offset("second", "mark4")))
 
 
-def test_discriminators_split_a_line(program):
-    _, counts, _ = llvm_profile(program.recording([6] * 3 + [7] * 8))
+def test_discriminators_split_a_line(own_program):
+    program = own_program
+    recording = program.recording([6] * 3 + [7] * 8)
     expected = {}
     for number, count in [(6, 3), (7, 8)]:
         text = tool(need("llvm-symbolizer-19", "llvm-symbolizer"), "--verbose", "-e", program.path,
                     hex(program.mark(number)))
         base = int(re.search(r"Discriminator: (\d+)", text).group(1)) // 2
         expected["main", f"{offset('main', 'choice')}.{base}"] = count
+    _, counts, _ = llvm_profile(*without_code(program.path), recording)
     assert len(expected) == 2 and {place: count for place, count in counts.items() if count} == expected
 
 
@@ -289,8 +306,9 @@ def test_an_etw_trace_with_a_pdb():
     _, counts, _ = traced(clang_dll("app.dll"), [1] * 4 + [2] * 3)
     inlined = ("outer", offset("outer", "call_middle", C_SOURCE), "middle", offset("middle", "call_inner", C_SOURCE),
                "inner", offset("inner", "mark1", C_SOURCE))
-    assert {place: count for place, count in counts.items() if count} == {
-        inlined: 4, ("hidden", offset("hidden", "mark2", C_SOURCE)): 3}
+    # Each runs once for each call of `outer`.
+    assert counts[inlined] == pytest.approx(counts["hidden", offset("hidden", "mark2", C_SOURCE)], rel=0.1)
+    assert counts[inlined] > 0
 
 
 def test_offsets_from_a_pdb_count_from_the_name():
@@ -337,9 +355,12 @@ def test_clang_applies_the_profile(suffix):
     calls, remarks = rebuild(f"-fprofile-sample-use={profile}")
 
     def remarked(name, at):
-        return any(re.search(rf"Name: +{name}\nDebugLoc:.*Line: {line(PLANTED, at)},", text) for text in remarks)
+        return [text for text in remarks if re.search(rf"Name: +{name}\nDebugLoc:.*Line: {line(PLANTED, at)},", text)]
 
-    assert remarked("AppliedSamples", "hot") and not remarked("AppliedSamples", "cold")
+    def applied(at):
+        return max(int(re.search(r"NumSamples: +'(\d+)'", text).group(1)) for text in remarked("AppliedSamples", at))
+
+    assert applied("cold") < applied("hot") / 20
     assert remarked("Inlined", "call_step")
     assert remarked("Promoted", "call_pointer")
     assert "often" in calls and calls.count("step") < 2

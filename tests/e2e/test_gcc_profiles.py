@@ -11,6 +11,7 @@ from support import compile_c, convert, fixup, need, perf_record, run, tool
 from support.binaries import recording_of, symbol_addresses
 from support.tools import CACHE
 from support.windows import line
+from test_compiler_profiles import without_code
 
 # A block is known in GCC's dumps by the number that it adds. The hot one of a pair is the one that GCC would guess to
 # be the rarer, and its divisions draw the samples.
@@ -75,7 +76,7 @@ template <class T> struct Box {
             HOT(3);
         else
             COLD(3);
-        return geo::Shared<T>::late(x);
+        return mode ? geo::Shared<T>::late(x) : 0;
     }
     INLINE T operator<<(T x) {
         if (mode == 7)
@@ -267,8 +268,9 @@ def test_a_stored_pprof_gives_what_its_recording_gives(release, options):
 
 def test_gcc_12_needs_no_binary_beside_a_stored_pprof():
     recording = small_recording(gcc(12))
-    expected, stored = for_gcc(recording).output, convert(recording).output
-    Path("small").unlink()
+    stored = convert(recording).output
+    expected = for_gcc(*without_code(Path("small")), recording).output
+    Path("small.debug").unlink()
     result = for_gcc(stored, command=fixup)
     assert result.output == expected and "assumed" not in result.stderr
 
@@ -316,7 +318,8 @@ def test_a_version_goes_with_no_other_format():
 
 
 def test_the_summary_gives_gcc_16_its_threshold_for_hot_code():
-    profile = for_gcc(small_recording(gcc(16), samples=(900, 95, 5))).output
+    recording = small_recording(gcc(16), samples=(900, 95, 5))
+    profile = for_gcc(*without_code(Path("small")), recording).output
     total, largest, _, counts, functions, percentiles = struct.unpack_from("=6q", profile, 16)
     assert (total, largest, counts, functions, percentiles) == (1000, 900, 3, 1, 16)
     Path("small.afdo").write_bytes(profile)

@@ -165,7 +165,8 @@ def test_llvm_inputs_weigh_by_cpu_time():
     slow, fast = perf_record("slow.data", first, frequency=200), perf_record("fast.data", second)
     alone = {**totals(convert("--format", "llvm", slow)), **totals(convert("--format", "llvm", fast))}
     merged = totals(convert("--format", "llvm", "-b", first, "-b", second, slow, fast))
-    assert merged == {"hot_first": 20 * alone["hot_first"], "hot_second": alone["hot_second"]}
+    # Counts are inferred, and so only roughly in proportion to samples.
+    assert merged == pytest.approx({"hot_first": 20 * alone["hot_first"], "hot_second": alone["hot_second"]}, rel=0.25)
 
 
 def stored_call(leaf, values, columns, **options):

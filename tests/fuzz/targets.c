@@ -55,7 +55,9 @@ static void write_in_every_format(const struct profile *profile)
 		if (!output_open(&output, "/dev/null", true, &err))
 			abort();
 		struct warnings warnings = {0};
-		struct write_request request = {.jobs = 1, .is_program = is_program, .warnings = &warnings};
+		struct execution execution = {.count_per_sample = 1};
+		struct write_request request = {
+			.jobs = 1, .is_program = is_program, .execution = &execution, .warnings = &warnings};
 		(*writer)->write(profile, &request, &output, &err);
 		warnings_deinit(&warnings);
 		output_discard(&output);
