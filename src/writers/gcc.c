@@ -39,7 +39,8 @@ static void put_position(byte_vec *out, struct position position)
 	put_u32(out, position.offset << 16 | position.discriminator);
 }
 
-static void put_instance(byte_vec *out, struct intern_table *names, const struct instance *instance)
+/* GCC 16 does not believe a 0, and may guess that such a block runs half of the time, so there `least` is 1. */
+static void put_instance(byte_vec *out, struct intern_table *names, const struct instance *instance, uint64_t least)
 {
 	put_u32(out, intern_text(names, instance->name));
 	put_u32(out, instance->lines.count);
@@ -47,7 +48,7 @@ static void put_instance(byte_vec *out, struct intern_table *names, const struct
 	vec_each (line, &instance->lines) {
 		put_position(out, line->position);
 		put_u32(out, line->targets.count);
-		put_count(out, line->count);
+		put_count(out, MAX(line->count, least));
 		vec_each (target, &line->targets) {
 			put_u32(out, INDIRECT_CALL_HISTOGRAM);
 			put_count(out, intern_text(names, target->name));
@@ -56,7 +57,7 @@ static void put_instance(byte_vec *out, struct intern_table *names, const struct
 	}
 	vec_each (child, &instance->inlined) {
 		put_position(out, (*child)->site);
-		put_instance(out, names, *child);
+		put_instance(out, names, *child, least);
 	}
 }
 
@@ -120,7 +121,7 @@ static void put_functions(byte_vec *out, struct intern_table *names, const struc
 		put_count(out, version == VERSION_2 ? head_count(*function) : (*function)->head);
 		if (version == VERSION_3)
 			put_count(out, 0); /* when it first ran, by which GCC can order functions: unknown */
-		put_instance(out, names, *function);
+		put_instance(out, names, *function, version == VERSION_3);
 	}
 }
 

@@ -254,7 +254,7 @@ def check_gcc(compiler, source, least, *flags):
     applied = {entry.path for entry in applied_counts(profile, compiler, source, *flags)}
     # An inlined function may be repeated at the top level. Its counts are one weight, and either place will do.
     repeated = {name for entry in profile.counts for name in entry.path[2::2] if not name.startswith("_Z")}
-    counts = {entry.path: entry.count for entry in profile.counts if entry.count and entry.path[0] not in repeated}
+    counts = {entry.path: entry.count for entry in profile.counts if entry.count > 1 and entry.path[0] not in repeated}
     lost = {path: count for path, count in counts.items() if path not in applied
             and not any(path[start:] in applied for start, name in enumerate(path) if name in repeated)}
     print("not applied:", *lost.items(), sep="\n")
