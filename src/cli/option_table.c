@@ -241,7 +241,8 @@ OPTION_HANDLER(set_listing)
 const struct option_spec option_table[] = {
 	{.help = "Output"},
 	{"output", 'o', "FILE", "write here; - is standard output", set_text, FIELD(settings.output)},
-	{"format", 0, "NAME", "pprof (the default, gzipped), llvm, gcc, folded or flamegraph", set_format, 0},
+	{"format", 0, "NAME", "pprof (the default, gzipped), llvm, gcc, bolt, order, folded or flamegraph", set_format,
+	 0},
 	{"gcc-version", 0, "N", "the GCC that --format gcc is for (default: the program's)", set_gcc_version, 0},
 	{"sample-type", 0, "TYPE/UNIT[=COLUMN],...", "the columns to write, in order", set_sample_types, 0},
 	{"pgo", 0, "go", "write what Go's compiler needs and no more", set_pgo, 0},

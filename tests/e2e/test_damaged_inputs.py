@@ -13,7 +13,7 @@ from support.memory import memory_cap
 from support.pprof_writer import encode, random_locations, random_rows
 
 DEMO = TESTDATA / "demo"
-OUTPUTS = [["--format", name] for name in ("pprof", "folded", "flamegraph", "llvm", "gcc")] + [
+OUTPUTS = [["--format", name] for name in ("pprof", "folded", "flamegraph", "llvm", "gcc", "bolt", "order")] + [
     ["--pgo", "go"], ["--list", "modules"], ["--label", "pid,thread", "--no-kernel"],
     ["--group-by", "process", "--trim", "5", "--normalize"]]
 

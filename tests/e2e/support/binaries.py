@@ -13,12 +13,12 @@ def symbol_addresses(binary):
     return {name: int(address, 16) for address, _, name in lines}
 
 
-def recording_of(binary, addresses, path=None, identity=True, bias=None, **options):
+def recording_of(binary, addresses, path=None, identity=True, bias=None, events=(), **options):
     """Maps the code of `binary` as a loader would, under `path`. `identity` is True, False or a build id."""
     headers = tool("readelf", "-lW", binary)
     if bias is None:
         bias = 0 if "type is EXEC" in headers else LOAD_BIAS
-    recording = Recording(**options)
+    recording = Recording(*events, **options)
     recording.comm("app", exec=True)
     for fields in re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ R.E", headers):
         offset, address, size = (int(field, 16) for field in fields)
