@@ -44,7 +44,7 @@ OUTLINE unsigned step(unsigned x) {
     return choose(x);
 }
 unsigned (*volatile pointer)(unsigned) = step;
-void work(void) {
+OUTLINE void work(void) {
     unsigned x = 1;
     for (unsigned i = 0; i < 6000000; i++)
         x = pointer(x + i);
@@ -119,9 +119,11 @@ def parse_function(text):
         match = re.search(rf"^  {name} *: ([\w.]+)", text, re.M)
         return match[1] if match else default
 
+    # BOLT adds a block past the end for each conditional jump to another symbol.
+    size = int(field("Size"), 16)
     blocks = re.findall(r"^  Exec Count : (\d+)\n(?:  \S.*\n)*    (\w{8}):", text, re.M)
     return Function(int(field("Address"), 16), int(field("Exec Count", 0)), float(field("Profile Acc", 0)),
-                    {int(offset, 16): int(count) for count, offset in blocks},
+                    {int(offset, 16): int(count) for count, offset in blocks if int(offset, 16) < size},
                     sum(map(int, re.findall(r"mispreds: \d+, count: (\d+)\)", text))))
 
 
@@ -154,7 +156,9 @@ def bolt(binary, fdata):
 
 
 def assert_edges_arrived(fdata, functions, name):
-    inside = sum(count for source, _, target, _, count in edges_of(fdata) if source == target == name)
+    """BOLT keeps a jump in one block with the conditional branch before it, so has no edge between the two."""
+    inside = sum(count for source, _, target, offset, count in edges_of(fdata)
+                 if source == target == name and offset in functions[name].blocks)
     assert functions[name].edge_total >= inside > 0
 
 

@@ -114,6 +114,20 @@ static void count_call(struct recording *r, const struct branch_count *branch)
 									BRANCH_CALL, .count = branch->count});
 }
 
+/* A call from code that is not at hand leaves no record, but the run of the first instruction does. */
+static void count_unseen_entries(struct recording *r, uint32_t index)
+{
+	const struct decoded_function *decoded = &r->program->functions.items[index];
+	const struct flow_graph *graph = &decoded->graph;
+	uint64_t runs = r->functions[index].instructions[graph->blocks.items[graph->entry].first_instruction];
+	for (size_t i = 0; i < graph->edges.count; i++)
+		if (graph->edges.items[i].to == graph->entry)
+			runs -= MIN(runs, r->functions[index].edges[i]);
+	uint32_t part = execution_builder_part(r->builder, decoded->module, decoded->part);
+	uint64_t *entries = &r->builder->execution->parts.items[part].entries;
+	*entries = MAX(*entries, runs);
+}
+
 static void decode_functions(struct recording *r)
 {
 	struct program_graph *program = r->program;
@@ -147,15 +161,19 @@ void recorded_count(struct program_graph *program, const bool *is_program, struc
 		else if (!counted->is_call)
 			count_jump(&r, counted);
 	}
-	for (uint32_t i = 0; i < program->functions.count; i++) {
+	for (uint32_t i = 0; i < program->functions.count; i++)
 		if (program->functions.items[i].graph.blocks.count)
 			add_function(&r, i);
-		free(r.functions[i].instructions);
-		free(r.functions[i].edges);
-	}
 	vec_each (counted, &counts->list)
 		if (counted->to != NO_ID)
 			count_call(&r, counted);
+	for (uint32_t i = 0; i < program->functions.count; i++) {
+		/* A compiler's head count is of the recorded calls alone, as llvm-profgen's is. */
+		if (program->functions.items[i].graph.blocks.count && !builder->lists_instructions)
+			count_unseen_entries(&r, i);
+		free(r.functions[i].instructions);
+		free(r.functions[i].edges);
+	}
 	free(r.functions);
 	pair_map_deinit(&r.edge_by_ends);
 }
