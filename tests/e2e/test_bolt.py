@@ -119,11 +119,11 @@ def parse_function(text):
         match = re.search(rf"^  {name} *: ([\w.]+)", text, re.M)
         return match[1] if match else default
 
-    # BOLT adds a block past the end for each conditional jump to another symbol.
-    size = int(field("Size"), 16)
-    blocks = re.findall(r"^  Exec Count : (\d+)\n(?:  \S.*\n)*    (\w{8}):", text, re.M)
+    # BOLT adds a block .LTC for each conditional jump to another symbol, and tells input offsets with -enable-bat.
+    blocks = re.findall(r"^(?!\.LTC)\S.*\n(?:  \S.*\n)*?  Exec Count : (\d+)\n(?:  \S.*\n)*?  Input offset: (\w+)", text,
+                        re.M)
     return Function(int(field("Address"), 16), int(field("Exec Count", 0)), float(field("Profile Acc", 0)),
-                    {int(offset, 16): int(count) for count, offset in blocks if int(offset, 16) < size},
+                    {int(offset, 16): int(count) for count, offset in blocks},
                     sum(map(int, re.findall(r"mispreds: \d+, count: (\d+)\)", text))))
 
 
@@ -140,7 +140,8 @@ def bolt(binary, fdata):
     """Writes BINARY.bolt, and checks that BOLT took every function and edge. Returns its functions and its log."""
     Path("profile.fdata").write_bytes(fdata)
     log = tool(need("llvm-bolt-19", "llvm-bolt"), binary, "-o", f"{binary}.bolt", "-data=profile.fdata",
-               "-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions", "-dyno-stats", "-print-cfg")
+               "-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions", "-dyno-stats", "-print-cfg",
+               "-enable-bat")
     assert not re.findall(r"BOLT-.*(?:invalid|stale).*", log)
     has_unknown_caller = any(edge[0] is None for edge in edges_of(fdata))
     assert re.findall(r"profile for (\d+) objects was ignored", log) == ["1"] * has_unknown_caller

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "objects/code/decoded.h"
 #include "objects/code/x86_decoder.h"
 
 enum { X86_SP = 4, X86_BP = 5, MODE_REGISTER = 3, NO_INDEX = 4 };
@@ -74,6 +75,14 @@ static bool decode_x86(bool is_64_bit, struct cursor code, uint64_t address, str
 	return true;
 }
 
+static uint64_t arm64_branch_distance(uint32_t word)
+{
+	if ((word & 0x7c000000) == 0x14000000) /* b, bl */
+		return sign_extend(word, 26) * 4;
+	bool tests_a_bit = (word & 0x7e000000) == 0x36000000;
+	return sign_extend(word >> 5, tests_a_bit ? 14 : 19) * 4;
+}
+
 /* Every arm64 instruction is one word, so the few of interest are told by their fixed bits. */
 static bool decode_arm64(struct cursor code, uint64_t address, struct instruction *instruction)
 {
@@ -83,6 +92,8 @@ static bool decode_arm64(struct cursor code, uint64_t address, struct instructio
 	} patterns[] = {
 		{0xfc000000, 0x94000000, INSTRUCTION_CALL},                /* bl */
 		{0xfc000000, 0x14000000, INSTRUCTION_JUMP},                /* b */
+		{0xff000000, 0x54000000, INSTRUCTION_JUMP},                /* b.cond */
+		{0x7c000000, 0x34000000, INSTRUCTION_JUMP},                /* cbz, cbnz, tbz, tbnz */
 		{0xfefff000, 0xd63f0000, INSTRUCTION_INDIRECT_CALL},       /* blr, also authenticated */
 		{0xfffff000, 0xd65f0000, INSTRUCTION_RETURN},              /* ret, also authenticated */
 		{0xffffffff, 0xf81f83fd, INSTRUCTION_STORE_FRAME_POINTER}, /* stur x29, [sp, #-8] */
@@ -98,7 +109,7 @@ static bool decode_arm64(struct cursor code, uint64_t address, struct instructio
 		if ((word & patterns[i].mask) == patterns[i].bits)
 			instruction->kind = patterns[i].kind;
 	if (instruction->kind == INSTRUCTION_CALL || instruction->kind == INSTRUCTION_JUMP)
-		instruction->operand = address + (uint64_t)((int64_t)(int32_t)(word << 6) / 16);
+		instruction->operand = address + arm64_branch_distance(word);
 	return !code.failed;
 }
 
