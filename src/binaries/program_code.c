@@ -28,6 +28,7 @@ static bool open_elf(struct program_code *code, const struct profile *profile, c
 	layout_find(module, files.binary, files.debug, &code->segments);
 	if (!code->segments.count)
 		return error_set(err, ERR_UNSUPPORTED, "%s has no code segment", files.binary->path);
+	code->has_lines = elf_file_has_dwarf(files.binary) || (files.debug && elf_file_has_dwarf(files.debug));
 	elf_functions_read(&code->functions, code->object, files.binary, files.debug);
 	return true;
 }
@@ -50,6 +51,8 @@ static bool open_image(struct program_code *code, const struct windows_files *fi
 	if (!check_machine(code->object, err))
 		return false;
 	vec_push(&code->segments, (struct segment){0, image->image_size, image->preferred_base});
+	code->has_lines = files->pdb || object_section(code->object, ".debug_info") ||
+			  object_section(code->object, ".zdebug_info");
 	struct symbol_table symbols = {0};
 	if (files->pdb)
 		windows_each_symbol(files, add_pdb_symbol, &symbols);

@@ -10,6 +10,7 @@ struct program_code {
 	struct object *object;
 	struct function_map functions;
 	segment_vec segments; /* for layout_address; their addresses are those of `object` and `functions` */
+	bool has_lines;       /* DWARF or a PDB was found with it */
 };
 
 /*

@@ -10,6 +10,12 @@ enum sample_fate linked_binary_judge_part(const struct profile *profile, const s
 	return can_hold(profile_text(profile, part->symbol)) ? FATE_WRITTEN : FATE_UNSAFE_NAME;
 }
 
+const struct executed_part *linked_binary_named_part(const struct execution *execution,
+						     const struct executed_part *part)
+{
+	return part->symbol ? part : &execution->parts.items[part->function];
+}
+
 /* A counted part, by its offsets in the module. */
 struct extent {
 	uint64_t offset, size;
@@ -33,7 +39,9 @@ void linked_binary_judge_leaves(const struct profile *profile, const struct writ
 		if (part->is_counted)
 			vec_push(&by_module[part->module],
 				 (struct extent){profile->locations.items[part->entry].offset, part->size,
-						 linked_binary_judge_part(profile, part, can_hold)});
+						 linked_binary_judge_part(
+							 profile, linked_binary_named_part(request->execution, part),
+							 can_hold)});
 	for (size_t i = 0; i < profile->modules.count; i++)
 		if (by_module[i].count)
 			vec_sort_by_key(&by_module[i]);
@@ -70,7 +78,7 @@ const struct module *linked_binary_find(const struct profile *profile, const str
 					const char *format, symbol_test *can_hold, struct error *err)
 {
 	const struct module *found = NULL;
-	bool has_name = false;
+	bool has_name = false, has_samples = execution->is_recorded;
 	vec_each (part, &execution->parts) {
 		const struct module *module = &profile->modules.items[part->module];
 		if (!part->is_counted)
@@ -81,12 +89,19 @@ const struct module *linked_binary_find(const struct profile *profile, const str
 		}
 		found = module;
 		has_name |= linked_binary_judge_part(profile, part, can_hold) == FATE_WRITTEN;
+		has_samples |= part->samples > 0;
 	}
-	if (has_name)
+	if (has_name && has_samples)
 		return found;
-	error_set(err, ERR_NOT_FOUND,
-		  "nothing to write: no sampled function of %s has a symbol that --format %s can hold; name an "
-		  "unstripped copy, its debug file or its PDB with --binary",
-		  found ? profile_text(profile, found->path) : "the program", format);
+	const char *path = found ? profile_text(profile, found->path) : "the program";
+	if (has_name)
+		error_set(err, ERR_NOT_FOUND,
+			  "nothing to write: %s only calls the code that has samples; name that library with --binary",
+			  path);
+	else
+		error_set(err, ERR_NOT_FOUND,
+			  "nothing to write: no sampled function of %s has a symbol that --format %s can hold; name an "
+			  "unstripped copy, its debug file or its PDB with --binary",
+			  path, format);
 	return NULL;
 }

@@ -39,17 +39,17 @@ static uint64_t *count_branches_by_part(const struct execution *execution)
 	return counts;
 }
 
-static uint32_t add_to_node(struct layout *layout, const struct executed_part *part, uint64_t heat)
+static uint32_t add_to_node(struct layout *layout, string_id symbol, uint64_t size, uint64_t heat)
 {
-	uint32_t index = pair_map_get(&layout->node_by_symbol, 0, part->symbol);
+	uint32_t index = pair_map_get(&layout->node_by_symbol, 0, symbol);
 	if (index == NO_ID) {
 		index = (uint32_t)layout->symbols.count;
-		pair_map_put(&layout->node_by_symbol, 0, part->symbol, index);
-		vec_push(&layout->symbols, part->symbol);
+		pair_map_put(&layout->node_by_symbol, 0, symbol, index);
+		vec_push(&layout->symbols, symbol);
 		vec_push(&layout->graph.nodes, (struct call_node){0});
 	}
 	struct call_node *node = &layout->graph.nodes.items[index];
-	node->size = add_saturating(node->size, MAX(part->size, 1));
+	node->size = add_saturating(node->size, MAX(size, 1));
 	node->heat = add_saturating(node->heat, heat);
 	return index;
 }
@@ -60,10 +60,11 @@ static void build_graph(struct layout *layout, const struct profile *profile, co
 	AUTO_FREE uint32_t *nodes = xcalloc(execution->parts.count, sizeof *nodes);
 	for (size_t i = 0; i < execution->parts.count; i++) {
 		const struct executed_part *part = &execution->parts.items[i];
+		const struct executed_part *named = linked_binary_named_part(execution, part);
 		bool is_listed = (part->samples || branches[i]) &&
-				 linked_binary_judge_part(profile, part, can_hold) == FATE_WRITTEN;
+				 linked_binary_judge_part(profile, named, can_hold) == FATE_WRITTEN;
 		uint64_t heat = execution->is_recorded ? branches[i] : part->samples;
-		nodes[i] = is_listed ? add_to_node(layout, part, heat) : NO_ID;
+		nodes[i] = is_listed ? add_to_node(layout, named->symbol, part->size, heat) : NO_ID;
 	}
 	vec_each (branch, &execution->branches) {
 		if (branch->to_part == NO_ID || branch->to_part == branch->from_part)
@@ -71,7 +72,7 @@ static void build_graph(struct layout *layout, const struct profile *profile, co
 		/* A jump back from a part that was split off must not put the function behind that part. */
 		bool is_back = branch->to_part == execution->parts.items[branch->from_part].function;
 		struct call_arc arc = {nodes[branch->from_part], nodes[branch->to_part], branch->count};
-		if (!is_back && arc.caller != NO_ID && arc.callee != NO_ID)
+		if (!is_back && arc.caller != NO_ID && arc.callee != NO_ID && arc.caller != arc.callee)
 			vec_push(&layout->graph.arcs, arc);
 	}
 }

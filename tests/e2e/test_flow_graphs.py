@@ -86,6 +86,11 @@ def test_cold_parts_of_static_namesakes():
         assert sorted(exits(function)) == ["never", "none", "return"]
 
 
+def test_a_library_may_have_its_own_terminate():
+    source = "void terminate(void);\nint stop(void) { terminate(); return 1; }"
+    assert exits(graphs(compile_c("a.so", source, "-shared", "-fPIC"))["stop"]) == ["return"]
+
+
 def test_two_level_table_among_the_code():
     """MSVC's layout: RVAs and then their indexes, inside the function's extent."""
     Path("a.s").write_text("""

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from support import compile_c, convert, need, perf_record, tool
+from support import compile_c, convert, fixup, need, perf_record, tool
 from support.binaries import recording_of, symbol_addresses
 from support.etl import Trace, etl2pprof
 from support.walks import disassemble, recorded_walks
-from support.windows import clang_dll, link_dll, pdb_id
+from support.windows import clang_dll, link_dll, pdb_id, profile_of
 
 # Two chains of calls, scattered among functions that never run. Each callee is busier than its caller.
 CHAINS = """
@@ -166,3 +166,25 @@ def test_windows_image_from_a_trace(suffix, spelling):
     assert "BOLT takes only ELF" in etl2pprof(trace, "--format", "bolt", "-b", image, status=1).stderr
     link_dll(image, "/order:@app.order", "/opt:noref", "/map:ordered.map", "/WX")
     assert list(functions_in_map("ordered.map"))[:len(expected)] == expected
+
+
+def test_code_that_msvc_moved_away_counts_for_its_function():
+    """Only a chained entry in .pdata ties it to the function."""
+    Path("a.s").write_text("""
+        .globl outer, inner
+        outer: test %ecx, %ecx; jne .Lmoved; ret
+        .Lend:
+        inner: inc %eax; ret
+        .Lmoved: call inner; ret
+        .Lmoved_end:
+        .section .xdata, "dr"; .p2align 2
+        .Lplain: .long 1
+        .Lchained: .long 0x21; .rva outer, .Lend, .Lplain
+        .section .pdata, "dr"; .p2align 2
+        .rva outer, .Lend, .Lplain, .Lmoved, .Lmoved_end, .Lchained""")
+    tool("clang", "--target=x86_64-windows-msvc", "-c", "a.s", "-o", "a.obj")
+    tool("lld-link", "/dll", "/noentry", "/debug", "/nodefaultlib", "/out:a.dll", "a.obj")
+    inner, moved = 0x1005, 0x1008
+    result = fixup(profile_of((Path("a.dll").absolute(), "", [moved] * 5 + [inner] * 9)), "--format", "order",
+                   "-b", "a.dll")
+    assert (result.output, result.report["samples"]["written"]) == (b"outer\ninner\n", 14)

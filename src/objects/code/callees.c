@@ -17,7 +17,7 @@ bool callee_name_never_returns(const char *name)
 		"__cxa_call_unexpected", "__cxa_call_terminate", "__cxa_throw_bad_array_new_length", "_Unwind_Resume",
 		"_ZSt9terminatev", "_ZSt21__glibcxx_assert_failPKciS0_S0_",
 		"_ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE", "ExitProcess", "ExitThread",
-		"FreeLibraryAndExitThread", "_CxxThrowException", "terminate", "__std_terminate", "_invoke_watson",
+		"FreeLibraryAndExitThread", "_CxxThrowException", "__std_terminate", "_invoke_watson",
 		"_invalid_parameter_noinfo_noreturn", "__report_gsfailure", "__report_rangecheckfailure",
 	};
 	/* clang-format on */
