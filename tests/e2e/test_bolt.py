@@ -120,8 +120,8 @@ def parse_function(text):
         return match[1] if match else default
 
     # BOLT adds a block .LTC for each conditional jump to another symbol, and tells input offsets with -enable-bat.
-    blocks = re.findall(r"^(?!\.LTC)\S.*\n(?:  \S.*\n)*?  Exec Count : (\d+)\n(?:  \S.*\n)*?  Input offset: (\w+)", text,
-                        re.M)
+    blocks = re.findall(r"^(?!\.LTC)\S.*\n(?:  \S.*\n)*?  Exec Count : (\d+)\n(?:  \S.*\n)*?  Input offset: (\w+)",
+                        text, re.M)
     return Function(int(field("Address"), 16), int(field("Exec Count", 0)), float(field("Profile Acc", 0)),
                     {int(offset, 16): int(count) for count, offset in blocks},
                     sum(map(int, re.findall(r"mispreds: \d+, count: (\d+)\)", text))))

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "objects/code/flow_graph.h"
+#include "objects/code/operations.h"
+#include "objects/object.h"
 
 /* Registers 0 to 31 are arm64's, or x86's general ones and then its vector ones, where compilers park addresses. */
 enum { TARGET_REGISTER = 32, NO_REGISTER, REGISTER_COUNT };

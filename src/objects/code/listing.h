@@ -2,6 +2,7 @@
 #pragma once
 
 #include "objects/code/decoded.h"
+#include "objects/code/function_map.h"
 
 struct listed_part {
 	uint64_t address;
