@@ -188,7 +188,7 @@ static bool gcc_write(const struct profile *profile, const struct write_request 
 static void gcc_judge_leaves(const struct profile *profile, const struct write_request *request,
 			     enum sample_fate *fates)
 {
-	sample_tree_judge_leaves(profile, request->is_program, FOR_GCC_12, fates);
+	sample_tree_judge_leaves(profile, request, FOR_GCC_12, fates);
 }
 
 const struct writer gcc_writer = {

@@ -88,7 +88,7 @@ static bool llvm_write(const struct profile *profile, const struct write_request
 static void llvm_judge_leaves(const struct profile *profile, const struct write_request *request,
 			      enum sample_fate *fates)
 {
-	sample_tree_judge_leaves(profile, request->is_program, FOR_LLVM, fates);
+	sample_tree_judge_leaves(profile, request, FOR_LLVM, fates);
 }
 
 const struct writer llvm_writer = {

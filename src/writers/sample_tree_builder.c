@@ -44,7 +44,7 @@ static bool position_of(const struct sample_tree_builder *b, const struct line *
 		start = b->start_lines[line->function];
 	position->offset = (uint32_t)((uint64_t)line->line - (uint64_t)start) & 0xffff;
 	position->discriminator = base_discriminator(b->dialect, line->discriminator, factor);
-	return line->line && start;
+	return start;
 }
 
 static struct instance *child_of(struct sample_tree_builder *b, struct instance *parent, struct position site,
@@ -86,7 +86,7 @@ static bool calls_its_own_rest(const struct sample_tree_builder *b, const struct
 			  name_without_scopes(profile_text(b->profile, callee->name)));
 }
 
-static enum sample_fate descend(struct sample_tree_builder *b, const struct location *location,
+static enum sample_fate descend(struct sample_tree_builder *b, const struct location *location, bool takes_line_0,
 				struct count_destination *place)
 {
 	size_t count;
@@ -105,7 +105,7 @@ static enum sample_fate descend(struct sample_tree_builder *b, const struct loca
 			place->innermost = child_of(b, place->innermost, position, name->as_callee);
 		}
 		place->innermost->start_line = b->profile->functions.items[line->function].start_line;
-		if (!position_of(b, line, &position, &place->factor))
+		if (!position_of(b, line, &position, &place->factor) || (!line->line && !takes_line_0))
 			return line->line ? FATE_NO_START_LINE : FATE_NO_LINE;
 	}
 	add_line(b, place, position);
@@ -118,9 +118,13 @@ const struct count_destination *tree_place(struct sample_tree_builder *b, uint32
 	const struct location *code = &b->profile->locations.items[location];
 	if (code->module == NO_ID || !b->is_program[code->module])
 		return &outside;
-	struct count_destination *place = &b->by_line_run[code->lines];
+	/* Merged code has line 0. llvm-profgen counts it like any line, and Clang takes its call graph from such calls
+	 * too. */
+	bool takes_line_0 = b->dialect == FOR_LLVM &&
+			    (location >= b->execution->covers.count || b->execution->covers.items[location]);
+	struct count_destination *place = &b->by_line_run[2 * (size_t)code->lines + takes_line_0];
 	if (!place->is_known)
-		place->fate = descend(b, code, place);
+		place->fate = descend(b, code, takes_line_0, place);
 	place->is_known = true;
 	return place;
 }
@@ -167,12 +171,16 @@ struct call_target *tree_call_target(struct sample_tree_builder *b, uint32_t fro
 }
 
 void tree_builder_init(struct sample_tree_builder *b, struct sample_tree *tree, const struct profile *profile,
-		       const bool *is_program, enum tree_dialect dialect)
+		       const struct write_request *request, enum tree_dialect dialect)
 {
 	*tree = (struct sample_tree){0};
-	*b = (struct sample_tree_builder){tree, profile, is_program, dialect,
-					  .by_line_run =
-						  xcalloc(profile->line_runs.entries.count, sizeof *b->by_line_run)};
+	*b = (struct sample_tree_builder){
+		tree,
+		profile,
+		request->is_program,
+		dialect,
+		request->execution,
+		.by_line_run = xcalloc(2 * profile->line_runs.entries.count, sizeof *b->by_line_run)};
 	compiler_names_init(&b->names, profile, dialect, &tree->names);
 }
 

@@ -21,9 +21,10 @@ struct sample_tree_builder {
 	const struct profile *profile;
 	const bool *is_program;
 	enum tree_dialect dialect;
+	const struct execution *execution;
 	struct compiler_names names;
-	const int64_t *start_lines; /* NULL, or for each function 0 or a better one than its own */
-	struct count_destination *by_line_run;
+	const int64_t *start_lines;            /* NULL, or for each function 0 or a better one than its own */
+	struct count_destination *by_line_run; /* two for each: without line 0 and with it */
 	struct intern_table instance_keys, line_keys;
 	VEC(struct instance *) instances;
 	u32_vec line_indexes;
@@ -33,7 +34,7 @@ struct sample_tree_builder {
 
 /* Starts `tree` empty. It outlives the builder. */
 void tree_builder_init(struct sample_tree_builder *b, struct sample_tree *tree, const struct profile *profile,
-		       const bool *is_program, enum tree_dialect dialect);
+		       const struct write_request *request, enum tree_dialect dialect);
 void tree_builder_deinit(struct sample_tree_builder *b);
 
 const struct count_destination *tree_place(struct sample_tree_builder *b, uint32_t location);

@@ -55,7 +55,7 @@ bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, 
 		       enum tree_dialect dialect, struct error *err)
 {
 	struct sample_tree_builder b;
-	tree_builder_init(&b, tree, profile, request->is_program, dialect);
+	tree_builder_init(&b, tree, profile, request, dialect);
 	const struct execution *execution = request->execution;
 	AUTO_FREE int64_t *start_lines = dialect == FOR_LLVM ? llvm_start_lines(profile, request) : NULL;
 	b.start_lines = start_lines;
@@ -70,12 +70,12 @@ bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, 
 	return (has_lines && tree->root.total) || sample_tree_explain_no_lines(profile, request->is_program, err);
 }
 
-void sample_tree_judge_leaves(const struct profile *profile, const bool *is_program, enum tree_dialect dialect,
-			      enum sample_fate *fates)
+void sample_tree_judge_leaves(const struct profile *profile, const struct write_request *request,
+			      enum tree_dialect dialect, enum sample_fate *fates)
 {
 	struct sample_tree tree;
 	struct sample_tree_builder b;
-	tree_builder_init(&b, &tree, profile, is_program, dialect);
+	tree_builder_init(&b, &tree, profile, request, dialect);
 	vec_each (sample, &profile->samples)
 		if (sample->depth)
 			fates[sample->frames[0]] = tree_place(&b, sample->frames[0])->fate;

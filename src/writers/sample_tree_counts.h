@@ -8,5 +8,5 @@ bool sample_tree_build(struct sample_tree *tree, const struct profile *profile, 
 		       enum tree_dialect dialect, struct error *err);
 
 /* For struct writer's `judge_leaves`. */
-void sample_tree_judge_leaves(const struct profile *profile, const bool *is_program, enum tree_dialect dialect,
-			      enum sample_fate *fates);
+void sample_tree_judge_leaves(const struct profile *profile, const struct write_request *request,
+			      enum tree_dialect dialect, enum sample_fate *fates);

@@ -3,7 +3,7 @@
 #include "base/macros.h"
 #include "base/os/parallel.h"
 
-#define ROUNDS ((int)5)
+enum { ROUNDS = 5 };
 
 /* One flow in a function's equation: the calls to it, less its entries, are 0. */
 struct term {
@@ -194,7 +194,7 @@ void call_balance_run(const struct observations *o, struct function_flow *flows,
 	b.shares = shares;
 	list_terms(&b);
 	/* The first beliefs may be far off, so they bind loosely. */
-	double strictness = 0.6;
+	double strictness = 0.3;
 	for (int round = 1; round <= ROUNDS; round++) {
 		share_indirect_calls(&b);
 		vec_each (term, &b.terms)
@@ -205,7 +205,7 @@ void call_balance_run(const struct observations *o, struct function_flow *flows,
 				tell(&b, term, strictness);
 		b.is_last_round = round == ROUNDS;
 		parallel_for(o->program->jobs, o->functions.count, refine, &b);
-		strictness = MAX(strictness / 2, 0.05);
+		strictness = MAX(strictness / 2, 0.02);
 	}
 	share_indirect_calls(&b);
 	vec_free(&b.terms);

@@ -1,5 +1,4 @@
-/* Decides which blocks did not run. The lack of a sample proves that only where there would otherwise have been some.
- */
+/* Decides which blocks did not run. Having no sample proves that only where there would otherwise be some. */
 #pragma once
 
 #include "pgo/counts/closed_graph.h"

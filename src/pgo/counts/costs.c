@@ -29,23 +29,23 @@ static struct cost cost_of(const struct flow_instruction *instruction)
 		return (struct cost){15, 0.05};
 	case OPERATION_CALL:
 	case OPERATION_INDIRECT_CALL: /* the time of the return */
-		return (struct cost){0.8, 0.5};
+		return (struct cost){1.5, 0.5};
 	case OPERATION_PUSH_POP:
-		return (struct cost){0.8, 1};
+		return (struct cost){1.2, 1};
 	case OPERATION_NOP:
 		return (struct cost){0.3, 1};
 	default:
 		break;
 	}
 	if (instruction->memory & MEMORY_READ)
-		return instruction->memory & MEMORY_IS_NEAR ? (struct cost){1.5, 0.5} : (struct cost){2.6, 0.3};
+		return instruction->memory & MEMORY_IS_NEAR ? (struct cost){1.5, 0.3} : (struct cost){2, 0.1};
 	if (instruction->memory & MEMORY_WRITE)
-		return (struct cost){1, 0.7};
+		return (struct cost){0.8, 0.7};
 	if (instruction->operation == OPERATION_FLOAT || instruction->operation == OPERATION_MULTIPLY)
-		return (struct cost){1.2, 0.5};
+		return (struct cost){1, 0.5};
 	if (instruction->operation == OPERATION_COMPARE)
 		return (struct cost){0.35, 1};
-	return (struct cost){0.6, 1};
+	return (struct cost){0.5, 1};
 }
 
 static struct cost cost_of_edge(const struct flow_graph *graph, const struct flow_edge *edge)
@@ -56,7 +56,7 @@ static struct cost cost_of_edge(const struct flow_graph *graph, const struct flo
 	if (edge->kind == EDGE_TABLE)
 		return (struct cost){0.8, 0.5};
 	if (last->operation == OPERATION_BRANCH || last->operation == OPERATION_JUMP)
-		return (struct cost){0.15, 0.5};
+		return (struct cost){0.3, 1};
 	return cost_of(last);
 }
 
@@ -65,7 +65,7 @@ static void find_arrival_costs(const struct flow_graph *graph, struct cost *arri
 {
 	AUTO_FREE uint32_t *ways = xcalloc(graph->blocks.count, sizeof *ways);
 	for (size_t b = 0; b < graph->blocks.count; b++)
-		arrivals[b] = (struct cost){1.5, 0.3}; /* of a call, or of unwinding */
+		arrivals[b] = (struct cost){2, 0.3}; /* of a call, or of unwinding */
 	ways[graph->entry] = 1;
 	vec_each (edge, &graph->edges) {
 		struct cost cost = cost_of_edge(graph, edge), *arrival = &arrivals[edge->to];
@@ -75,7 +75,8 @@ static void find_arrival_costs(const struct flow_graph *graph, struct cost *arri
 	}
 }
 
-void costs_weigh_blocks(const struct flow_graph *graph, const double *samples, struct block_evidence *evidence)
+void costs_weigh_blocks(const struct flow_graph *graph, const double *samples, bool is_called_indirectly,
+			struct block_evidence *evidence)
 {
 	AUTO_FREE struct cost *arrivals = xcalloc(graph->blocks.count, sizeof *arrivals);
 	find_arrival_costs(graph, arrivals);
@@ -85,11 +86,15 @@ void costs_weigh_blocks(const struct flow_graph *graph, const double *samples, s
 		struct cost cost = arrivals[b];
 		for (uint32_t i = block->first_instruction; i < block->first_instruction + block->instruction_count;
 		     i++) {
+			/* A wrongly predicted call lets the first instructions arrive late. */
+			if (is_called_indirectly && b == graph->entry && i < block->first_instruction + 3)
+				cost = (struct cost){10, 0.3};
 			sum.samples += cost.trust * samples[i];
 			sum.cost += cost.trust * cost.time;
 			cost = cost_of(&graph->instructions.items[i]);
 		}
-		double trust = 1 * sum.cost + 0.01, shrink = sqrt(sqrt(trust / (trust + sum.samples)));
+		/* Among many samples the error is in the costs, not in chance, so more of them add less and less. */
+		double trust = 2 * sum.cost + 0.01, shrink = sqrt(trust / (trust + sum.samples));
 		evidence[b] = (struct block_evidence){sum.samples * shrink, sum.cost * shrink};
 	}
 }

@@ -8,6 +8,6 @@ struct block_evidence {
 	double samples, cost;
 };
 
-/* `samples` has a number for each instruction, and `evidence` gets one for each block. An average instruction costs 1.
- */
-void costs_weigh_blocks(const struct flow_graph *graph, const double *samples, struct block_evidence *evidence);
+/* `samples` is by instruction and `evidence` by block. An average instruction costs 1. */
+void costs_weigh_blocks(const struct flow_graph *graph, const double *samples, bool is_called_indirectly,
+			struct block_evidence *evidence);

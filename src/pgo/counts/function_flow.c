@@ -3,7 +3,7 @@
 #include "base/macros.h"
 #include "pgo/counts/cold_blocks.h"
 
-#define ROUGH_TOLERANCE 0.3
+static const double ROUGH_TOLERANCE = 0.3;
 static const double FINE_TOLERANCE = 0.05;
 /* Any cost above 0 keeps a cycle through junctions from being free. */
 static const double JUNCTION_COST = 1e-3;
@@ -31,7 +31,7 @@ void function_flow_deinit(struct function_flow *f)
  */
 static void choose_prior(struct function_flow *f)
 {
-	const double most = 0.05, share_of_samples = 0.3;
+	const double most = 0.02, share_of_samples = 0.3;
 	double samples = 1;
 	for (uint32_t b = 0; b < f->closed.outside; b++)
 		samples += f->evidence[b].samples;

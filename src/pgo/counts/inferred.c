@@ -5,7 +5,7 @@
 #include "pgo/counts/call_balance.h"
 
 /* The runs of an average instruction that one sample stands for. Large enough that rounding loses nothing. */
-#define COUNT_PER_SAMPLE 1024
+static const double COUNT_PER_SAMPLE = 1024;
 
 struct inference {
 	struct observations observations;
@@ -14,14 +14,6 @@ struct inference {
 	double scale;
 	struct execution_builder *builder;
 };
-
-/* A callee without samples is evidence against the call, as far as it would have taken time. */
-static double cost_of_unsampled(const struct program_graph *program, uint32_t module, uint32_t callee)
-{
-	enum { BYTES_PER_INSTRUCTION = 4 };
-	const struct function_part *part = &program->code[module].functions.parts.items[callee];
-	return part->is_stub ? 0 : MIN((double)part->size / BYTES_PER_INSTRUCTION, 16);
-}
 
 static void solve_function(void *context, size_t index, unsigned worker)
 {
@@ -35,18 +27,13 @@ static void solve_function(void *context, size_t index, unsigned worker)
 	if (!graph->blocks.count)
 		return;
 	function_flow_init(flow, graph);
-	costs_weigh_blocks(graph, observed->samples, flow->evidence);
+	costs_weigh_blocks(graph, observed->samples, !observed->is_called_directly, flow->evidence);
 	struct vertex *vertices = flow->closed.vertices.items;
 	for (size_t i = 0; i < graph->instructions.count; i++)
 		vertices[graph->instructions.items[i].block].is_seen |= observed->samples[i] > 0;
 	for (size_t i = 0; i < graph->calls.count; i++) {
 		const struct observed_site *site = &o->sites.items[observed->first_site + i];
-		uint32_t block = graph->instructions.items[site->call->instruction].block;
-		vertices[block].is_seen |= site->is_seen;
-		bool is_unsampled = site->call->callee != NO_ID && site->callee == NO_ID;
-		if (is_unsampled && !site->call->is_tail && flow->evidence[block].samples <= 0)
-			flow->evidence[block].cost +=
-				cost_of_unsampled(o->program, function->module, site->call->callee);
+		vertices[graph->instructions.items[site->call->instruction].block].is_seen |= site->is_seen;
 	}
 	function_flow_solve(flow);
 }

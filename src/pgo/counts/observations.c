@@ -3,7 +3,8 @@
 #include "base/macros.h"
 #include "profile/labels.h"
 
-#define WEIGHT_OF_CALLEES 0.05
+/* What a sample in a callee says of a call, beside one in the function itself. */
+static const double WEIGHT_OF_CALLEES = 0.05;
 
 enum { USED_AS_LEAF = 1, USED_AS_CALLER = 2 };
 
@@ -73,9 +74,12 @@ static void list_sites(struct observer *w)
 					 index, call,
 					 .callee = program_graph_function(o->program, function->module, call->callee)});
 	}
-	vec_each (site, &o->sites)
-		if (site->call->is_tail && site->callee != NO_ID)
-			o->functions.items[site->callee].is_tail_called = true;
+	vec_each (site, &o->sites) {
+		if (site->callee == NO_ID)
+			continue;
+		o->functions.items[site->callee].is_called_directly = true;
+		o->functions.items[site->callee].is_tail_called |= site->call->is_tail;
+	}
 	for (uint32_t i = 0; i < w->profile->locations.count; i++) {
 		if (w->sites[i] == NO_ID)
 			continue;
@@ -134,6 +138,10 @@ static void observe_stack(struct observer *w, const struct sample *sample, doubl
 			skips_caller = module && module->in_kernel;
 			continue;
 		}
+		/* A recovered caller may be known only by its name. */
+		if (w->profile->locations.items[sample->frames[i + 1]].offset == NO_OFFSET &&
+		    profile_module_of(w->profile, sample->frames[i + 1]))
+			continue;
 		if (function != NO_ID && w->o->functions.items[function].last_stack == stack)
 			continue;
 		if (function != NO_ID)

@@ -15,9 +15,9 @@ struct observed_function {
 	double *samples; /* for each instruction */
 	uint32_t first_site;
 	double weight;
-	double unexplained_weight; /* under callers that are not among the sites */
-	bool is_tail_called;       /* by a decoded function */
-	uint32_t last_stack;       /* which has been counted for it, plus one */
+	double unexplained_weight;               /* under callers that are not among the sites */
+	bool is_called_directly, is_tail_called; /* by a decoded function */
+	uint32_t last_stack;                     /* which has been counted for it, plus one */
 };
 
 /* One for each call of each function, in order. */
