@@ -7,9 +7,9 @@ from .artifacts import cached, on_all_cores, run
 from .measure import Setting
 from .pgo_programs import CLANG, TIMED_PAIRS, Compiler, Subject, gcc, recorded_subjects, text_size
 
-# Flags for the builds that read a sample profile, whether ours or the exact one.
-CLANG_SAMPLE_FLAGS: list[str] = []
-GCC_SAMPLE_FLAGS: list[str] = []
+# Code without samples is then cold, as code without counts is after instrumentation.
+CLANG_SAMPLE_FLAGS = ["-fprofile-sample-accurate"]
+LESS_HOT_CODE = ("-mllvm", "-profile-summary-cutoff-hot=950000")
 # Clang neither counts nor guides functions from /usr/include without this, and most of these programs' code is there.
 SYSTEM_HEADERS_TOO = ["-mllvm", "-system-headers-coverage"]
 # What -fauto-profile and -fprofile-use add to -O2 that also works without a profile.
@@ -37,8 +37,8 @@ def clang_instrumented(subject: Subject) -> Path:
     return subject.build("instrumented", [f"-fprofile-instr-use={profile.name}", *SYSTEM_HEADERS_TOO], [profile])
 
 
-def clang_sampled(subject: Subject, profile: Path) -> Path:
-    flags = [f"-fprofile-sample-use={profile.name}", *CLANG_SAMPLE_FLAGS, *subject.setting.guided_flags]
+def clang_sampled(subject: Subject, profile: Path, *more: str) -> Path:
+    flags = [f"-fprofile-sample-use={profile.name}", *CLANG_SAMPLE_FLAGS, *more, *subject.setting.guided_flags]
     return subject.build(profile.stem, flags, [profile])
 
 
@@ -54,7 +54,7 @@ def gcc_instrumented(subject: Subject) -> Path:
 
 def gcc_sampled(subject: Subject) -> Path:
     profile = subject.converted("gcc")
-    flags = [f"-fauto-profile={profile.name}", *GCC_SAMPLE_FLAGS, *subject.setting.guided_flags]
+    flags = [f"-fauto-profile={profile.name}", *subject.setting.guided_flags]
     return subject.build("ours", flags, [profile])
 
 
@@ -80,6 +80,7 @@ def compare_clang(setting: Setting) -> None:
         "-fprofile-instr-use": clang_instrumented,
         "exact counts": lambda subject: clang_sampled(subject, subject.truth()),
         "ours": lambda subject: clang_sampled(subject, subject.converted("llvm")),
+        "ours, hot at 95%": lambda subject: clang_sampled(subject, subject.converted("llvm"), *LESS_HOT_CODE),
     })
 
 

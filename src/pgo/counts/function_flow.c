@@ -26,12 +26,13 @@ void function_flow_deinit(struct function_flow *f)
 }
 
 /*
- * Without a prior, all flow between two samples would take the one shortest path. It shrinks in a large function with
- * few samples, so that all its arcs together do not outweigh those.
+ * Each arc gets a fraction of a sample, which keeps its flow above 0. The fraction is small because most code without
+ * samples never ran, and what it gets lowers Clang's threshold for hot code, which makes the program larger. It shrinks
+ * further in a large function with few samples, so that all its arcs together do not outweigh those.
  */
 static void choose_prior(struct function_flow *f)
 {
-	const double most = 0.02, share_of_samples = 0.3;
+	const double most = 0.001, share_of_samples = 0.3;
 	double samples = 1;
 	for (uint32_t b = 0; b < f->closed.outside; b++)
 		samples += f->evidence[b].samples;
