@@ -52,7 +52,7 @@ struct execution {
 	 * each is worth `count_per_sample`. That is 1 if nothing was counted, and 0 beside branch records.
 	 */
 	VEC(bool) covers;
-	uint64_t count_per_sample;
+	double count_per_sample;
 };
 
 /* How far `location` lies into `part`. */

@@ -36,7 +36,9 @@ static void find_percentiles(struct gcc_summary *summary, const u64_vec *rising)
 			least = rising->items[--left];
 			sum = add_saturating(sum, least);
 		}
-		summary->percentiles[i] = (struct gcc_percentile){cutoffs[i], least, rising->count - left};
+		/* GCC 16 takes a call for hot only above the threshold, and a whole loop may have just that count. */
+		summary->percentiles[i] =
+			(struct gcc_percentile){cutoffs[i], least - (least > 1), rising->count - left};
 	}
 }
 

@@ -4,11 +4,20 @@
  */
 #include "writers/sample_tree_stacks.h"
 
+#include <math.h>
+
 #include "profile/labels.h"
 
 static bool is_covered(const struct execution *execution, uint32_t location)
 {
 	return location < execution->covers.count && execution->covers.items[location];
+}
+
+static uint64_t count_of(int64_t samples, const struct execution *execution)
+{
+	if (execution->count_per_sample == 1) /* exact, beyond a double's digits too */
+		return (uint64_t)samples;
+	return (uint64_t)MIN(ceil((double)samples * execution->count_per_sample), 0x1p63);
 }
 
 static void gather_stacks(const struct sample_tree_builder *b, const struct execution *execution,
@@ -19,7 +28,7 @@ static void gather_stacks(const struct sample_tree_builder *b, const struct exec
 		const struct sample *sample = &profile->samples.items[s];
 		const uint32_t *frames = sample->frames;
 		int64_t samples = profile_values(profile, s)[sample_tree_column(profile)];
-		uint64_t count = multiply_saturating((uint64_t)MAX(samples, 0), execution->count_per_sample);
+		uint64_t count = count_of(MAX(samples, 0), execution);
 		bool skips_caller = labels_say_caller_is_skipped(profile, sample->labels);
 		for (uint32_t i = 0; count && i < sample->depth; i++) {
 			const struct module *module = profile_module_of(profile, frames[i]);

@@ -323,7 +323,7 @@ def test_the_summary_gives_gcc_16_its_threshold_for_hot_code():
     total, largest, _, counts, functions, percentiles = struct.unpack_from("=6q", profile, 16)
     assert (total, largest, counts, functions, percentiles) == (1000, 900, 3, 1, 16)
     Path("small.afdo").write_bytes(profile)
-    for permille, threshold in [(900, 900), (990, 95), (999, 5)]:
+    for permille, threshold in [(900, 899), (990, 94), (999, 4)]:
         tool(gcc(16), "-O2", "-g", "-S", "small.c", "-fauto-profile=small.afdo", "-fdump-ipa-afdo_offline=dump",
              f"--param=hot-bb-count-ws-permille={permille}")
         assert f"Unscaled hot count threshold {threshold}\n" in Path("dump").read_text()

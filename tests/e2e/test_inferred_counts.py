@@ -11,6 +11,7 @@ from support.etl import app_trace, etl2pprof
 from support.loaded_images import BASE, header_fields
 from support.windows import clang_dll, line, pdb_id
 from test_compiler_profiles import parse_llvm
+from test_gcc_profiles import OUTLINED
 
 SOURCE = """
 #ifdef _WIN32
@@ -162,6 +163,20 @@ def test_a_merged_pprof_gives_the_same_counts(app, recording, real):
     assert all(abs(merged.counts[key] - count) <= 2 + count / 50 for key, count in real.counts.items())
 
 
+def test_large_values_stay_within_clangs_branch_weights(app, recording, real):
+    Path("stored.pprof").write_bytes(convert(recording).output)
+    merged = Counts(fixup("--weight", "100000:stored.pprof", "--format", "llvm", "-b", app))
+    assert 2**30 < max(merged.counts.values()) <= 2**31
+    assert near(merged.line("choose", "often") / merged.line("choose", "seldom"),
+                real.line("choose", "often") / real.line("choose", "seldom"), 1.05)
+
+
+def test_entries_agree_with_two_calls_to_a_function_without_a_frame():
+    app = compile_c("app", OUTLINED)
+    counts = counts_of(perf_record("perf.data", app, "-g", frequency=20000))
+    assert near(sum(targets.get("step", 0) for targets in counts.targets.values()), counts.heads["step"], 1.05)
+
+
 def test_without_the_code_samples_stand_for_counts(app):
     recording = recording_of(app, [symbol_addresses(app)["quick"]] * 7, path="/missing/app")
     tool("objcopy", "--only-keep-debug", app, "app.debug")
@@ -171,14 +186,13 @@ def test_without_the_code_samples_stand_for_counts(app):
 
 
 def addresses_by_mark(binary):
-    """The instructions of each marked line, as LLVM's disassembler sees them."""
+    """The instructions of each marked line, as LLVM's tools see them."""
     marks = {line(SOURCE, mark): mark for mark in re.findall(r"// @(\w+)", SOURCE)}
-    found, mark = {}, None
-    for text in tool(need("llvm-objdump-19", "llvm-objdump"), "-dl", binary).splitlines():
-        if place := re.match(r"; .*:(\d+)$", text):
-            mark = marks.get(int(place[1]))
-        elif address := re.match(r" *([0-9a-f]+):", text):
-            found.setdefault(mark, []).append(int(address[1], 16))
+    addresses = re.findall(r"^ *([0-9a-f]+):", tool(need("llvm-objdump-19", "llvm-objdump"), "-d", binary), re.M)
+    lines = tool(need("llvm-addr2line-19", "llvm-addr2line"), "-e", binary, *addresses).splitlines()
+    found = {}
+    for address, place in zip(addresses, lines, strict=True):
+        found.setdefault(marks.get(int(re.search(r":(\d+)( .*)?$", place)[1])), []).append(int(address, 16))
     return found
 
 

@@ -1,5 +1,7 @@
 #include "pgo/counts/call_balance.h"
 
+#include <math.h>
+
 #include "base/macros.h"
 #include "base/os/parallel.h"
 
@@ -164,6 +166,8 @@ static double slack_of(const struct balance *b, uint32_t function, double strict
 	const struct observed_function *observed = &b->o->functions.items[function];
 	double entries = entries_of(&b->flows[function]);
 	double size = MAX(entries, equation->direct_calls + equation->indirect_calls);
+	/* However many samples there are, the equation must stay surer than they are. */
+	size = MIN(size, 5 * sqrt(equation->variance));
 	/* Without stacks, it may have indirect callers too. */
 	double unknown = observed->weight > 0 ? unexplained_share(observed) * entries
 					      : MAX(entries - equation->direct_calls, 0) / 4;

@@ -41,9 +41,19 @@ static void solve_function(void *context, size_t index, unsigned worker)
 /* What is not cold keeps a count. */
 static uint64_t count_of(const struct inference *inference, double flow)
 {
-	const double most = 0x1p62;
-	double count = flow * inference->scale + 0.5;
-	return flow > 0 ? (uint64_t)MAX(MIN(count, most), 1) : 0;
+	return flow > 0 ? (uint64_t)MAX(flow * inference->scale + 0.5, 1) : 0;
+}
+
+/* Clang's branch weights have 32 bits, and it would cut larger counts down to one value. */
+static double choose_scale(const struct inference *inference)
+{
+	const double largest_count = 0x1p31;
+	double scale = COUNT_PER_SAMPLE * inference->observations.value_per_sample;
+	for (size_t i = 0; i < inference->observations.functions.count; i++)
+		vec_each (vertex, &inference->flows[i].closed.vertices)
+			if (vertex->flow * scale > largest_count)
+				scale = largest_count / vertex->flow;
+	return scale;
 }
 
 static void add_function(struct inference *inference, uint32_t index)
@@ -110,16 +120,16 @@ void inferred_count(struct program_graph *program, struct execution *execution, 
 	size_t count = program->functions.count;
 	inference.flows = xcalloc(count, sizeof *inference.flows);
 	inference.shares = xcalloc(o->targets.count, sizeof *inference.shares);
-	inference.scale = COUNT_PER_SAMPLE * o->value_per_sample;
 	parallel_for(program->jobs, count, solve_function, &inference);
 	call_balance_run(o, inference.flows, inference.shares);
+	inference.scale = choose_scale(&inference);
 
 	execution_builder_init(builder, execution, program, lists_instructions);
 	for (uint32_t i = 0; i < count; i++)
 		if (program->functions.items[i].graph.blocks.count)
 			add_function(&inference, i);
 	add_calls(&inference);
-	execution->count_per_sample = execution->parts.count ? (uint64_t)COUNT_PER_SAMPLE : 1;
+	execution->count_per_sample = execution->parts.count ? inference.scale / o->value_per_sample : 1;
 
 	for (size_t i = 0; i < count; i++)
 		function_flow_deinit(&inference.flows[i]);

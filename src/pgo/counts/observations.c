@@ -107,9 +107,14 @@ static bool is_in_stub(const struct observer *w, uint32_t location)
 	       program->code[w->profile->locations.items[location].module].functions.parts.items[part].is_stub;
 }
 
-static void observe_call(struct observer *w, uint32_t site, uint32_t callee_location, double weight)
+static bool is_known_by_name_only(const struct profile *profile, uint32_t location)
 {
-	uint32_t function = w->o->places[callee_location].function;
+	return profile->locations.items[location].offset == NO_OFFSET && profile_module_of(profile, location);
+}
+
+static void observe_call(struct observer *w, uint32_t caller_location, uint32_t callee_location, double weight)
+{
+	uint32_t site = w->sites[caller_location], function = w->o->places[callee_location].function;
 	const struct observed_site *from = site == NO_ID ? NULL : &w->o->sites.items[site];
 	if (function == NO_ID) {
 		if (from && from->call->callee == NO_ID && !is_in_stub(w, callee_location))
@@ -117,6 +122,9 @@ static void observe_call(struct observer *w, uint32_t site, uint32_t callee_loca
 		return;
 	}
 	w->o->functions.items[function].weight += weight;
+	/* A recovered caller has no place if it makes the call more than once. */
+	if (w->o->functions.items[function].is_called_directly && is_known_by_name_only(w->profile, caller_location))
+		return;
 	if (!from)
 		w->o->functions.items[function].unexplained_weight += weight;
 	else if (from->callee != function)
@@ -138,15 +146,11 @@ static void observe_stack(struct observer *w, const struct sample *sample, doubl
 			skips_caller = module && module->in_kernel;
 			continue;
 		}
-		/* A recovered caller may be known only by its name. */
-		if (w->profile->locations.items[sample->frames[i + 1]].offset == NO_OFFSET &&
-		    profile_module_of(w->profile, sample->frames[i + 1]))
-			continue;
 		if (function != NO_ID && w->o->functions.items[function].last_stack == stack)
 			continue;
 		if (function != NO_ID)
 			w->o->functions.items[function].last_stack = stack;
-		observe_call(w, w->sites[sample->frames[i + 1]], location, i ? samples * WEIGHT_OF_CALLEES : samples);
+		observe_call(w, sample->frames[i + 1], location, i ? samples * WEIGHT_OF_CALLEES : samples);
 	}
 }
 
