@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/macros.h"
 
-enum { MAX_DEGREE = 128, PAIRS_PER_CONDUCTOR = 16, PAIRS_FOR_ANY_GRAPH = 1 << 17 };
+enum { EARLY_ENTRIES = 6, MAX_DEGREE = 128, PAIRS_PER_CONDUCTOR = 16, PAIRS_FOR_ANY_GRAPH = 1 << 17 };
 
 struct elimination {
 	uint32_t node, degree;
@@ -23,6 +23,8 @@ struct half_entry {
 struct planned_node {
 	uint32_t first_half, degree;
 	bool is_eliminated;
+	uint8_t early_count;
+	uint32_t early_halves[EARLY_ENTRIES]; /* its first ones, which spare most lookups the hash table's cache miss */
 };
 
 struct queued_node {
@@ -33,27 +35,44 @@ struct planner {
 	struct laplacian *laplacian;
 	struct planned_node *nodes;
 	VEC(struct half_entry) halves;
-	struct pair_map entry_by_ends;
-	/* A list for each degree. A node is listed again when its degree changes, and its stale items are passed over.
-	 */
+	struct pair_map entry_by_ends; /* of the entries that are early in neither node */
+	/* A list for each degree. A node is listed again when its degree changes, and stale items are passed over. */
 	VEC(struct queued_node) queue;
 	uint32_t first_of_degree[MAX_DEGREE + 1], least_degree;
 };
 
 static void add_half(struct planner *p, uint32_t node, uint32_t other)
 {
-	vec_push(&p->halves, (struct half_entry){other, p->nodes[node].first_half});
-	p->nodes[node].first_half = (uint32_t)p->halves.count - 1;
-	p->nodes[node].degree++;
+	struct planned_node *planned = &p->nodes[node];
+	vec_push(&p->halves, (struct half_entry){other, planned->first_half});
+	planned->first_half = (uint32_t)p->halves.count - 1;
+	planned->degree++;
+	if (planned->early_count < EARLY_ENTRIES)
+		planned->early_halves[planned->early_count++] = planned->first_half;
+}
+
+static uint32_t early_entry(const struct planner *p, uint32_t node, uint32_t other)
+{
+	const struct planned_node *planned = &p->nodes[node];
+	for (uint8_t i = 0; i < planned->early_count; i++)
+		if (p->halves.items[planned->early_halves[i]].other == other)
+			return planned->early_halves[i] / 2;
+	return NO_ID;
 }
 
 static uint32_t entry_between(struct planner *p, uint32_t a, uint32_t b)
 {
-	uint32_t entry = pair_map_get(&p->entry_by_ends, MIN(a, b), MAX(a, b));
+	bool is_late = p->nodes[a].early_count == EARLY_ENTRIES && p->nodes[b].early_count == EARLY_ENTRIES;
+	uint32_t entry = early_entry(p, a, b);
+	if (entry == NO_ID)
+		entry = early_entry(p, b, a);
+	if (entry == NO_ID && is_late)
+		entry = pair_map_get(&p->entry_by_ends, MIN(a, b), MAX(a, b));
 	if (entry != NO_ID)
 		return entry;
 	entry = (uint32_t)(p->halves.count / 2);
-	pair_map_put(&p->entry_by_ends, MIN(a, b), MAX(a, b), entry);
+	if (is_late)
+		pair_map_put(&p->entry_by_ends, MIN(a, b), MAX(a, b), entry);
 	add_half(p, a, b);
 	add_half(p, b, a);
 	return entry;
