@@ -65,15 +65,11 @@ static void append_texts(text_buffer *data, const struct call_tree *tree, const 
 		append_text(data, entry->data);
 }
 
-static bool write_flamegraph(const struct profile *profile, const struct write_request *request, struct output *output,
-			     struct error *err)
+static bool write_page(const struct profile *profile, uint32_t column, struct output *output, struct error *err)
 {
-	(void)request;
-	uint32_t column;
 	struct call_tree tree = {0};
 	text_buffer data = {0};
-	bool ok = plain_weight_column(profile, &column, err) && plain_check_size(profile, err) &&
-		  call_tree_build(&tree, profile, column, err);
+	bool ok = plain_check_size(profile, err) && call_tree_build(&tree, profile, column, err);
 	if (ok) {
 		append_tree(&data, &tree);
 		append_texts(&data, &tree, profile, column);
@@ -84,6 +80,22 @@ static bool write_flamegraph(const struct profile *profile, const struct write_r
 	vec_free(&data);
 	call_tree_deinit(&tree);
 	return ok;
+}
+
+static bool write_flamegraph(const struct profile *profile, const struct write_request *request, struct output *output,
+			     struct error *err)
+{
+	(void)request;
+	uint32_t column;
+	return plain_weight_column(profile, &column, err) && write_page(profile, column, output, err);
+}
+
+bool flamegraph_write_difference(const struct profile *profile, const char *base_name, const char *new_name,
+				 struct output *output, struct error *err)
+{
+	(void)base_name;
+	(void)new_name;
+	return write_page(profile, 1, output, err);
 }
 
 const struct writer flamegraph_writer = {
