@@ -95,7 +95,7 @@ add_project_arguments(
 subdir('src')
 
 commands = []
-foreach name : ['perf2pprof', 'etl2pprof', 'pprof-fixup', 'addr2line-pdb', 'nm-pdb']
+foreach name : ['perf2pprof', 'etl2pprof', 'pprof-fixup', 'pprof-diff', 'addr2line-pdb', 'nm-pdb']
   commands += executable(name, 'src/cli' / name.underscorify() + '_main.c', dependencies: topprof_dep, install: true)
 endforeach
 if is_windows

@@ -12,6 +12,7 @@ subdir('readers')
 subdir('transform')
 subdir('pgo')
 subdir('writers')
+subdir('compare')
 subdir('session')
 subdir('cli')
 

@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
-from . import (baseline, compilers, convert, dwarf_lookup, etl, go_agreement, go_callers, inference, merge, pdb_lookup,
-               post_link, scaling, small, unwind)
+from . import (baseline, compilers, convert, diff, dwarf_lookup, etl, go_agreement, go_callers, inference, merge,
+               pdb_lookup, post_link, scaling, small, unwind)
 from .measure import Setting
 from .pgo_programs import PROGRAMS
 
@@ -35,6 +35,7 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
     "pdb": pdb_lookup.compare,
     "go-agreement": go_agreement.compare,
     "go-callers": go_callers.compare,
+    "diff": diff.compare,
     **COMPILER_SECTIONS,
 }
 

@@ -10,6 +10,7 @@ struct command {
 	const char *purpose;
 	const char *default_input; /* or NULL */
 	bool names_its_output;     /* after the first input, where others write to standard output */
+	bool compares;             /* its two inputs, where others merge them */
 };
 
 enum exit_status { EXIT_DONE, EXIT_UNREADABLE, EXIT_USAGE, EXIT_GATE };

@@ -24,6 +24,14 @@ const struct command pprof_fixup_command = {
 	.default_input = "-",
 };
 
+const struct command pprof_diff_command = {
+	.name = "pprof-diff",
+	.summary = "compare two recordings or profiles",
+	.operands = "BASE NEW",
+	.purpose = "Shows how far two profiles overlap, and which functions' shares changed most.",
+	.compares = true,
+};
+
 const struct command addr2line_pdb_command = {
 	.name = "addr2line-pdb",
 	.summary = "name addresses from a PDB or a Windows image",

@@ -3,11 +3,17 @@
 
 #include "cli/command.h"
 
-#define INPUTS_HELP "Several inputs are merged. FILE may be a folder, @LIST, or - for standard input."
 #define EXIT_STATUS_HELP "0 done, 1 unreadable input or output, 2 wrong usage"
 #define GATE_STATUS_HELP "3 a gate failed"
 
-/* These take the options of option_table. */
-extern const struct command perf2pprof_command, etl2pprof_command, pprof_fixup_command;
+/* These take their options from a table. */
+extern const struct command perf2pprof_command, etl2pprof_command, pprof_fixup_command, pprof_diff_command;
+
+static inline const char *inputs_help(const struct command *command)
+{
+	return command->compares ? "Each is a recording or profile, a folder or @LIST of them, or - for standard input."
+				 : "Several inputs are merged. FILE may be a folder, @LIST, or - for standard input.";
+}
+
 /* These list their options in `purpose`: each on an indented line, with two spaces before its meaning. */
 extern const struct command addr2line_pdb_command, nm_pdb_command;

@@ -1,6 +1,7 @@
 sources += files(
   'binutils.c',
   'command.c',
+  'compare.c',
   'convert.c',
   'descriptions.c',
   'environment.c',
@@ -8,4 +9,5 @@ sources += files(
   'options.c',
   'progress.c',
   'summary.c',
+  'usage_checks.c',
 )

@@ -90,6 +90,20 @@ OPTION_HANDLER(set_format)
 	return false;
 }
 
+OPTION_HANDLER(set_diff_format)
+{
+	static const char *const names[] = {[DIFF_TEXT] = "text",
+					    [DIFF_MARKDOWN] = "markdown",
+					    [DIFF_FLAMEGRAPH] = "flamegraph",
+					    [DIFF_PPROF] = "pprof"};
+	for (enum diff_format format = 0; format < ARRAY_SIZE(names); format++) {
+		options->settings.diff.format = format;
+		if (text_equal(argument, names[format]))
+			return true;
+	}
+	return expected(err, "text or markdown or flamegraph or pprof");
+}
+
 /* Takes what `gcc -dumpversion` prints, which is 14 or 14.2.0. */
 OPTION_HANDLER(set_gcc_version)
 {
@@ -238,7 +252,7 @@ OPTION_HANDLER(set_listing)
 
 #define FIELD(name) offsetof(struct options, name)
 
-const struct option_spec option_table[] = {
+static const struct option_spec converter_options[] = {
 	{.help = "Output"},
 	{"output", 'o', "FILE", "write here; - is standard output", set_text, FIELD(settings.output)},
 	{"format", 0, "NAME", "pprof (the default, gzipped), llvm, gcc, bolt, order, folded or flamegraph", set_format,
@@ -298,3 +312,69 @@ const struct option_spec option_table[] = {
 	{"version", 0, NULL, "show the version and optional features", set_flag, FIELD(show_version)},
 	{0},
 };
+
+/* An entry with only a name is the converters' option. One with neither name nor help ends the table. */
+static const struct option_spec diff_options[] = {
+	{.help = "Output"},
+	{.name = "output"},
+	{"format", 0, "text|markdown|flamegraph|pprof", "text by default; pprof is NEW minus BASE", set_diff_format, 0},
+	{"normalize", 0, NULL, "for pprof, scale BASE to NEW's totals", set_flag, FIELD(settings.diff.scales_base)},
+	{"sample-type", 0, "TYPE/UNIT[=COLUMN]", "the column to compare", set_sample_types, 0},
+	{"pgo", 0, "go", "compare only what Go's compiler reads", set_pgo, 0},
+
+	{.help = "Selecting samples"},
+	{.name = "event"},
+	{.name = "process"},
+	{.name = "pid"},
+	{.name = "tid"},
+	{.name = "time"},
+	{.name = "idle"},
+	{.name = "no-idle"},
+
+	{.help = "Shaping stacks"},
+	{.name = "no-kernel"},
+	{.name = "raw-stacks"},
+	{.name = "label"},
+	{.name = "group-by"},
+	{.name = "max-depth"},
+	{.name = "trim"},
+
+	{.help = "Symbols"},
+	{.name = "binary"},
+	{.name = "symbol-path"},
+	{.name = "symfs"},
+	{.name = "kallsyms"},
+	{.name = "source-prefix"},
+	{.name = "no-demangle"},
+
+	{.help = "Report and gates (a failed gate is exit status 3)"},
+	{.name = "report"},
+	{"min-overlap", 0, "PERCENT", "require this overlap of functions, or with --pgo go of calls", set_percent,
+	 FIELD(settings.diff.min_overlap)},
+	{"max-growth", 0, "PERCENT", "let no self share grow by more points beyond noise", set_percent,
+	 FIELD(settings.diff.max_growth)},
+	{.name = "min-samples"},
+	{.name = "min-symbolized"},
+	{.name = "strict"},
+
+	{.help = "General"},
+	{.name = "jobs"},
+	{.name = "quiet"},
+	{.name = "help"},
+	{.name = "version"},
+	{0},
+};
+
+const struct option_spec *option_table_of(const struct command *command)
+{
+	static struct option_spec table[ARRAY_SIZE(diff_options)];
+	if (!command->compares)
+		return converter_options;
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
+		table[i] = diff_options[i];
+		for (const struct option_spec *shared = converter_options; shared->help; shared++)
+			if (!table[i].help && table[i].name && shared->name && text_equal(shared->name, table[i].name))
+				table[i] = *shared;
+	}
+	return table;
+}

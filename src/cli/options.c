@@ -11,7 +11,7 @@
 /* getopt's code for table entry i is FIRST_CODE + i, and for an operand, 1. */
 enum { OPERAND = 1, FIRST_CODE = 256 };
 
-static const struct option_spec *spec_for(int code)
+static const struct option_spec *spec_for(const struct option_spec *option_table, int code)
 {
 	if (code >= FIRST_CODE)
 		return &option_table[code - FIRST_CODE];
@@ -41,7 +41,7 @@ static bool apply_option(struct options *options, int code, const char *word, st
 		options_add_input(options, optarg, WEIGHT_ONE);
 		return true;
 	}
-	const struct option_spec *spec = spec_for(code == ':' ? optopt : code);
+	const struct option_spec *spec = spec_for(option_table_of(options->command), code == ':' ? optopt : code);
 	if (!spec || is_abbreviated(spec, word))
 		return error_set(err, ERR_USAGE, "unknown option %s", word);
 	if (code == ':' || (spec->argument && !*optarg))
@@ -72,6 +72,7 @@ static char *output_named_after(const char *input, const char *extension)
 bool options_parse(struct options *options, const struct command *command, int argc, char **argv, struct error *err)
 {
 	options_init(options, command);
+	const struct option_spec *option_table = option_table_of(command);
 	VEC(struct option) long_options = {0};
 	text_buffer letters = {0};
 	text_append(&letters, "-:");
@@ -97,6 +98,9 @@ bool options_parse(struct options *options, const struct command *command, int a
 	    !options->settings.listing)
 		options->settings.output = options->chosen_output =
 			output_named_after(options->inputs.items[0].path, options->settings.writer->extension);
+	struct settings *settings = &options->settings;
+	settings->diff.is_report_only = command->compares && settings->report && text_equal(settings->report, "-") &&
+					!settings->output && settings->diff.format == DIFF_TEXT;
 	vec_free(&long_options);
 	vec_free(&letters);
 	return ok;
@@ -113,8 +117,9 @@ void options_deinit(struct options *options)
 void options_print_help(const struct command *command)
 {
 	enum { HELP_COLUMN = 30 };
-	printf("Usage: %s [options] %s\n%s\n" INPUTS_HELP "\n", command->name, command->operands, command->purpose);
-	for (const struct option_spec *spec = option_table; spec->help; spec++) {
+	printf("Usage: %s [options] %s\n%s\n%s\n", command->name, command->operands, command->purpose,
+	       inputs_help(command));
+	for (const struct option_spec *spec = option_table_of(command); spec->help; spec++) {
 		if (!spec->name) {
 			printf("\n%s:\n", spec->help);
 			continue;

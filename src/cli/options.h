@@ -24,8 +24,8 @@ struct option_spec {
 	size_t field; /* offset in struct options */
 };
 
-/* Ends with an entry that has no help. */
-extern const struct option_spec option_table[];
+/* Ends with an entry that has no help. For one thread. */
+const struct option_spec *option_table_of(const struct command *command);
 
 /* The defaults. */
 void options_init(struct options *options, const struct command *command);

@@ -123,7 +123,9 @@ static bool symbolize(struct session *session, struct profile *profile, struct e
 	options.host_names_only |=
 		session->settings->listing == LIST_PROCESSES || session->settings->listing == LIST_THREADS;
 	symbolize_profile(profile, session->binaries, &options, &session->warnings);
-	unused_options_warn(&session->warnings, session->settings, profile);
+	struct warnings *unused = session->unused_options ? session->unused_options : &session->warnings;
+	symbolize_warn_of_unused_files(profile, session->binaries, unused);
+	unused_options_warn(unused, session->settings, profile);
 	return after_stage("symbolizing", profile, err);
 }
 

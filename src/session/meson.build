@@ -1,6 +1,8 @@
 sources += files(
   'accounts.c',
   'advice.c',
+  'diff.c',
+  'diff_report.c',
   'gates.c',
   'input_list.c',
   'inputs.c',

@@ -1,6 +1,5 @@
 #include "session/report.h"
 
-#include "base/json.h"
 #include "session/accounts.h"
 
 enum { REPORT_SCHEMA = 1 };
@@ -94,6 +93,11 @@ bool report_write(const struct session *session, const struct loaded_profile *lo
 	add_inputs(report, loaded);
 	add_counts(report, loaded);
 	add_symbols(report, loaded);
+	return report_finish(report, session, failure, err);
+}
+
+bool report_finish(cJSON *report, const struct session *session, const struct error *failure, struct error *err)
+{
 	cJSON *warnings = json_add_array(report, "warnings");
 	for (size_t i = 0; i < session->warnings.counts.count; i++) {
 		AUTO_FREE char *text = warning_text(&session->warnings, i);

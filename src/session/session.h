@@ -24,7 +24,8 @@ struct session {
 	const struct settings *settings;
 	struct progress_listener progress;
 	struct warnings warnings;
-	struct binaries *binaries; /* NULL until the first load */
+	struct warnings *unused_options; /* if not NULL, gets those warnings instead */
+	struct binaries *binaries;       /* NULL until the first load */
 };
 
 /* `settings` must outlive the session. `progress` may be NULL. */

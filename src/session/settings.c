@@ -4,7 +4,7 @@
 
 void settings_init(struct settings *settings)
 {
-	*settings = (struct settings){.jobs = host_core_count()};
+	*settings = (struct settings){.diff.max_growth = 100, .jobs = host_core_count()};
 	settings_set_writer(settings, writers[0]);
 }
 

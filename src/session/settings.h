@@ -18,6 +18,15 @@ typedef VEC(struct input_spec) input_spec_vec;
 
 enum listing { LIST_NOTHING, LIST_PROCESSES, LIST_THREADS, LIST_MODULES };
 
+enum diff_format { DIFF_TEXT, DIFF_MARKDOWN, DIFF_FLAMEGRAPH, DIFF_PPROF };
+
+struct diff_settings {
+	enum diff_format format;
+	bool scales_base;
+	bool is_report_only;            /* the report takes the text's place on standard output */
+	double min_overlap, max_growth; /* percent */
+};
+
 struct settings {
 	const char *output, *report; /* or NULL */
 	const struct writer *writer;
@@ -43,6 +52,7 @@ struct settings {
 	double min_symbolized; /* percent */
 	bool strict;
 
+	struct diff_settings diff;
 	unsigned jobs;
 };
 

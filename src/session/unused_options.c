@@ -112,3 +112,17 @@ void unused_options_warn(struct warnings *warnings, const struct settings *setti
 	if (settings->source_prefixes.count && !settings->listing)
 		check_source_prefixes(warnings, &settings->source_prefixes, profile);
 }
+
+void unused_options_of_both(struct warnings *warnings, const struct warnings *first, const struct warnings *second)
+{
+	vec_each (later, &second->texts.entries) {
+		/* Each warning names the option and its argument, and goes on with "matched" or "matches". */
+		const char *verb = strstr(later->data, " matche");
+		size_t subject = verb ? (size_t)(verb + strlen(" matche") - (const char *)later->data) : later->size;
+		bool is_in_first = false;
+		vec_each (earlier, &first->texts.entries)
+			is_in_first |= strncmp(earlier->data, later->data, subject) == 0;
+		if (is_in_first)
+			warning_add(warnings, "%s", (const char *)later->data);
+	}
+}

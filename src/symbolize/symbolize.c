@@ -128,10 +128,11 @@ static bool belongs_to_profile(const struct profile *profile, const struct named
 	return false;
 }
 
-static void warn_of_unused_files(const struct symbolizer *s, struct warnings *warnings)
+void symbolize_warn_of_unused_files(const struct profile *profile, const struct binaries *binaries,
+				    struct warnings *warnings)
 {
-	vec_each (file, binaries_named(s->binaries)) {
-		if (file->was_used || (!file->was_refused && belongs_to_profile(s->profile, file)))
+	vec_each (file, binaries_named(binaries)) {
+		if (file->was_used || (!file->was_refused && belongs_to_profile(profile, file)))
 			continue;
 		const char *hint = file->was_refused
 					   ? "it has a recorded name, but is not the file that ran"
@@ -167,7 +168,6 @@ void symbolize_profile(struct profile *profile, struct binaries *binaries, const
 	struct symbolizer s = {
 		.profile = profile, .binaries = binaries, .options = options, .jobs = MAX(options->jobs, 1U)};
 	look_up_all(&s, profile, warnings);
-	warn_of_unused_files(&s, warnings);
 }
 
 void symbolize_added_locations(struct profile *profile, struct binaries *binaries,

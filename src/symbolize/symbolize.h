@@ -28,7 +28,9 @@ struct symbolize_options {
  */
 void symbolize_profile(struct profile *profile, struct binaries *binaries, const struct symbolize_options *options,
 		       struct warnings *warnings);
-/* For the locations from `first` on, which were added to a symbolized profile. The modules' outcomes stay as they were.
- */
+/* Afterwards, of each --binary that served no module. */
+void symbolize_warn_of_unused_files(const struct profile *profile, const struct binaries *binaries,
+				    struct warnings *warnings);
+/* For the locations from `first` on, which were added to a symbolized profile. Leaves the modules' outcomes alone. */
 void symbolize_added_locations(struct profile *profile, struct binaries *binaries,
 			       const struct symbolize_options *options, uint32_t first);

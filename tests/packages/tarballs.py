@@ -13,7 +13,7 @@ import pytest
 from support import Result, need, tool
 from support.tools import HANG_SECONDS
 
-COMMANDS = ["addr2line-pdb", "etl2pprof", "nm-pdb", "perf2pprof", "pprof-fixup"]
+COMMANDS = ["addr2line-pdb", "etl2pprof", "nm-pdb", "perf2pprof", "pprof-diff", "pprof-fixup"]
 _UNPACKED = tempfile.TemporaryDirectory(prefix="topprof-tarballs-")
 
 

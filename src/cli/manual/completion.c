@@ -29,7 +29,7 @@ static void print_words(const char *before, const struct option_spec *spec, cons
 			printf("%s%s", key ? " " : "", label_key_name(key));
 		if (text_equal(spec->name, "group-by"))
 			fputs(" module", stdout);
-	} else if (text_equal(spec->name, "format")) {
+	} else if (text_equal(spec->argument, "NAME")) {
 		for (size_t i = 0; writers[i]; i++)
 			printf("%s%s", i ? " " : "", writers[i]->name);
 	} else {
@@ -66,22 +66,22 @@ static void print_bash_case(const struct option_spec *spec)
 
 void print_bash_completion(const struct command *command)
 {
-	puts("_topprof() {\n"
-	     "\tlocal word=$2 option=$3 words='' done=''\n"
+	printf("_%s() {\n", command->name);
+	puts("\tlocal word=$2 option=$3 words='' done=''\n"
 	     "\t# Bash splits --name=value into three words.\n"
 	     "\t[[ $option == = ]] && option=${COMP_WORDS[COMP_CWORD - 2]}\n"
 	     "\tcase $option in");
-	for (const struct option_spec *spec = option_table; spec->help; spec++)
+	for (const struct option_spec *spec = option_table_of(command); spec->help; spec++)
 		if (spec->argument)
 			print_bash_case(spec);
 	fputs("\t*)\n\t\t[[ $word == -* ]] || { compopt -o default; return; }\n\t\twords='", stdout);
-	for (const struct option_spec *spec = option_table; spec->help; spec++)
+	for (const struct option_spec *spec = option_table_of(command); spec->help; spec++)
 		if (spec->name)
 			printf(" --%s", spec->name);
 	printf("'\n\t\t;;\n\tesac\n"
 	       "\tmapfile -t COMPREPLY < <(compgen -P \"$done\" -W \"$words\" -- \"${word#\"$done\"}\")\n"
-	       "}\ncomplete -F _topprof %s\n",
-	       command->name);
+	       "}\ncomplete -F _%s %s\n",
+	       command->name, command->name);
 }
 
 /* For a part of an _arguments specification, within single quotes. */
@@ -125,7 +125,7 @@ static void print_zsh_action(const struct option_spec *spec)
 void print_zsh_completion(const struct command *command)
 {
 	printf("#compdef %s\n_arguments -s -S \\\n", command->name);
-	for (const struct option_spec *spec = option_table; spec->help; spec++) {
+	for (const struct option_spec *spec = option_table_of(command); spec->help; spec++) {
 		if (!spec->name)
 			continue;
 		const char *equals = spec->argument ? "=" : "";

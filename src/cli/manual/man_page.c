@@ -33,10 +33,10 @@ static void print_roff(const char *before, const char *text, const char *after)
 	fputs(after, stdout);
 }
 
-static void print_option_table(void)
+static void print_option_table(const struct command *command)
 {
 	puts(".SH OPTIONS");
-	for (const struct option_spec *spec = option_table; spec->help; spec++) {
+	for (const struct option_spec *spec = option_table_of(command); spec->help; spec++) {
 		if (!spec->name) {
 			print_roff(".SS ", spec->help, "\n");
 			continue;
@@ -81,8 +81,8 @@ void print_man_page(const struct documented_command *documented)
 	print_roff("", command->operands, "\n.SH DESCRIPTION\n");
 	print_purpose(command->purpose);
 	if (documented->uses_option_table) {
-		print_roff(".PP\n", INPUTS_HELP, "\n");
-		print_option_table();
+		print_roff(".PP\n", inputs_help(command), "\n");
+		print_option_table(command);
 	}
 	print_roff(".SH EXIT STATUS\n", EXIT_STATUS_HELP,
 		   documented->uses_option_table ? ", " GATE_STATUS_HELP ".\n" : ".\n");

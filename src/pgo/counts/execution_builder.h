@@ -26,7 +26,7 @@ uint32_t execution_builder_bare_part(struct execution_builder *builder, uint32_t
 uint32_t execution_builder_part_at(struct execution_builder *builder, struct code_place place);
 
 /* Takes a count for each instruction and for each edge. */
-void execution_builder_add_function(struct execution_builder *builder, uint32_t function, const uint64_t *instructions,
+void execution_builder_add_function(struct execution_builder *builder, uint32_t index, const uint64_t *instructions,
 				    const uint64_t *edges);
 /* After its function. `callee` is an executed part or NO_ID. */
 void execution_builder_add_call(struct execution_builder *builder, struct code_place site, bool is_tail,

@@ -105,7 +105,7 @@ static bool load_fat(const struct compound_file *file, struct compound_header he
 	bool ok = true;
 	for (uint32_t next = header.first_difat_sector; ok && sectors.count < count;) {
 		ok = append_numbers(file, next, &sectors, err);
-		next = sectors.items[--sectors.count];
+		next = sectors.count ? sectors.items[--sectors.count] : NO_ENTRY;
 	}
 	sectors.count = count;
 	ok = ok && load_table(file, &sectors, fat, err);

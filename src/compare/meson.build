@@ -1,0 +1,7 @@
+sources += files(
+  'common_names.c',
+  'comparison.c',
+  'difference.c',
+  'shares.c',
+  'tables.c',
+)
