@@ -37,11 +37,11 @@ static char *take_field(char **rest)
 
 static void add_element(place_list *places, char *text)
 {
-	if (!strchr(text, '*')) {
-		add_plain(places, text);
+	const char *keyword = take_field(&text);
+	if (!text) {
+		add_plain(places, keyword);
 		return;
 	}
-	const char *keyword = take_field(&text);
 	enum place_kind kind = PLACE_STORE;
 	if (strcasecmp(keyword, "cache") == 0)
 		kind = PLACE_CACHE;

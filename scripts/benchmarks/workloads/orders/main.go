@@ -78,7 +78,7 @@ func main() {
 		orders[i].Items = random.Perm(20)
 	}
 	text, _ := json.Marshal(orders)
-	for range 200 {
+	for range 100 {
 		var decoded []order
 		if err := json.Unmarshal(text, &decoded); err != nil {
 			panic(err)
