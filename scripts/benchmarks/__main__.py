@@ -9,10 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
-from . import (baseline, compilers, convert, diff, dwarf_lookup, etl, go_agreement, go_callers, inference, merge,
-               pdb_lookup, post_link, scaling, small, unwind)
+from . import (baseline, compilers, convert, diff, dwarf_lookup, etl, fit_clang, fit_go, go_agreement, go_callers,
+               inference, merge, pdb_lookup, post_link, scaling, small, unwind)
 from .measure import Setting
 from .pgo_programs import PROGRAMS
+
+
+def compare_fit(setting: Setting) -> None:
+    fit_go.compare(setting)
+    fit_clang.compare(setting)
+
 
 COMPILER_SECTIONS: dict[str, Callable[[Setting], None]] = {
     "overlap": compilers.compare_overlaps,
@@ -36,6 +42,7 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
     "go-agreement": go_agreement.compare,
     "go-callers": go_callers.compare,
     "diff": diff.compare,
+    "fit": compare_fit,
     **COMPILER_SECTIONS,
 }
 

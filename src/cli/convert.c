@@ -10,6 +10,18 @@
 #include "session/report.h"
 #include "session/write.h"
 
+static bool check_fit_options(const struct settings *settings, struct error *err)
+{
+	if (!settings->against && (settings->refits || settings->has_min_fit))
+		return error_set(err, ERR_USAGE, "%s needs the new build; name it with --against",
+				 settings->refits ? "--refit" : "--min-fit");
+	if (settings->against && settings->listing)
+		return error_set(err, ERR_USAGE, "--against does not go with --list");
+	if (settings->against && settings->writer->counts == COUNTS_BY_SYMBOL)
+		return error_set(err, ERR_USAGE, "--against does not go with --format %s", settings->writer->name);
+	return true;
+}
+
 static bool check_options(const struct options *options, struct error *err)
 {
 	const struct settings *settings = &options->settings;
@@ -19,7 +31,8 @@ static bool check_options(const struct options *options, struct error *err)
 		return error_set(err, ERR_USAGE, "--pgo go does not go with --format %s", settings->writer->name);
 	if (settings->gcc_version && settings->writer != writer_named("gcc"))
 		return error_set(err, ERR_USAGE, "--gcc-version goes only with --format gcc");
-	return usage_check_output(settings, !settings->listing && settings->writer->is_binary, err) &&
+	return check_fit_options(settings, err) &&
+	       usage_check_output(settings, !settings->listing && settings->writer->is_binary, err) &&
 	       usage_check_inputs(options, err);
 }
 

@@ -65,6 +65,12 @@ OPTION_HANDLER(set_percent)
 	       expected(err, "a percentage from 0 to 100");
 }
 
+OPTION_HANDLER(set_min_fit)
+{
+	options->settings.has_min_fit = true;
+	return set_percent(options, field, argument, err);
+}
+
 OPTION_HANDLER(set_jobs)
 {
 	enum { MAX_JOBS = 256 };
@@ -283,6 +289,11 @@ static const struct option_spec converter_options[] = {
 	{"normalize", 0, NULL, "give each input equal weight", set_flag, FIELD(settings.normalize)},
 	{"weight", 0, "W:FILE", "an input whose values count W times; repeatable", add_weighted_input, 0},
 
+	{.help = "Fitting to a new build"},
+	{"against", 0, "BINARY", "measure how much of the profile still applies to this build", set_text,
+	 FIELD(settings.against)},
+	{"refit", 0, NULL, "move what no longer applies to where it now belongs", set_flag, FIELD(settings.refits)},
+
 	{.help = "Symbols"},
 	{"binary", 'b', "FILE", "an executable, library, debug file, vmlinux or PDB; repeatable", add_text,
 	 FIELD(settings.binaries.named)},
@@ -301,6 +312,8 @@ static const struct option_spec converter_options[] = {
 	{"min-samples", 0, "N", "require this many samples", set_count, FIELD(settings.min_samples)},
 	{"min-symbolized", 0, "PERCENT", "require a source line for this share of samples", set_percent,
 	 FIELD(settings.min_symbolized)},
+	{"min-fit", 0, "PERCENT", "require this share to apply to the build of --against", set_min_fit,
+	 FIELD(settings.min_fit)},
 	{"strict", 0, NULL, "refuse damaged input and mismatched or unverified binaries", set_flag,
 	 FIELD(settings.strict)},
 

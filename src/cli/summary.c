@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "session/accounts.h"
 
-enum { LISTED_FUNCTIONS = 10 };
+enum { LISTED_FUNCTIONS = 10, LISTED_LOSSES = 5 };
 
 /* Rounded down, so that 100% means all. */
 static double percent(const struct loaded_profile *loaded, uint64_t samples)
@@ -54,6 +54,29 @@ static void print_totals(const struct options *options, const struct loaded_prof
 			    "skipped callers: %" PRIu64 " recovered, %" PRIu64 " without their line, %" PRIu64
 			    " not recovered",
 			    callers->recovered, callers->function_only, callers->not_recovered);
+}
+
+static void print_fit(const struct options *options, const struct fit *fit)
+{
+	const struct settings *settings = &options->settings;
+	double read = floor(1000 * fit->read) / 10, written = floor(1000 * fit->written) / 10;
+	if (settings->refits)
+		command_say(options->command,
+			    "%.1f%% of the profile applied to %s as read, and %.1f%% does after --refit", read,
+			    settings->against, written);
+	else
+		command_say(options->command, "%.1f%% of the profile applies to %s", read, settings->against);
+	bool is_repairable = false;
+	for (size_t i = 0; i < fit->lost.count; i++) {
+		const struct lost_call *call = &fit->lost.items[i];
+		is_repairable |= call->reason == LOSS_MOVED || call->reason == LOSS_RENAMED;
+		if (i < LISTED_LOSSES || options->verbose)
+			command_say(options->command, "  lost %5.2f%%  %s%+" PRId32 "%s%s: %s", 100 * call->share,
+				    call->caller, call->offset, call->callee ? " -> " : "",
+				    call->callee ? call->callee : "", loss_reason_name(call->reason));
+	}
+	if (is_repairable && !settings->refits)
+		command_say(options->command, "--refit repairs what was moved or renamed");
 }
 
 static void print_modules(const struct loaded_profile *loaded)
@@ -116,6 +139,8 @@ void summary_print(const struct options *options, const struct warnings *warning
 {
 	if (succeeded)
 		print_totals(options, loaded);
+	if (loaded->fit.is_measured)
+		print_fit(options, &loaded->fit);
 	for (size_t i = 0; i < warnings->counts.count; i++) {
 		AUTO_FREE char *text = warning_text(warnings, i);
 		command_say(options->command, "warning: %s", text);

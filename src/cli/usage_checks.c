@@ -30,6 +30,9 @@ static bool check_named_files(const struct settings *settings, struct error *err
 	vec_each (path, &settings->binaries.named)
 		if (is_written(settings, *path))
 			return error_set(err, ERR_USAGE, "%s is named by --binary, and would be overwritten", *path);
+	if (settings->against && is_written(settings, settings->against))
+		return error_set(err, ERR_USAGE, "%s is named by --against, and would be overwritten",
+				 settings->against);
 	const char *kallsyms = settings->binaries.kallsyms;
 	if (kallsyms && is_written(settings, kallsyms))
 		return error_set(err, ERR_USAGE, "%s is named by --kallsyms, and would be overwritten", kallsyms);

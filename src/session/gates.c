@@ -1,6 +1,7 @@
 #include "session/gates.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "session/accounts.h"
 #include "session/symbol_warnings.h"
@@ -59,6 +60,13 @@ static bool check_symbols(const struct statistics *statistics, uint64_t written,
 			 100 * statistics_share(statistics, written), required);
 }
 
+static bool check_fit(const struct settings *settings, const struct fit *fit, struct error *err)
+{
+	return !fit->is_measured || 100 * fit->written >= settings->min_fit ||
+	       error_set(err, ERR_GATE, "--min-fit: %.2f%% of the profile applies to %s, but %g%% required",
+			 floor(10000 * fit->written) / 100, settings->against, settings->min_fit);
+}
+
 bool gates_check(const struct settings *settings, const struct loaded_profile *loaded, struct error *err)
 {
 	uint64_t written = accounts_samples_written(loaded);
@@ -69,5 +77,6 @@ bool gates_check(const struct settings *settings, const struct loaded_profile *l
 	bool is_symbolized = settings->writer->counts == COUNTS_BY_SYMBOL && !settings->listing
 				     ? check_symbols(&loaded->statistics, written, settings->min_symbolized, err)
 				     : check_symbolized(&loaded->statistics, settings->min_symbolized, err);
-	return is_symbolized && (!settings->strict || (check_strict(loaded, err) && check_all_contribute(loaded, err)));
+	return is_symbolized && check_fit(settings, &loaded->fit, err) &&
+	       (!settings->strict || (check_strict(loaded, err) && check_all_contribute(loaded, err)));
 }

@@ -13,5 +13,6 @@ void loaded_profile_deinit(struct loaded_profile *loaded)
 	free(loaded->program);
 	normalizer_deinit(&loaded->normalizer);
 	tally_deinit(&loaded->tally);
+	fit_deinit(&loaded->fit);
 	statistics_deinit(&loaded->statistics);
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "collect/tally.h"
+#include "pgo/fit/fit.h"
 #include "session/statistics.h"
 #include "transform/rates.h"
 #include "transform/trim.h"
@@ -44,6 +45,7 @@ struct loaded_profile {
 	struct tally tally;
 	struct trim_outcome trimming;
 	struct statistics statistics;
+	struct fit fit;
 	struct arena origin_storage;
 	/* What the output holds and leaves out of the profile. Zero until it is about to be written. */
 	uint64_t samples_by_fate[FATE_COUNT], stacks_written;

@@ -1,6 +1,7 @@
 sources += files(
   'accounts.c',
   'advice.c',
+  'against.c',
   'diff.c',
   'diff_report.c',
   'gates.c',

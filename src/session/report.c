@@ -85,6 +85,22 @@ static void add_symbols(cJSON *report, const struct loaded_profile *loaded)
 	}
 }
 
+static void add_fit(cJSON *report, const struct fit *fit)
+{
+	cJSON *object = json_add_object(report, "fit");
+	json_add_number(object, "read", fit->read);
+	json_add_number(object, "written", fit->written);
+	cJSON *lost = json_add_array(object, "lost");
+	vec_each (call, &fit->lost) {
+		cJSON *item = json_append_object(lost);
+		json_add_text(item, "caller", call->caller);
+		json_add_text(item, "callee", call->callee);
+		json_add_number(item, "offset", call->offset);
+		json_add_number(item, "share", call->share);
+		json_add_text(item, "reason", loss_reason_name(call->reason));
+	}
+}
+
 bool report_write(const struct session *session, const struct loaded_profile *loaded, const struct error *failure,
 		  struct error *err)
 {
@@ -93,6 +109,8 @@ bool report_write(const struct session *session, const struct loaded_profile *lo
 	add_inputs(report, loaded);
 	add_counts(report, loaded);
 	add_symbols(report, loaded);
+	if (loaded->fit.is_measured)
+		add_fit(report, &loaded->fit);
 	return report_finish(report, session, failure, err);
 }
 

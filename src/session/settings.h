@@ -48,6 +48,10 @@ struct settings {
 	struct symbolize_options symbolize;
 	text_vec source_prefixes;
 
+	const char *against; /* the new build, or NULL */
+	bool refits, has_min_fit;
+	double min_fit; /* percent */
+
 	uint64_t min_samples;
 	double min_symbolized; /* percent */
 	bool strict;

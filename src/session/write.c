@@ -2,6 +2,7 @@
 
 #include "pgo/counts/counts.h"
 #include "session/accounts.h"
+#include "session/against.h"
 #include "session/gates.h"
 #include "session/listing.h"
 #include "session/report.h"
@@ -70,6 +71,7 @@ static bool write_output(struct session *session, struct loaded_profile *loaded,
 	bool ok = (!needs_program ||
 		   session_choose_program(session, loaded->profile, is_program, &loaded->program, err)) &&
 		  (!needs_counts || count_executions(session, loaded->profile, is_program, &execution, err)) &&
+		  (!settings->against || against_measure(session, loaded, &request, err)) &&
 		  check_and_write(session, loaded, &request, output, err);
 	execution_deinit(&execution);
 	return ok;

@@ -47,6 +47,16 @@ void go_table_close(struct go_table *table)
 	free(table);
 }
 
+uint32_t go_table_function_count(const struct go_table *table)
+{
+	return table->function_count;
+}
+
+uint64_t go_table_entry(const struct go_table *table, uint32_t index)
+{
+	return table->text + go_entry_offset(table, index);
+}
+
 static bool find_function(const struct go_table *table, uint64_t address, struct go_function *function,
 			  struct go_record *record)
 {

@@ -22,6 +22,9 @@ struct go_function {
 	bool is_wrapper, is_top_frame, writes_sp;
 };
 
+uint32_t go_table_function_count(const struct go_table *table);
+/* The link address of the function with that index. */
+uint64_t go_table_entry(const struct go_table *table, uint32_t index);
 /* False for an address in no Go function. */
 bool go_table_function(const struct go_table *table, uint64_t address, struct go_function *function);
 /* The bytes that the function has put on the stack, without a return address that a call pushed. -1 if unknown. */
