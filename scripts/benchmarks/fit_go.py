@@ -20,7 +20,7 @@ import ("io"; "os"; "path/filepath"; "example/go/parser"; "example/go/printer"; 
 
 func main() {
     names, _ := filepath.Glob(os.Args[1])
-    for range 12 {
+    for range 80 {
         for _, name := range names {
             files := token.NewFileSet()
             file, err := parser.ParseFile(files, name, nil, parser.ParseComments)

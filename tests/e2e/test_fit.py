@@ -33,7 +33,7 @@ func mix(x uint64) uint64 {
 //go:noinline
 func work(s shape) {
     // A
-    for i := uint64(0); i < 4000000; i++ {
+    for i := uint64(0); i < 12000000; i++ {
         sink += s.area(sink + i)
         // B
         sink = mix(sink + i)

@@ -66,6 +66,7 @@ static int call_score(const struct aligner *a, struct site call)
 struct line_match {
 	int score, call_score;
 	bool has_calls, has_columns;
+	bool has_known_callee; /* one that the build has, so that the call could be found */
 };
 
 static struct line_match match_line(const struct aligner *a, const struct aligned_line *line, int32_t shift)
@@ -79,6 +80,8 @@ static struct line_match match_line(const struct aligner *a, const struct aligne
 			int score = call_score(a, site);
 			match.call_score = MAX(match.call_score, score);
 			match.has_calls = true;
+			match.has_known_callee |=
+				score || call_table_find(a->c->build, comparison_new_name(a->c, site.value)) != NO_ID;
 		} else if (site.kind == SITE_COLUMN) {
 			columns++;
 			columns_found += call_table_has(a->c->build, a->function, site);
@@ -103,7 +106,7 @@ static bool list_lines(struct aligner *a, size_t site_count)
 	bool is_unchanged = true;
 	vec_each (line, &result->lines) {
 		struct line_match match = match_line(a, line, 0);
-		int full = SCORE_CODE + match.has_columns * SCORE_COLUMNS + match.has_calls * SCORE_INDIRECT;
+		int full = SCORE_CODE + match.has_columns * SCORE_COLUMNS + match.has_known_callee * SCORE_INDIRECT;
 		is_unchanged &= match.score >= full;
 		result->best_possible += full;
 		result->score += match.score;

@@ -33,7 +33,9 @@ static enum loss_reason judge_call(const struct comparison *c, uint32_t function
 	struct site anywhere = {ANY_OFFSET, SITE_CALL, comparison_new_name(c, call.value)};
 	if (call_table_has(c->build, function, anywhere))
 		return LOSS_IN_DOUBT;
-	return call_table_find(c->build, anywhere.value) == NO_ID ? LOSS_CALLEE_GONE : LOSS_CALL_GONE;
+	if (call_table_find(c->build, anywhere.value) == NO_ID)
+		return LOSS_CALLEE_GONE;
+	return line->is_sure ? LOSS_CALL_GONE : LOSS_IN_DOUBT;
 }
 
 static enum loss_reason judge(const struct matching *matching, const struct function_site *step)

@@ -130,16 +130,21 @@ bool go_have_same_type_arguments(const char *a, const char *b)
 	return end && strncmp(left, right, (size_t)(end - left) + 1) == 0;
 }
 
+bool go_is_entered_without_call(const char *name)
+{
+	/* Assembly without a package is reached by a jump from the function that was called. */
+	return !strchr(name, '.') || text_starts_with(name, "runtime.asyncPreempt") ||
+	       text_starts_with(name, "runtime.sigpanic") || text_equal(name, "runtime.sigtramp");
+}
+
 bool go_is_implicit_call(const char *caller, const char *callee)
 {
-	static const char *const never_written[] = {
-		"runtime.asyncPreempt", "runtime.morestack", "runtime.duff", "runtime.gcWriteBarrier",
-		"runtime.sigpanic",     "runtime.sigtramp",  "type:"};
+	static const char *const never_written[] = {"runtime.morestack", "runtime.duff", "runtime.gcWriteBarrier",
+						    "type:"};
 	for (size_t i = 0; i < ARRAY_SIZE(never_written); i++)
 		if (text_starts_with(callee, never_written[i]))
 			return true;
-	/* Assembly without a package is reached by a jump from the function that was called. */
-	if (!strchr(callee, '.') || text_starts_with(caller, "type:"))
+	if (text_starts_with(caller, "type:"))
 		return true;
 	return text_starts_with(callee, "runtime.") && islower((unsigned char)callee[strlen("runtime.")]) &&
 	       !text_starts_with(caller, "runtime.");

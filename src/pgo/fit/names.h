@@ -22,5 +22,7 @@ bool go_are_sibling_closures(const char *a, const char *b);
 bool go_is_closure_copy(const struct call_table *table, const char *name);
 bool go_is_method_or_closure(const char *name);
 bool go_have_same_type_arguments(const char *a, const char *b);
+/* Such as a signal's handler, under which a stack shows a line that calls nothing, or something else. */
+bool go_is_entered_without_call(const char *name);
 /* Whether the call stands in no source, like those for `append` and maps, so that the compiler looks no weight up. */
 bool go_is_implicit_call(const char *caller, const char *callee);

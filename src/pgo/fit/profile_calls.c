@@ -64,7 +64,9 @@ static bool add_step(struct gathering *g, struct frame frame, struct frame calle
 	*step = (struct function_site){.function = function_of(g, frame)};
 	if (callee.line) {
 		uint32_t function = function_of(g, callee);
-		step->site = (struct site){0, SITE_CALL, table->functions.items[function].name};
+		if (g->calls->subject->compiler != FIT_GO ||
+		    !go_is_entered_without_call(call_table_name(table, function)))
+			step->site = (struct site){0, SITE_CALL, table->functions.items[function].name};
 	}
 	if (!line_offset(frame.line->line, table->functions.items[step->function].start_line, &step->site.offset))
 		return false;
@@ -138,7 +140,8 @@ static bool is_compiled_by_go(const struct gathering *g, struct frame frame, uin
 static void weigh_go_call(struct gathering *g, struct frame frame, struct frame callee, double weight)
 {
 	struct function_site step;
-	if (!callee.line || !add_step(g, frame, callee, &step) || !is_compiled_by_go(g, frame, step.function))
+	if (!add_step(g, frame, callee, &step) || step.site.kind != SITE_CALL ||
+	    !is_compiled_by_go(g, frame, step.function))
 		return;
 	push_step(g, step, step.site.value);
 	finish_path(g, g->calls->steps.count - 1)->weight += weight;
