@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
-from . import (baseline, compilers, convert, diff, dwarf_lookup, etl, fit_clang, fit_go, go_agreement, go_callers,
-               inference, merge, pdb_lookup, post_link, scaling, small, unwind)
+from . import (baseline, compilers, convert, diff, dwarf_lookup, etl, fit_clang, fit_go, flame_graph, go_agreement,
+               go_callers, inference, merge, pdb_lookup, post_link, scaling, small, unwind)
 from .measure import Setting
 from .pgo_programs import PROGRAMS
 
@@ -31,6 +31,7 @@ COMPILER_SECTIONS: dict[str, Callable[[Setting], None]] = {
 }
 SECTIONS: dict[str, Callable[[Setting], None]] = {
     "convert": convert.compare,
+    "flamegraph": flame_graph.compare,
     "baseline": baseline.compare,
     "small": small.compare,
     "unwind": unwind.compare,

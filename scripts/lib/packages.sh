@@ -24,7 +24,7 @@ test_packages=(
 	libc6-dev-i386 gcc-multilib
 	man-db shellcheck zsh
 	bzip2 debuginfod parallel
-	chromium chromium-driver python3-selenium
+	chromium chromium-driver firefox-esr python3-selenium
 )
 
 wine_packages=(wine wine64 openssl unzip)

@@ -10,6 +10,7 @@ fetch_test_tools() (
 		use_conda_package gcc gxx_impl_linux-64 "$release" || say "The tests of GCC $release will be skipped"
 	done
 	use_conda_package actionlint actionlint 1.7 || say "The test of the example workflow will be skipped"
+	use_conda_package geckodriver geckodriver 0.37 || say "The tests in Firefox will be skipped"
 	use_conda_package elfutils elfutils 0.194 || say "The tests with another libdw will be skipped"
 	use_conda_package rust rust 1.96 rust-std-x86_64-pc-windows-msvc || say "The tests that need Rust will be skipped"
 	fetch_npm_package speedscope 1.25.0 || say "The test with speedscope will be skipped"

@@ -3,6 +3,9 @@ sources += files(
   'call_clusters.c',
   'flamegraph/call_tree.c',
   'flamegraph/flamegraph.c',
+  'flamegraph/function_table.c',
+  'flamegraph/page_data.c',
+  'flamegraph/stack_index.c',
   'folded.c',
   'plain_stacks.c',
   'gcc.c',
@@ -26,6 +29,22 @@ sources += files(
 )
 
 sources += custom_target('flamegraph_page',
-  input: ['flamegraph/embed.py', 'flamegraph/page.html', 'flamegraph/page.css', 'flamegraph/page.js'],
+  input: [
+    'flamegraph/embed.py',
+    'flamegraph/page/page.html',
+    'flamegraph/page/page.css',
+    'flamegraph/page/tree.js',
+    'flamegraph/page/data.js',
+    'flamegraph/page/names.js',
+    'flamegraph/page/figures.js',
+    'flamegraph/page/address.js',
+    'flamegraph/page/layout.js',
+    'flamegraph/page/search.js',
+    'flamegraph/page/draw.js',
+    'flamegraph/page/details.js',
+    'flamegraph/page/table.js',
+    'flamegraph/page/view.js',
+    'flamegraph/page/controls.js',
+  ],
   output: 'flamegraph_page.h',
   command: [find_program('python3'), '@INPUT@', '@OUTPUT@'])

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from support import compile_c, convert, fixup, perf_record
+from support.flame_page import samples_in_flamegraph
 from support.pprof import Frame, Location, Mapping, Profile
 from support.pprof_writer import Row, encode, simple
 from support.tools import compile_go
@@ -140,15 +141,6 @@ def test_a_format_of_one_column_drops_other_events():
 
 def samples_in_folded(data):
     return sum(int(line.rsplit(b" ", 1)[1]) for line in data.splitlines())
-
-
-def samples_in_flamegraph(data):
-    digits = re.search(rb'<script id="data"[^>]*>(.*)', data).group(1)
-    numbers = [sum((digit - 63) % 32 << 5 * place for place, digit in enumerate(number))
-               for number in re.findall(rb"[_-~]*[?-^]", digits)]
-    for width in 3, 2:  # frames, places
-        numbers = numbers[1 + width * numbers[0]:]
-    return sum(numbers[4::4])
 
 
 def samples_in_llvm(data):

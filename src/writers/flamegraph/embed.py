@@ -1,4 +1,4 @@
-"""Usage: embed.py PAGE STYLE SCRIPT HEADER. Joins the page's files into C arrays that go either side of its data."""
+"""Usage: embed.py PAGE STYLE SCRIPT... HEADER. Joins the page's files into C arrays for either side of its data."""
 import base64
 import hashlib
 import sys
@@ -17,9 +17,9 @@ def c_array(name: str, text: str) -> str:
 
 
 def main() -> None:
-    page, style, script = (Path(path).read_text(encoding="utf-8") for path in sys.argv[1:4])
-    before, after = inline(inline(page, "STYLE", style), "SCRIPT", script).split("@DATA@")
-    Path(sys.argv[4]).write_text(c_array("page_before_data", before) + c_array("page_after_data", after))
+    page, style, *scripts = (Path(path).read_text(encoding="utf-8") for path in sys.argv[1:-1])
+    before, after = inline(inline(page, "STYLE", style), "SCRIPT", "".join(scripts)).split("@DATA@")
+    Path(sys.argv[-1]).write_text(c_array("page_before_data", before) + c_array("page_after_data", after))
 
 
 if __name__ == "__main__":
