@@ -41,7 +41,7 @@ bool compare_inputs(const struct options *options, struct error *err)
 		ok = false;
 	}
 	if (!options->quiet)
-		summary_print(options, &session.warnings, NULL, false);
+		summary_print_warnings(options, &session.warnings);
 	diff_deinit(&diff);
 	session_deinit(&session);
 	return ok;

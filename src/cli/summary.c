@@ -134,6 +134,14 @@ static void print_hottest_functions(const struct loaded_profile *loaded)
 	}
 }
 
+void summary_print_warnings(const struct options *options, const struct warnings *warnings)
+{
+	for (size_t i = 0; i < warnings->counts.count; i++) {
+		AUTO_FREE char *text = warning_text(warnings, i);
+		command_say(options->command, "warning: %s", text);
+	}
+}
+
 void summary_print(const struct options *options, const struct warnings *warnings, const struct loaded_profile *loaded,
 		   bool succeeded)
 {
@@ -141,10 +149,7 @@ void summary_print(const struct options *options, const struct warnings *warning
 		print_totals(options, loaded);
 	if (loaded->fit.is_measured)
 		print_fit(options, &loaded->fit);
-	for (size_t i = 0; i < warnings->counts.count; i++) {
-		AUTO_FREE char *text = warning_text(warnings, i);
-		command_say(options->command, "warning: %s", text);
-	}
+	summary_print_warnings(options, warnings);
 	if (succeeded && options->verbose) {
 		print_modules(loaded);
 		print_hottest_functions(loaded);

@@ -7,3 +7,4 @@
 /* Unless the run `succeeded` in writing a profile, prints only the warnings. */
 void summary_print(const struct options *options, const struct warnings *warnings, const struct loaded_profile *loaded,
 		   bool succeeded);
+void summary_print_warnings(const struct options *options, const struct warnings *warnings);

@@ -1,12 +1,14 @@
 """Runs what is in examples/ as docs/ci.md tells a user to."""
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from support import BUILD, ROOT, Profile, build_id, compile_c, convert, fixup, go, need, perf_record, tool
+from support.pprof_writer import simple
 from support.tools import HANG_SECONDS, environment
 
 EXAMPLES = ROOT / "examples"
@@ -20,12 +22,16 @@ def example(script, *args, tools, **settings):
                           stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=HANG_SECONDS)
 
 
-def loop(compiler, **settings):
-    perf_record("probe.data", "true")  # skips where perf cannot record
+def build(compiler, script, *args, **settings):
     if compiler == "go":
         settings.update(GOCACHE=go("env", "GOCACHE").strip(), GOFLAGS="-buildvcs=false", GOTOOLCHAIN="local",
                         GOPROXY="off", CGO_ENABLED=0)
-    return example(f"{compiler}/pgo.sh", OUT, tools=[compiler, "perf"], **settings)
+    return example(script, *args, tools=[compiler, "perf"], **settings)
+
+
+def loop(compiler, **settings):
+    perf_record("probe.data", "true")  # skips where perf cannot record
+    return build(compiler, f"{compiler}/pgo.sh", OUT, **settings)
 
 
 def samples_of_both_runs():
@@ -56,6 +62,48 @@ def test_a_failed_gate_stops_the_loop(compiler):
     assert done.returncode == 3, done.stderr
     assert json.loads((OUT / "1.json").read_text())["error"]
     assert not (OUT / "app-pgo").exists()
+
+
+@pytest.mark.parametrize("compiler, source, before, added, decision", [
+    ("go", "main.go", "\tfor i := uint64(0)", "\tprintln()\n\tprintln()\n\tprintln()\n", DEVIRTUALIZED),
+    ("clang", "main.c", "\tunsigned long sum = 0", "\t/*\n\t * A remark.\n\t */\n", "'hash' inlined into 'serve'")],
+    ids=["go", "clang"])
+def test_an_edited_source_is_built_with_the_kept_profile(compiler, source, before, added, decision):
+    assert loop(compiler).returncode == 0
+    assert example("refresh.sh", "kept", OUT, tools=[]).returncode == 0
+    edited = Path(shutil.copytree(EXAMPLES / compiler, "edited")).absolute()
+    (edited / source).write_text((edited / source).read_text().replace(before, added + before))
+    done = build(compiler, edited / "build.sh", "kept", "release")
+    assert done.returncode == 0, done.stderr
+    fit = json.loads(Path("release/fit.json").read_text())["fit"]
+    assert fit["read"] < fit["written"] and decision in Path("release/decisions.txt").read_text()
+
+
+def runs_in(folder, name, share_of_f):
+    Path(folder).mkdir(exist_ok=True)
+    Path(folder, "app").write_text(folder)
+    Path(folder, name).write_bytes(simple({"f main": 100 * share_of_f, "g main": 100 * (100 - share_of_f)}))
+    return Path(folder, name).read_bytes()
+
+
+@pytest.mark.parametrize("name", ["default.pgo", "merged.pprof"])
+def test_the_kept_profile_is_replaced_only_by_one_that_differs(name):
+    first, _, other = (runs_in(folder, name, share) for folder, share in [("a b", 50), ("alike", 55), ("other", 90)])
+    for fresh, kept in ("a b", first), ("alike", first), ("other", other):
+        assert example("refresh.sh", "kept", fresh, tools=[]).returncode == 0
+        assert Path("kept", name).read_bytes() == kept
+    Path("alike", name).write_text("damaged")
+    assert example("refresh.sh", "kept", "alike", tools=[]).returncode == 1
+    assert Path("kept", name).read_bytes() == other
+
+
+def test_only_a_regression_gets_a_comment():
+    for folder, share in ("base", 50), ("alike", 51), ("slower", 60):
+        runs_in(folder, "merged.pprof", share)
+    assert example("regression.sh", "base", "slower", "comment.md", tools=[]).returncode == 0
+    assert "| `f` | 50.00% | 60.00% | **+10.00** |" in Path("comment.md").read_text()
+    assert example("regression.sh", "base", "alike", "comment.md", tools=[]).returncode == 0
+    assert not Path("comment.md").exists()
 
 
 def test_the_workflow_passes_actionlint():
