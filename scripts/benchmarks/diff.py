@@ -20,7 +20,8 @@ def record(workload: Workload, name: str, *flags: object) -> Path:
 
 
 def compared(setting: Setting, base: Path, new: Path, *options: str) -> dict[str, Any]:
-    done = subprocess.run([setting.build / "pprof-diff", "-q", "--report", "-", *options, base, new], capture_output=True)
+    done = subprocess.run([setting.build / "pprof-diff", "-q", "--report", "-", *options, base, new],
+                          capture_output=True)
     if done.returncode not in (0, 3):
         raise RuntimeError(done.stderr.decode())
     report: dict[str, Any] = json.loads(done.stdout)
@@ -34,7 +35,7 @@ def planted_change(report: dict[str, Any]) -> dict[str, Any]:
 def steps_for_planted_growth(setting: Setting, orders: Workload) -> int:
     trial_steps = 10 * USUAL_STEPS
     trial = planted_change(compared(setting, record(orders, "a"), record(orders, "b", "-steps", trial_steps)))
-    odds_per_step = trial["new"] / (1 - trial["new"]) / trial_steps
+    odds_per_step: float = trial["new"] / (1 - trial["new"]) / trial_steps
     usual = odds_per_step * USUAL_STEPS
     wanted = usual / (1 + usual) + PLANTED_SHARE
     return round(wanted / (1 - wanted) / odds_per_step)

@@ -89,9 +89,10 @@ static void add_change(change_vec *changes, const char *name, const double *shar
 void comparison_init(struct comparison *c, const struct shares *shares)
 {
 	*c = (struct comparison){function_overlap(shares), call_overlap(shares), .has_calls = shares->calls.count};
-	for (uint32_t i = 0; i < shares->functions.count; i++) {
-		add_change(&c->self, interned_text(&shares->names, i), shares->functions.items[i].self);
-		add_change(&c->total, interned_text(&shares->names, i), shares->functions.items[i].total);
+	vec_each (function, &shares->functions) {
+		const char *name = interned_text(&shares->names, (uint32_t)(function - shares->functions.items));
+		add_change(&c->self, name, function->self);
+		add_change(&c->total, name, function->total);
 	}
 	find_noise(&c->self, shares->sides);
 	find_noise(&c->total, shares->sides);

@@ -79,8 +79,8 @@ def test_few_samples_prove_nothing_however_they_are_weighed():
 
 def test_the_period_tells_the_samples_of_a_profile_without_counts():
     def timed(samples):
-        return [simple({"f": (a * samples * 1000,), "g": ((10 - a) * samples * 1000,)}, ["cpu/nanoseconds"], period=1000)
-                for a in (2, 6)]
+        return [simple({"f": (a * samples * 1000,), "g": ((10 - a) * samples * 1000,)}, ["cpu/nanoseconds"],
+                       period=1000) for a in (2, 6)]
     assert [diff(*timed(samples)).report["changes"][0]["significant"] for samples in (1, 100)] == [False, True]
 
 
@@ -137,8 +137,8 @@ def test_names_stay_text_in_markdown():
     base = profile(*((1, [frame(name)]) for name in HOSTILE))
     page = tool(need("cmark-gfm"), "--unsafe", "-e", "table", "-e", "autolink", "-e", "strikethrough",
                 input=diff(base, profile((1, [frame("line\nbreak\x1b")])), "--format", "markdown").stdout.decode())
-    assert {html.unescape(name) for name in re.findall(r"<td><code>(.*)</code></td>", page)} == {*HOSTILE, "line?break?"}
-    assert set(re.findall(r"<(\w+)", page)) <= {"p", "strong", "ul", "li", "code", "table", "thead", "tbody", "tr", "th", "td"}
+    assert set(map(html.unescape, re.findall(r"<td><code>(.*)</code></td>", page))) == {*HOSTILE, "line?break?"}
+    assert set(re.findall(r"<(\w+)", page)) <= set("p strong ul li code table thead tbody tr th td".split())
 
 
 def test_markdown_fits_in_a_comment():
@@ -172,7 +172,8 @@ def test_an_option_is_unused_only_if_neither_input_used_it():
     recording, binary = TESTDATA / "demo/demo.data", TESTDATA / "demo/demo"
     for inputs in (BASE, recording), (recording, BASE):
         assert "--binary" not in diff(*inputs, "-b", binary).stderr
-    assert diff(recording, recording, "-b", binary, "-b", BUILD / "nm-pdb").stderr.count("matches no sampled module") == 1
+    neither = diff(recording, recording, "-b", binary, "-b", BUILD / "nm-pdb")
+    assert neither.stderr.count("matches no sampled module") == 1
 
 
 def test_profiles_without_names_are_not_called_alike():
