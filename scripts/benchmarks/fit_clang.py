@@ -1,4 +1,5 @@
 """The fit of a profile of the stb image libraries, which are copied and then edited."""
+import itertools
 import re
 import shutil
 import subprocess
@@ -30,7 +31,7 @@ def copy_sources(folder: Path) -> list[Path]:
 def build(folder: Path, name: str, profile: Optional[Path] = None) -> str:
     """Returns Clang's remarks."""
     guidance = [f"-fprofile-sample-use={profile}", "-Rpass-analysis=sample-profile", "-fno-caret-diagnostics",
-                "-Rpass=sample-profile-inline|pgo-icall-prom"] if profile else []
+                "-Rpass=inline|pgo-icall-prom"] if profile else []
     return subprocess.run([CLANG.c, *COMMON_FLAGS, *CLANG.flags, *guidance, f"-I{folder}", f"{folder}/main.c", "-lm",
                            "-o", f"{folder}/{name}"], cwd="/", stderr=subprocess.PIPE, text=True, check=True).stderr
 
@@ -43,8 +44,16 @@ def applied(remarks: str) -> set[Count]:
 
 
 def decisions(remarks: str) -> set[object]:
-    return set(re.findall(r"^(\S+): remark: ('\S+' inlined into '\S+'|Promote indirect call to \S+)", remarks,
-                          re.MULTILINE))
+    """What the profile's own passes inlined or promoted, and into which function."""
+    return set(re.findall(r"^(\S+): remark: ('\S+' inlined into '\S+'|Promote indirect call to \S+)"
+                          r".*=(?:sample-profile-inline|pgo-icall-prom)\]", remarks, re.MULTILINE))
+
+
+def share_made(fresh: str, other: str) -> float:
+    """Of the calls that a fresh profile inlines or promotes, those that any pass does, into whichever function."""
+    call = r"^(\S+): remark: ('\S+' inlined|Promote indirect call to \S+)"
+    wanted = set(re.findall(call + r".*=(?:sample-profile-inline|pgo-icall-prom)\]", fresh, re.MULTILINE))
+    return len(wanted & set(re.findall(call, other, re.MULTILINE))) / len(wanted)
 
 
 def in_place(count: Count, edits: seeded_edits.Edits) -> Count:
@@ -56,27 +65,33 @@ def followed(count: Count, edits: seeded_edits.Edits) -> Count:
     return in_place(count, edits)._replace(offset=edits.offset(count.file, start, start + (count.offset or 0)))
 
 
-def written_counts(profile: Path, starts: dict[str, tuple[str, int]]) -> Iterator[Count]:
+def written_counts(profile: Path, starts: dict[str, tuple[str, int]]) -> Iterator[list[Count]]:
+    """Each line's count, after the inlined calls that lead to it. Functions that have no samples are passed over."""
     functions: list[str] = []
+    path: list[Optional[Count]] = []
     for row in profile.read_text().splitlines():
         depth, words = len(row) - len(row.lstrip()), row.split()
-        if not depth or not words[1].isdigit():
-            functions[depth:] = [words[-1].partition(":")[0]]
-        elif functions[depth - 1] in starts:
+        is_line = words[-1].isdigit() or len(words) > 2
+        if depth:
             offset, _, discriminator = words[0][:-1].partition(".")
-            yield Count(*starts[functions[depth - 1]], int(offset), discriminator, int(words[1]))
+            start = starts.get(functions[depth - 1])
+            path[depth - 1:] = [start and Count(*start, int(offset), discriminator, int(words[1]) if is_line else 0)]
+        if not is_line:
+            functions[depth:] = [words[-1].partition(":")[0]]
+        elif path[-1]:
+            yield [step for step in path if step]
 
 
 def moved_wrongly(old: Path, new: Path, starts: dict[str, tuple[str, int]], edits: seeded_edits.Edits) -> float:
     """The counts that are neither where they were nor where their line went. So are those under a wrong name."""
     before = list(written_counts(old, starts))
-    right = {*before, *(followed(count, edits)._replace(start=count.start) for count in before)}
+    right = {tuple(choice) for path in before for choice in itertools.product(
+        *({step, followed(step, edits)._replace(start=step.start)} for step in path))}
     new_starts = {**starts, **{edits.renamed(name): start for name, start in starts.items()}}
-    after = list(written_counts(new, new_starts))
     known = set(re.findall(r"[A-Za-z_]\w*", old.read_text() + edits.renamed(old.read_text())))
-    strangers = {name: ("", 0) for name in set(re.findall(r"[A-Za-z_]\w*", new.read_text())) - known}
-    wrong = [*(count for count in after if count not in right), *written_counts(new, strangers)]
-    return sum(count.samples for count in wrong) / sum(count.samples for count in before)
+    new_starts.update({name: ("", 0) for name in set(re.findall(r"[A-Za-z_]\w*", new.read_text())) - known})
+    wrong = [path for path in written_counts(new, new_starts) if tuple(path) not in right]
+    return sum(path[-1].samples for path in wrong) / sum(path[-1].samples for path in before)
 
 
 def compare(setting: Setting) -> None:
@@ -105,6 +120,8 @@ def compare(setting: Setting) -> None:
             for place, seen in ((followed, before & {in_place(count, edits) for count in possible
                                                      if in_place(count, edits) == followed(count, edits)}),
                                 (in_place, before), (followed, after)))
+        best = build(folder, "guided", fresh)
         fit.print_row(size, [plain["read"], guided["read"], right, anywhere],
                       [plain["written"], right_after, moved_wrongly(old, refitted, starts, edits)],
-                      decisions(build(folder, "guided", fresh)), [decisions(stale), decisions(repaired)])
+                      decisions(best), [decisions(stale), decisions(repaired)])
+        print(f"{'by any pass':>68} {share_made(best, stale):7.1%} {share_made(best, repaired):7.1%}")

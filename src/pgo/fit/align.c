@@ -15,9 +15,10 @@ enum {
 	SCORE_COLUMNS = 8,
 	SCORE_DIRECT = 16,
 	SCORE_INDIRECT = 12,
+	SCORE_MERGED = 10,
 	SCORE_UNLIKELY_INDIRECT = 4, /* the function calls that callee directly elsewhere */
 	COST_OF_CHANGE = 6,          /* and one for each bit of its size */
-	COST_OF_REVERSAL = 8,
+	COST_OF_REVERSAL = 16,
 	MARGIN = 3,
 };
 
@@ -44,6 +45,8 @@ enum call_match comparison_find_call(const struct comparison *c, uint32_t functi
 	call.value = comparison_new_name(c, call.value);
 	if (call_table_has(c->build, function, call))
 		return CALL_DIRECT;
+	if (call_table_has(c->build, function, (struct site){UNKNOWN_OFFSET, SITE_CALL, call.value}))
+		return CALL_MAY_BE_MERGED;
 	if (!call_table_has(c->build, function, (struct site){call.offset, SITE_INDIRECT, 0}))
 		return CALL_ABSENT;
 	/* The names of closures depend on inlining, so the build may have this one under another. */
@@ -57,6 +60,8 @@ enum call_match comparison_find_call(const struct comparison *c, uint32_t functi
 static int call_score(const struct aligner *a, struct site call)
 {
 	enum call_match match = comparison_find_call(a->c, a->function, call);
+	if (match == CALL_MAY_BE_MERGED)
+		return SCORE_MERGED;
 	if (match != CALL_MAY_BE_INDIRECT)
 		return match == CALL_DIRECT ? SCORE_DIRECT : 0;
 	struct site anywhere = {ANY_OFFSET, SITE_CALL, comparison_new_name(a->c, call.value)};

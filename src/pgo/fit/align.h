@@ -23,7 +23,12 @@ struct alignment {
 	unsigned direct_calls; /* the lines whose callee was found by name */
 };
 
-enum call_match { CALL_ABSENT, CALL_MAY_BE_INDIRECT, CALL_DIRECT };
+enum call_match {
+	CALL_ABSENT,
+	CALL_MAY_BE_MERGED, /* with others to the same callee, into one call that has no line */
+	CALL_MAY_BE_INDIRECT,
+	CALL_DIRECT,
+};
 
 uint32_t comparison_new_name(const struct comparison *c, uint32_t name);
 /* Whether the build's function has a call of the profile at `call.offset`, under the callee's new name. */

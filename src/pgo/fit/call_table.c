@@ -28,9 +28,11 @@ void call_table_add_site(struct call_table *table, uint32_t function, struct sit
 	if (call_table_has(table, function, site))
 		return;
 	pair_map_put(&table->sites, function, site_key(site), 0);
-	vec_push(&table->functions.items[function].sites, site);
 	if (site.kind == SITE_CALL)
 		pair_map_put(&table->sites, function, site_key((struct site){ANY_OFFSET, SITE_CALL, site.value}), 0);
+	if (site.offset == UNKNOWN_OFFSET)
+		return;
+	vec_push(&table->functions.items[function].sites, site);
 	if (site.kind != SITE_CODE)
 		call_table_add_site(table, function, (struct site){site.offset, SITE_CODE, 0});
 }

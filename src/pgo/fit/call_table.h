@@ -14,7 +14,7 @@ enum site_kind {
 	SITE_INDIRECT, /* only in a build */
 };
 
-enum { MAX_LINE_OFFSET = 1 << 24, ANY_OFFSET = -2 * MAX_LINE_OFFSET };
+enum { MAX_LINE_OFFSET = 1 << 24, ANY_OFFSET = -2 * MAX_LINE_OFFSET, UNKNOWN_OFFSET };
 
 struct site {
 	int32_t offset;
@@ -41,6 +41,7 @@ struct call_table {
 
 /* Returns its index, adding it if it is new. Functions of one name are told apart by `version`. */
 uint32_t call_table_add_function(struct call_table *table, struct listed_function function, uint64_t version);
+/* A call may have UNKNOWN_OFFSET, as when the compiler made one of several. It is then not among the `sites`. */
 void call_table_add_site(struct call_table *table, uint32_t function, struct site site);
 void call_table_sort(struct call_table *table);
 void call_table_deinit(struct call_table *table);

@@ -24,8 +24,10 @@ static enum loss_reason judge_call(const struct comparison *c, uint32_t function
 				   const struct aligned_line *line)
 {
 	enum call_match match = comparison_find_call(c, function, call);
-	/* To Go's compiler a call to the same callee is the same call. Other compilers go by the line alone. */
-	if (match && (!aligned_line_moves(line) || (c->is_go && match == CALL_DIRECT)))
+	if (match == CALL_MAY_BE_MERGED && line->shift)
+		match = CALL_ABSENT;
+	/* If another call to the same callee has taken the line, the compiler uses the weight for that. */
+	if (match && (!aligned_line_moves(line) || match == CALL_DIRECT))
 		return is_renamed(c, call.value) ? LOSS_RENAMED : LOSS_NONE;
 	call.offset += line->shift;
 	if (comparison_find_call(c, function, call))

@@ -56,11 +56,12 @@ struct native_listing {
 
 static void add_site(struct native_listing *listing, const struct line *line, enum site_kind kind, uint32_t value)
 {
-	struct site site = {0, kind, value};
-	if (!line_offset(line->line, listing->profile->functions.items[line->function].start_line, &site.offset))
-		return;
-	call_table_add_site(listing->build, listing->functions[line->function], site);
-	listing->has_lines = true;
+	struct site site = {UNKNOWN_OFFSET, kind, value};
+	bool has_line =
+		line_offset(line->line, listing->profile->functions.items[line->function].start_line, &site.offset);
+	if (has_line || kind == SITE_CALL)
+		call_table_add_site(listing->build, listing->functions[line->function], site);
+	listing->has_lines |= has_line;
 }
 
 static struct listed_function *function_at(const struct native_listing *listing, const struct line *line)
