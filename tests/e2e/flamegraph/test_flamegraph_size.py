@@ -50,7 +50,8 @@ def test_what_is_folded_says_so_and_totals_stay_exact(browser, bushy):
     page.search("f07_00")
     page.press("f")
     (row,) = page.table()
-    assert (count_in(row[0]), count_in(row[2])) == (sum(count for stack, count in stacks if stack[0] == 7), weight_of(7))
+    assert count_in(row[0]) == sum(count for stack, count in stacks if stack[0] == 7)
+    assert count_in(row[2]) == weight_of(7)
 
 
 def test_functions_beyond_the_room_are_folded(browser):

@@ -13,7 +13,10 @@ ROW_HEIGHT = 19
 _WATCH_LABELS = """
     const methods = CanvasRenderingContext2D.prototype, {fillText, scale} = methods;
     methods.scale = function (...args) { this.canvas.dataset.labels = ""; scale.apply(this, args); };
-    methods.fillText = function (...args) { this.canvas.dataset.labels += args[0] + "\\n"; fillText.apply(this, args); };
+    methods.fillText = function (...args) {
+        this.canvas.dataset.labels += args[0] + "\\n";
+        fillText.apply(this, args);
+    };
     document.getElementById("scroller").dispatchEvent(new Event("scroll"));
     Object.assign(methods, {fillText, scale});
     return document.getElementById("graph").dataset.labels;

@@ -71,7 +71,7 @@ function subject() {
   if (process) return shortName(process);
   if (!functions.length) return "Empty profile";
   const busiest = functions.reduce((a, b) => b.self[0] > a.self[0] ? b : a);
-  return baseName(busiest.module) || shortName(busiest);
+  return /^[^[]/.test(busiest.module) ? baseName(busiest.module) : shortName(busiest);
 }
 
 function showHeading() {
@@ -79,7 +79,7 @@ function showHeading() {
   const name = isDifference ? sides.map(side => side.name).join(" → ") : subject();
   const minute = new Date(1000 * seconds).toISOString().slice(0, 16).replace("T", " ");
   const time = seconds && !isDifference && `${minute} UTC`;
-  const facts = [sides.map((_, side) => amount(total, side)).join(" → "), time].filter(Boolean).join(" · ");
+  const facts = isDifference ? "change of share" : [amount(total, 0), time].filter(Boolean).join(" · ");
   element("subject").textContent = name;
   element("summary").textContent = isDifference || sides[0].event === sides[0].unit ? facts :
     `${sides[0].event} · ${facts}`;
