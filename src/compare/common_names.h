@@ -3,7 +3,7 @@
  *
  * Go names a closure after the functions that its parent was inlined into, so main.sort.func1 may become
  * main.main.sort.func3. Its file, start line and parent stay. An edit moves the start line but mostly leaves the name.
- * So closures are joined by place first, and those left over by name.
+ * So closures are paired by place or by name, whichever pairs more of their parent's.
  */
 #pragma once
 

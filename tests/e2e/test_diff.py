@@ -124,6 +124,21 @@ def test_closures_of_one_parent_stay_apart():
     assert diff(both(9, 1, "main.mk"), both(1, 9, "main.main.mk")).report["overlap"]["functions"] == 0.2
 
 
+def closures(*rows):
+    return profile(*((count, [frame(f"main.{name}", start + 1, start)]) for name, start, count in rows))
+
+
+@pytest.mark.parametrize("base, new, overlap", [
+    pytest.param([("f.func1", 8, 9), ("f.func2", 12, 1)], [("f.func1", 12, 1), ("f.func2", 16, 9)], 0.2, id="shifted"),
+    pytest.param([("f.g.func3", 8, 9), ("f.g.func4", 12, 1)], [("f.g.func2", 8, 9), ("f.g.func3", 12, 1)], 1,
+                 id="renumbered"),
+    pytest.param([("f.func1", 8, 1)], [("f.func2", 12, 1)], 0, id="siblings"),
+    pytest.param([("f.func1", 8, 5), ("f.func2", 12, 5)],
+                 [("f.func1", 4, 2), ("f.func4", 8, 4), ("f.func5", 12, 4)], 0.8, id="name taken")])
+def test_a_closure_is_not_taken_for_its_sibling(base, new, overlap):
+    assert diff(closures(*base), closures(*new)).report["overlap"]["functions"] == pytest.approx(overlap)
+
+
 @pytest.mark.parametrize("name, clone, overlap", [("f", "f.constprop.0", 1), ("f", "f.cold", 1), ("f", "f.colder", 0),
                                                   ("g(int)", "g(int) [clone .isra.0]", 1)])
 def test_a_clone_is_its_function(name, clone, overlap):
