@@ -53,12 +53,24 @@ def convert(setting: Setting, result: Path, *arguments: object) -> dict[str, flo
 
 
 def print_head(title: str) -> None:
-    print(f"\n{title}\n{'':7}{'fit as read':^31}{'after --refit':^22}{'of the fresh decisions':^24}\n"
-          "edited   plain    PGO  truth   line  written  truth  wrong   count   stale   refit", flush=True)
+    print(f"\n{title}\n{'':7}{'fit as read':^29}{'after --refit':^23}{'decisions of a fresh profile':^32}"
+          f"{'that a second shares':^24}\n"
+          "edited   plain    PGO  truth   line  written  truth  wrong   count  second   stale   refit"
+          "   count   stale   refit", flush=True)
 
 
-def print_row(size: float, read: list[float], written: list[float], fresh: AbstractSet[object],
-              others: list[AbstractSet[object]]) -> None:
+class Decisions(NamedTuple):
+    """The inlines and devirtualizations of a build with each profile."""
+    fresh: AbstractSet[object]
+    second: AbstractSet[object]  # another fresh one, which shows how much is chance
+    stale: AbstractSet[object]
+    refitted: AbstractSet[object]
+
+
+def print_row(size: float, read: list[float], written: list[float], made: Decisions) -> None:
+    def shares(wanted: AbstractSet[object], *others: AbstractSet[object]) -> str:
+        return f"{len(wanted):7} " + " ".join(f"{len(wanted & each) / len(wanted):7.1%}" for each in others)
+
     print(f"{size:6.0%} ", *(f"{share:6.1%}" for share in read), " ", *(f"{share:6.1%}" for share in written[:-1]),
-          f"{written[-1]:6.2%} {len(fresh):7}", *(f"{len(fresh & each) / len(fresh):7.1%}" for each in others),
-          flush=True)
+          f"{written[-1]:6.2%}", shares(made.fresh, made.second, made.stale, made.refitted),
+          shares(made.fresh & made.second, made.stale, made.refitted), flush=True)

@@ -49,13 +49,6 @@ def decisions(remarks: str) -> set[object]:
                           r".*=(?:sample-profile-inline|pgo-icall-prom)\]", remarks, re.MULTILINE))
 
 
-def share_made(fresh: str, other: str) -> float:
-    """Of the calls that a fresh profile inlines or promotes, those that any pass does, into whichever function."""
-    call = r"^(\S+): remark: ('\S+' inlined|Promote indirect call to \S+)"
-    wanted = set(re.findall(call + r".*=(?:sample-profile-inline|pgo-icall-prom)\]", fresh, re.MULTILINE))
-    return len(wanted & set(re.findall(call, other, re.MULTILINE))) / len(wanted)
-
-
 def in_place(count: Count, edits: seeded_edits.Edits) -> Count:
     return count._replace(start=edits.line(count.file, count.start or 0))
 
@@ -105,11 +98,15 @@ def compare(setting: Setting) -> None:
     starts = fit.read_raw(folder / "old.pprof").starts()
     possible = applied(build(folder, "guided", old))
     total = sum(count.samples for count in possible)
+
+    def fresh_decisions() -> set[object]:
+        fit.convert(setting, fresh, "--format", "llvm", fit.record(folder / "new.data", [folder / "plain", "1", "30"]))
+        return decisions(build(folder, "guided", fresh))
+
     fit.print_head(CLANG.name)
     for seed, size in enumerate(fit.SIZES):
         edits = seeded_edits.edit(copy_sources(folder), seeded_edits.C, size, seed)
         build(folder, "plain")
-        fit.convert(setting, fresh, "--format", "llvm", fit.record(folder / "new.data", [folder / "plain", "1", "30"]))
         stale = build(folder, "guided", old)
         guided = fit.convert(setting, refitted, "--format", "llvm", "--against", folder / "guided", data)
         plain = fit.convert(setting, refitted, "--format", "llvm", "--against", folder / "plain", "--refit", data)
@@ -120,8 +117,6 @@ def compare(setting: Setting) -> None:
             for place, seen in ((followed, before & {in_place(count, edits) for count in possible
                                                      if in_place(count, edits) == followed(count, edits)}),
                                 (in_place, before), (followed, after)))
-        best = build(folder, "guided", fresh)
         fit.print_row(size, [plain["read"], guided["read"], right, anywhere],
                       [plain["written"], right_after, moved_wrongly(old, refitted, starts, edits)],
-                      decisions(best), [decisions(stale), decisions(repaired)])
-        print(f"{'by any pass':>68} {share_made(best, stale):7.1%} {share_made(best, repaired):7.1%}")
+                      fit.Decisions(fresh_decisions(), fresh_decisions(), decisions(stale), decisions(repaired)))

@@ -133,12 +133,13 @@ def compare(setting: Setting) -> None:
     fit.print_head(f"Go; on the unedited source the compiler applies {possible:.1%} of all edges' weight")
     for seed, size in enumerate(fit.SIZES):
         edits = seeded_edits.edit(copy_sources(root, source), seeded_edits.GO, size, seed)
-        fresh = GuidedBuild(source, profile(folder / "fresh.pprof"), "example/...", folder / "guided")
+        fresh, second = (GuidedBuild(source, profile(folder / "fresh.pprof"), "example/...", folder / "guided")
+                         for _ in range(2))
         stale = GuidedBuild(source, old, "example/...", folder / "guided")
         guided = fit.convert(setting, refitted, "--against", folder / "guided", old)
         plain = fit.convert(setting, refitted, "--against", folder / "plain", "--refit", old)
         repaired = GuidedBuild(source, refitted, "example/...", folder / "guided")
         wrong = moved_wrongly(fit.read_raw(old), fit.read_raw(refitted), fit.read_raw(folder / "fresh.pprof"), edits)
         fit.print_row(size, [plain["read"], guided["read"], applied(stale), applied(stale, False)],
-                      [plain["written"], applied(repaired), wrong], fresh.decisions(),
-                      [stale.decisions(), repaired.decisions()])
+                      [plain["written"], applied(repaired), wrong],
+                      fit.Decisions(*(build.decisions() for build in (fresh, second, stale, repaired))))

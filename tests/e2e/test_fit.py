@@ -7,6 +7,8 @@ import pytest
 
 from support import compile_c, compile_go, convert, fixup, go, need, perf_record, run
 from support.afdo import Afdo
+from support.pprof import Frame, Location
+from support.pprof_writer import Row, encode
 from test_compiler_profiles import CLANG_FLAGS, CLANG_SUFFIXES, parse_llvm
 
 STIR = "\tx ^= x<<13 + x>>7\n" * 20  # too large to be inlined without a profile
@@ -154,6 +156,34 @@ def test_a_function_with_two_likely_successors_keeps_its_name(old_go, tmp_path):
     assert result.report["fit"]["lost"][0]["reason"] == "callee not found"
 
 
+def calls_profile(*stacks):
+    """From stacks of (function, offset), leaf first, in main.go."""
+    return encode([Row(tuple(Location(None, 0, (Frame(name, name, "main.go", 10, 10 + offset, 0),))
+                             for name, offset in stack), (1, 1)) for stack in stacks])
+
+
+def test_a_deleted_function_is_not_followed_to_a_cold_neighbour(tmp_path):
+    source = ("package main\n//go:noinline\nfunc complain(x int) {\nprintln(x)\nprintln(x)\n}\n"
+              "func main() {\ncomplain(1)\n}\n")
+    old = calls_profile([("main.sum", 1), ("main.main", 1)], [("main.sum", 2), ("main.main", 1)])
+    fit = fixup(old, "--against", compile_go(tmp_path / "new", source), "--refit").report["fit"]
+    assert fit["written"] == 0 and fit["lost"][0]["callee"] == "main.sum"
+
+
+def test_a_deferred_call_does_not_hold_an_interface_call(tmp_path):
+    source = ("package main\nimport \"os\"\nvar out interface{ Sync() error } = os.Stdout\n"
+              "func main() {\ndefer os.Stdin.Close()\nif out.Sync() != nil {\nreturn\n}\nprintln()\n}\n")
+    old = calls_profile([("os.(*File).Sync", 1), ("main.main", 3)])
+    result = fixup(old, "--against", compile_go(tmp_path / "new", source), "--refit")
+    assert result.report["fit"]["read"] == 0
+
+
+def test_a_skipped_caller_is_no_lost_call(tmp_path):
+    binary = compile_go(tmp_path / "app", GO_PROGRAM)
+    data = perf_record(tmp_path / "perf.data", [binary, tmp_path / "own.pprof"], "-g", frequency=2000)
+    assert convert(data, "--against", binary).report["fit"]["read"] > 0.95
+
+
 C_PROGRAM = """volatile unsigned sink, three = 3;
 static inline unsigned mix(unsigned x)
 {
@@ -223,6 +253,14 @@ def test_a_c_profile_is_refitted(old_c, format_name, is_stored, tmp_path):
     else:
         heads = Afdo(result.output).heads
     assert "share" in heads and "divide" not in heads
+
+
+@pytest.mark.parametrize("format_name", C_COMPILERS)
+def test_counts_of_deleted_code_are_lost(old_c, format_name, tmp_path):
+    hollow = "".join(f"unsigned {name}(unsigned x) {{ return x; }}\n" for name in ("mix", "divide", "work"))
+    binary = new_c(format_name, tmp_path / "new", hollow + "int main(void) { return 0; }\n")
+    fit = convert(old_c(format_name), "--format", format_name, "--against", binary).report["fit"]
+    assert fit["read"] < 0.2 and "line not found" in {lost["reason"] for lost in fit["lost"]}
 
 
 def test_clang_applies_the_refitted_counts(old_c, tmp_path):

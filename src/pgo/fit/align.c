@@ -20,6 +20,7 @@ enum {
 	COST_OF_CHANGE = 6,          /* and one for each bit of its size */
 	COST_OF_REVERSAL = 16,
 	MARGIN = 3,
+	GOOD_PERCENT = 65,
 };
 
 /* The time is lines times shifts squared. */
@@ -47,14 +48,18 @@ enum call_match comparison_find_call(const struct comparison *c, uint32_t functi
 		return CALL_DIRECT;
 	if (call_table_has(c->build, function, (struct site){UNKNOWN_OFFSET, SITE_CALL, call.value}))
 		return CALL_MAY_BE_MERGED;
-	if (!call_table_has(c->build, function, (struct site){call.offset, SITE_INDIRECT, 0}))
+	bool is_written =
+		call_table_has(c->build, function, (struct site){call.offset, SITE_INDIRECT, INDIRECT_WRITTEN});
+	if (!is_written &&
+	    !call_table_has(c->build, function, (struct site){call.offset, SITE_INDIRECT, INDIRECT_DEFERRED}))
 		return CALL_ABSENT;
 	/* The names of closures depend on inlining, so the build may have this one under another. */
 	if (c->is_go && go_is_closure(interned_text(c->build->names, call.value)))
 		return CALL_MAY_BE_INDIRECT;
 	uint32_t callee = call_table_find(c->build, call.value);
-	return callee != NO_ID && c->build->functions.items[callee].may_be_called_indirectly ? CALL_MAY_BE_INDIRECT
-											     : CALL_ABSENT;
+	if (callee == NO_ID || !c->build->functions.items[callee].may_be_called_indirectly)
+		return CALL_ABSENT;
+	return is_written ? CALL_MAY_BE_INDIRECT : CALL_MAY_BE_DEFERRED;
 }
 
 static int call_score(const struct aligner *a, struct site call)
@@ -62,6 +67,8 @@ static int call_score(const struct aligner *a, struct site call)
 	enum call_match match = comparison_find_call(a->c, a->function, call);
 	if (match == CALL_MAY_BE_MERGED)
 		return SCORE_MERGED;
+	if (match == CALL_MAY_BE_DEFERRED)
+		return SCORE_UNLIKELY_INDIRECT;
 	if (match != CALL_MAY_BE_INDIRECT)
 		return match == CALL_DIRECT ? SCORE_DIRECT : 0;
 	struct site anywhere = {ANY_OFFSET, SITE_CALL, comparison_new_name(a->c, call.value)};
@@ -261,10 +268,18 @@ struct alignment align_function(const struct comparison *c, uint32_t old_functio
 		struct line_match match = match_line(&a, line, line->shift);
 		line->is_sure |= is_unchanged;
 		line->lost_its_calls = match.has_calls && !match.call_score;
+		line->has_code =
+			call_table_has(c->build, new_function, (struct site){.offset = line->offset + line->shift});
+		line->is_recognized = match.score > SCORE_CODE || (!match.has_calls && !match.has_columns);
 		result.direct_calls += match.call_score == SCORE_DIRECT;
 	}
 	doubt_collisions(&result);
 	return result;
+}
+
+bool alignment_is_good(const struct alignment *alignment)
+{
+	return alignment->score > 0 && 100 * alignment->score >= GOOD_PERCENT * alignment->best_possible;
 }
 
 static int compare_offsets(const void *offset, const void *line)

@@ -14,6 +14,8 @@ struct aligned_line {
 	int32_t offset, shift;
 	bool is_sure;        /* no other shift comes close */
 	bool lost_its_calls; /* it has calls, and none of them is at its new place */
+	bool has_code;       /* at its new place */
+	bool is_recognized;  /* there, by a call or a column, or else it has neither */
 	uint32_t first, end; /* its sites */
 };
 
@@ -25,7 +27,8 @@ struct alignment {
 
 enum call_match {
 	CALL_ABSENT,
-	CALL_MAY_BE_MERGED, /* with others to the same callee, into one call that has no line */
+	CALL_MAY_BE_MERGED,   /* with others to the same callee, into one call that has no line */
+	CALL_MAY_BE_DEFERRED, /* the line has only what looks like Go's call to a deferred function */
 	CALL_MAY_BE_INDIRECT,
 	CALL_DIRECT,
 };
@@ -36,5 +39,7 @@ enum call_match comparison_find_call(const struct comparison *c, uint32_t functi
 
 /* Free `lines` afterwards. */
 struct alignment align_function(const struct comparison *c, uint32_t old_function, uint32_t new_function);
+/* Whether most of what the profile saw of the function was found. */
+bool alignment_is_good(const struct alignment *alignment);
 /* NULL if the profile has no such line. */
 const struct aligned_line *alignment_line(const struct alignment *alignment, int32_t offset);

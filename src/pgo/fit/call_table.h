@@ -11,8 +11,10 @@ enum site_kind {
 	SITE_CODE,
 	SITE_COLUMN,   /* code that starts in column `value` */
 	SITE_CALL,     /* to the function named `value`, also if inlined. In a profile it may have been indirect */
-	SITE_INDIRECT, /* only in a build */
+	SITE_INDIRECT, /* only in a build; `value` is an indirect_kind */
 };
+
+enum indirect_kind { INDIRECT_WRITTEN, INDIRECT_DEFERRED };
 
 enum { MAX_LINE_OFFSET = 1 << 24, ANY_OFFSET = -2 * MAX_LINE_OFFSET, UNKNOWN_OFFSET };
 

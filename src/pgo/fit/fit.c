@@ -9,6 +9,7 @@ const char *loss_reason_name(enum loss_reason reason)
 	static const char *const names[] = {[LOSS_MOVED] = "moved",
 					    [LOSS_RENAMED] = "renamed",
 					    [LOSS_IN_DOUBT] = "in doubt",
+					    [LOSS_LINE_GONE] = "line not found",
 					    [LOSS_CALL_GONE] = "call not found",
 					    [LOSS_CALLEE_GONE] = "callee not found",
 					    [LOSS_FUNCTION_GONE] = "function not found"};
@@ -24,7 +25,7 @@ static enum loss_reason judge_call(const struct comparison *c, uint32_t function
 				   const struct aligned_line *line)
 {
 	enum call_match match = comparison_find_call(c, function, call);
-	if (match == CALL_MAY_BE_MERGED && line->shift)
+	if ((match == CALL_MAY_BE_MERGED || match == CALL_MAY_BE_DEFERRED) && line->shift)
 		match = CALL_ABSENT;
 	/* If another call to the same callee has taken the line, the compiler uses the weight for that. */
 	if (match && (!aligned_line_moves(line) || match == CALL_DIRECT))
@@ -40,6 +41,21 @@ static enum loss_reason judge_call(const struct comparison *c, uint32_t function
 	return line->is_sure ? LOSS_CALL_GONE : LOSS_IN_DOUBT;
 }
 
+static bool stays(const struct aligned_line *line)
+{
+	return line->has_code && !line->shift;
+}
+
+static enum loss_reason judge_unmoved_line(const struct alignment *alignment, const struct aligned_line *line)
+{
+	if (line->has_code)
+		return line->is_recognized || alignment_is_good(alignment) ? LOSS_NONE : LOSS_IN_DOUBT;
+	/* Compilers apply a count before they optimize its line away, so one gap among lines that stayed is no loss. */
+	bool is_gap = (line == alignment->lines.items || stays(line - 1)) &&
+		      (line == vec_last(&alignment->lines) || stays(line + 1));
+	return is_gap && alignment_is_good(alignment) ? LOSS_NONE : LOSS_LINE_GONE;
+}
+
 static enum loss_reason judge(const struct matching *matching, const struct function_site *step)
 {
 	const struct comparison *c = &matching->comparison;
@@ -51,9 +67,8 @@ static enum loss_reason judge(const struct matching *matching, const struct func
 	const struct aligned_line *line = alignment_line(&matching->alignments[step->function], step->site.offset);
 	if (step->site.kind == SITE_CALL)
 		return judge_call(c, function, step->site, line);
-	/* A line need not have code in the build: compilers apply counts before they optimize it away. */
 	if (!line->shift)
-		return LOSS_NONE;
+		return judge_unmoved_line(&matching->alignments[step->function], line);
 	return aligned_line_moves(line) ? LOSS_MOVED : LOSS_IN_DOUBT;
 }
 

@@ -13,7 +13,12 @@
 #include "objects/pe/pe_object.h"
 #include "pgo/fit/names.h"
 
-enum { MAX_WRAPPER_CHAIN = 2, MAX_WRAPPED_CALLS = 16 };
+enum { MAX_WRAPPER_CHAIN = 2, MAX_WRAPPED_CALLS = 16, MAX_DEFER_WRAPPERS = 16 };
+
+struct indirect_call {
+	uint64_t address;
+	bool ends_function; /* no other call lies between it and a return */
+};
 
 struct go_scan {
 	struct call_table *build;
@@ -25,6 +30,8 @@ struct go_scan {
 	struct pair_map by_name_address; /* saves hashing a name for each instruction */
 	struct pair_map by_entry;
 	struct source_frame *frames;
+	VEC(struct indirect_call) indirect_calls; /* of the function that is being scanned */
+	bool defers;                              /* whether that function does */
 	bool has_start_lines;
 };
 
@@ -70,11 +77,24 @@ static void add_instruction(struct go_scan *scan, uint64_t address, const struct
 	bool leaves = instruction->kind == INSTRUCTION_JUMP &&
 		      (instruction->operand < function->entry || instruction->operand >= function->end);
 	struct go_function callee;
-	if (instruction->kind == INSTRUCTION_INDIRECT_CALL)
-		add_site(scan, frames, SITE_INDIRECT, 0);
-	else if ((instruction->kind == INSTRUCTION_CALL || leaves) &&
-		 go_table_function(scan->table, instruction->operand, &callee))
+	if (instruction->kind == INSTRUCTION_INDIRECT_CALL) {
+		vec_push(&scan->indirect_calls, (struct indirect_call){.address = address});
+	} else if ((instruction->kind == INSTRUCTION_CALL || leaves) &&
+		   go_table_function(scan->table, instruction->operand, &callee)) {
 		add_site(scan, frames, SITE_CALL, intern_text(scan->build->names, callee.name));
+		scan->defers |= text_equal(callee.name, "runtime.deferreturn");
+	}
+}
+
+/* Go runs a deferred function by an indirect call before each return, which stands in no source. */
+static void add_indirect_calls(struct go_scan *scan)
+{
+	vec_each (call, &scan->indirect_calls)
+		if (go_decoder_frames(scan->decoder, call->address, scan->frames, MAX_INLINE_DEPTH))
+			add_site(scan, scan->frames, SITE_INDIRECT,
+				 scan->defers && call->ends_function ? INDIRECT_DEFERRED : INDIRECT_WRITTEN);
+	scan->indirect_calls.count = 0;
+	scan->defers = false;
 }
 
 static void scan_function(struct go_scan *scan, const struct go_function *function)
@@ -82,21 +102,26 @@ static void scan_function(struct go_scan *scan, const struct go_function *functi
 	struct cursor code =
 		cursor_range(object_bytes_at(scan->object, function->entry), 0, function->end - function->entry);
 	struct instruction instruction;
+	uint64_t last_call = 0;
 	for (uint64_t at = 0; !code.failed && at < code.size; at += instruction.size) {
 		struct cursor rest = cursor_range(code, at, code.size - at);
 		if (!instruction_recall(&scan->memo, scan->object->machine, &rest, function->entry + at, &instruction))
 			instruction = (struct instruction){.size = 1};
 		add_instruction(scan, function->entry + at, &instruction, function);
+		if (instruction.kind == INSTRUCTION_CALL || instruction.kind == INSTRUCTION_INDIRECT_CALL)
+			last_call = function->entry + at;
+		struct indirect_call *call = scan->indirect_calls.count ? vec_last(&scan->indirect_calls) : NULL;
+		if (instruction.kind == INSTRUCTION_RETURN && call && call->address == last_call)
+			call->ends_function = true;
 	}
+	add_indirect_calls(scan);
 	pair_map_put(&scan->by_entry, 0, function->entry, intern_text(scan->build->names, function->name));
 }
 
-/* What the call may come to in a profile, apart from the function that it names. */
-static void add_calls_behind(struct go_scan *scan, uint32_t function, struct site call, unsigned depth)
+static void add_calls_behind(struct go_scan *scan, uint32_t function, struct site call, unsigned depth);
+
+static void add_wrapped_calls(struct go_scan *scan, uint32_t function, struct site call, unsigned depth)
 {
-	/* Where its caller was inlined, a call through a variable may have become a direct one. */
-	if (go_is_closure(interned_text(scan->build->names, call.value)))
-		call_table_add_site(scan->build, function, (struct site){call.offset, SITE_INDIRECT, 0});
 	uint32_t wrapper = call_table_find(&scan->wrappers, call.value);
 	if (wrapper == NO_ID || depth == MAX_WRAPPER_CHAIN)
 		return;
@@ -109,13 +134,38 @@ static void add_calls_behind(struct go_scan *scan, uint32_t function, struct sit
 	}
 }
 
+/* What the call may come to in a profile, apart from the function that it names. */
+static void add_calls_behind(struct go_scan *scan, uint32_t function, struct site call, unsigned depth)
+{
+	/* Where its caller was inlined, a call through a variable may have become a direct one. */
+	if (go_is_closure(interned_text(scan->build->names, call.value)))
+		call_table_add_site(scan->build, function, (struct site){call.offset, SITE_INDIRECT, INDIRECT_WRITTEN});
+	add_wrapped_calls(scan, function, call, depth);
+}
+
+/* `defer x.f()` defers a wrapper that makes the call. */
+static void add_deferred_calls(struct go_scan *scan, uint32_t function, int32_t offset)
+{
+	for (unsigned i = 1; i <= MAX_DEFER_WRAPPERS; i++) {
+		AUTO_FREE char *name = text_format("%s.deferwrap%u", call_table_name(scan->build, function), i);
+		uint32_t wrapper = intern_find(scan->build->names, name, strlen(name));
+		if (wrapper == NO_ID)
+			return;
+		add_wrapped_calls(scan, function, (struct site){offset, SITE_CALL, wrapper}, 0);
+	}
+}
+
 static void see_through_wrappers(struct go_scan *scan)
 {
 	for (uint32_t f = 0; f < scan->build->functions.count; f++) {
 		struct listed_function *function = &scan->build->functions.items[f];
-		for (size_t i = 0, count = function->sites.count; i < count; i++)
-			if (function->sites.items[i].kind == SITE_CALL)
-				add_calls_behind(scan, f, function->sites.items[i], 0);
+		for (size_t i = 0, count = function->sites.count; i < count; i++) {
+			struct site site = function->sites.items[i];
+			if (site.kind == SITE_CALL)
+				add_calls_behind(scan, f, site, 0);
+			else if (site.kind == SITE_INDIRECT && site.value == INDIRECT_DEFERRED)
+				add_deferred_calls(scan, f, site.offset);
+		}
 	}
 }
 
@@ -160,6 +210,7 @@ static bool scan_object(struct call_table *build, const struct object *object, s
 	find_indirect_callees(&scan);
 	call_table_sort(build);
 	free(scan.frames);
+	vec_free(&scan.indirect_calls);
 	pair_map_deinit(&scan.by_entry);
 	pair_map_deinit(&scan.by_name_address);
 	call_table_deinit(&scan.wrappers);

@@ -149,3 +149,9 @@ bool go_is_implicit_call(const char *caller, const char *callee)
 	return text_starts_with(callee, "runtime.") && islower((unsigned char)callee[strlen("runtime.")]) &&
 	       !text_starts_with(caller, "runtime.");
 }
+
+bool go_is_rare_call(const char *callee)
+{
+	return text_starts_with(callee, "runtime.panic") || text_starts_with(callee, "runtime.morestack") ||
+	       text_starts_with(callee, "runtime.gcWriteBarrier");
+}

@@ -26,3 +26,5 @@ bool go_have_same_type_arguments(const char *a, const char *b);
 bool go_is_entered_without_call(const char *name);
 /* Whether the call stands in no source, like those for `append` and maps, so that the compiler looks no weight up. */
 bool go_is_implicit_call(const char *caller, const char *callee);
+/* Whether the call is behind a check that seldom fails, so that a hot line may have it and never be seen in it. */
+bool go_is_rare_call(const char *callee);

@@ -91,7 +91,7 @@ static void list_call(struct native_listing *listing, const struct native_build 
 	size_t count, depth;
 	const struct line *site = profile_lines(profile, &profile->locations.items[call->location], &count);
 	if (count && call->callee == NO_ID)
-		add_site(listing, site, SITE_INDIRECT, 0);
+		add_site(listing, site, SITE_INDIRECT, INDIRECT_WRITTEN);
 	if (!count || call->callee == NO_ID || native->entries.items[call->callee] == NO_ID)
 		return;
 	const struct line *entry =
@@ -122,7 +122,9 @@ bool native_build_list(const struct native_build *native, enum fit_compiler comp
 	call_table_sort(build);
 	return listing.has_lines ||
 	       error_set(err, ERR_NOT_FOUND,
-			 "%s has no lines; build it with -g, or name its debug file's folder with --symbol-path", path);
+			 "%s has no lines or no start lines; build it with -g, and for Clang with "
+			 "-fdebug-info-for-profiling, or name its debug file's folder with --symbol-path",
+			 path);
 }
 
 void native_build_close(struct native_build *native)

@@ -155,6 +155,8 @@ static void weigh_go_stack(struct gathering *g, const struct sample *sample, dou
 		const struct line *outermost = frame_at(g, sample->frames[i], true).line;
 		for (; frame.line && frame.line <= outermost; callee = frame, frame.line++)
 			weigh_go_call(g, frame, callee, weight);
+		if (labels_say_caller_is_skipped(g->profile, sample->labels))
+			callee = (struct frame){0};
 	}
 }
 

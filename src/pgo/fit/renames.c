@@ -6,6 +6,8 @@
  *  - it lies in the same file, between the functions that were the old one's neighbours;
  *  - enough of the old body was seen for the alignment to be no accident.
  *
+ * Without the third, any cold neighbour would do, so it must also make no call that the profile would have seen.
+ *
  * Go numbers closures in order, so a new one takes the name of the next. Each closure is therefore compared with its
  * siblings, even if its name is still there. Either way a candidate is taken only if it has no close rival.
  */
@@ -13,13 +15,20 @@
 
 #include "pgo/fit/names.h"
 
-enum { MIN_FIT_PERCENT = 65, TELLING_LINES = 5, SIGN_POINTS = 8, LEAD = 8, ROUNDS = 2, MAX_CANDIDATES = 256 };
+enum { TELLING_LINES = 5, SIGN_POINTS = 8, LEAD = 8, ROUNDS = 2, MAX_CANDIDATES = 256 };
+
+/* A function that is in both builds. */
+struct landmark {
+	uint64_t place; /* its old start line, below its file */
+	int64_t new_start;
+};
 
 struct rename_search {
 	struct comparison *c;
 	uint32_t *counterparts;
 	u64_vec by_file; /* the build's functions, each below its file */
 	u64_vec callers; /* the profile's functions, each below the name of a callee */
+	VEC(struct landmark) landmarks;
 };
 
 struct ranking {
@@ -76,9 +85,20 @@ static uint32_t clear_winner(const struct ranking *ranking)
 	return leads && ranking->tried <= MAX_CANDIDATES ? ranking->best : NO_ID;
 }
 
-static bool aligns_well(const struct alignment *alignment)
+/* Whether a line that was seen to call nothing has come to lie on a call, other than one that hardly ever runs. */
+static bool adds_calls(const struct rename_search *s, uint32_t old, uint32_t candidate,
+		       const struct alignment *alignment)
 {
-	return alignment->score > 0 && 100 * alignment->score >= MIN_FIT_PERCENT * alignment->best_possible;
+	struct pair_map quiet_lines = {0};
+	vec_each (line, &alignment->lines)
+		if (old_at(s, old)->sites.items[line->end - 1].kind != SITE_CALL)
+			pair_map_put(&quiet_lines, 0, (uint32_t)(line->offset + line->shift), 0);
+	bool adds = false;
+	vec_each (site, &new_at(s, candidate)->sites)
+		adds |= site->kind == SITE_CALL && pair_map_get(&quiet_lines, 0, (uint32_t)site->offset) != NO_ID &&
+			!go_is_rare_call(interned_text(s->c->build->names, site->value));
+	pair_map_deinit(&quiet_lines);
+	return adds;
 }
 
 static bool is_called_in_its_place(const struct rename_search *s, uint32_t old, uint32_t candidate)
@@ -97,23 +117,32 @@ struct line_range {
 	int64_t low, high;
 };
 
+static uint64_t place_of(const struct listed_function *function)
+{
+	return (uint64_t)function->file << 32 | (uint32_t)MIN(MAX(function->start_line, 1), INT32_MAX);
+}
+
+static void list_landmarks(struct rename_search *s)
+{
+	s->landmarks.count = 0;
+	for (uint32_t i = 0; i < s->c->old->functions.count; i++)
+		if (s->counterparts[i] != NO_ID)
+			vec_push(&s->landmarks,
+				 (struct landmark){place_of(old_at(s, i)), new_at(s, s->counterparts[i])->start_line});
+	vec_sort_by_key(&s->landmarks);
+}
+
 /* Where in the new file the function would start, going by its nearest neighbours that are still there. */
 static struct line_range expected_start(const struct rename_search *s, uint32_t old)
 {
-	const struct listed_function *function = old_at(s, old);
-	struct line_range nearest = {0, INT64_MAX}, range = nearest;
-	for (uint32_t i = 0; i < s->c->old->functions.count; i++) {
-		int64_t start = old_at(s, i)->start_line;
-		if (old_at(s, i)->file != function->file || s->counterparts[i] == NO_ID)
-			continue;
-		if (start < function->start_line && start > nearest.low) {
-			nearest.low = start;
-			range.low = new_at(s, s->counterparts[i])->start_line;
-		} else if (start > function->start_line && start < nearest.high) {
-			nearest.high = start;
-			range.high = new_at(s, s->counterparts[i])->start_line;
-		}
-	}
+	const struct landmark *marks = s->landmarks.items;
+	uint64_t place = place_of(old_at(s, old));
+	size_t before = vec_count_up_to(&s->landmarks, place - 1), after = vec_count_up_to(&s->landmarks, place);
+	struct line_range range = {0, INT64_MAX};
+	if (before && marks[before - 1].place >> 32 == place >> 32)
+		range.low = marks[before - 1].new_start;
+	if (after < s->landmarks.count && marks[after].place >> 32 == place >> 32)
+		range.high = marks[after].new_start;
 	return range;
 }
 
@@ -139,7 +168,8 @@ static void try_candidate(const struct rename_search *s, uint32_t old, uint32_t 
 		return;
 	struct alignment alignment = align_function(s->c, old, candidate);
 	bool is_telling = alignment.direct_calls || alignment.lines.count >= TELLING_LINES;
-	if (signs + is_telling >= 2 && aligns_well(&alignment))
+	if (signs + is_telling >= 2 && alignment_is_good(&alignment) &&
+	    (is_telling || !adds_calls(s, old, candidate, &alignment)))
 		rank(s, ranking, candidate, alignment.score + (int64_t)signs * SIGN_POINTS);
 	vec_free(&alignment.lines);
 }
@@ -180,7 +210,7 @@ static uint32_t find_renumbered(const struct rename_search *s, uint32_t old)
 		    ++ranking.tried > MAX_CANDIDATES)
 			continue;
 		struct alignment alignment = align_function(s->c, old, sibling);
-		if (aligns_well(&alignment))
+		if (alignment_is_good(&alignment))
 			rank(s, &ranking, sibling, alignment.score);
 		vec_free(&alignment.lines);
 	}
@@ -203,6 +233,7 @@ static void search_once(struct rename_search *s)
 	AUTO_FREE uint32_t *found = xcalloc(count, sizeof *found);
 	struct pair_map claims = {0}; /* from a function of the build to the old name, or to `contested` */
 	const uint32_t contested = NO_ID - 1;
+	list_landmarks(s);
 	for (uint32_t i = 0; i < count; i++) {
 		found[i] = find_new_counterpart(s, i);
 		if (found[i] == NO_ID)
@@ -238,5 +269,6 @@ uint32_t *find_counterparts(struct comparison *c)
 		search_once(&s);
 	vec_free(&s.by_file);
 	vec_free(&s.callers);
+	vec_free(&s.landmarks);
 	return s.counterparts;
 }
