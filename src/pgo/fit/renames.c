@@ -139,6 +139,8 @@ static struct line_range expected_start(const struct rename_search *s, uint32_t 
 	uint64_t place = place_of(old_at(s, old));
 	size_t before = vec_count_up_to(&s->landmarks, place - 1), after = vec_count_up_to(&s->landmarks, place);
 	struct line_range range = {0, INT64_MAX};
+	if (!marks)
+		return range;
 	if (before && marks[before - 1].place >> 32 == place >> 32)
 		range.low = marks[before - 1].new_start;
 	if (after < s->landmarks.count && marks[after].place >> 32 == place >> 32)
