@@ -123,7 +123,7 @@ static void add_calls_behind(struct go_scan *scan, uint32_t function, struct sit
 static void add_wrapped_calls(struct go_scan *scan, uint32_t function, struct site call, unsigned depth)
 {
 	uint32_t wrapper = call_table_find(&scan->wrappers, call.value);
-	if (wrapper == NO_ID || depth == MAX_WRAPPER_CHAIN)
+	if (wrapper >= scan->wrappers.functions.count || depth == MAX_WRAPPER_CHAIN)
 		return;
 	const struct listed_function *listed = &scan->wrappers.functions.items[wrapper];
 	for (size_t i = 0; i < MIN(listed->sites.count, (size_t)MAX_WRAPPED_CALLS); i++) {
