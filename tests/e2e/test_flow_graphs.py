@@ -8,6 +8,7 @@ import pytest
 
 from support import switches
 from support.tools import BUILD, compile_c, tool
+from test_compiler_profiles import CLANG_SUFFIXES
 
 pytestmark = pytest.mark.linux_only("the program that prints graphs is not shipped")
 
@@ -32,6 +33,13 @@ def exits(function):
     return [kind for _, kind in function.block]
 
 
+def small_tables(target):
+    """Newer releases of Clang give a table on arm64 only to larger switches."""
+    if "aarch64" not in target or int(tool("clang", "-dumpversion").partition(".")[0]) < 18:
+        return []
+    return ["-mllvm", "-aarch64-min-jump-table-entries=4"]
+
+
 def check_switches(functions):
     assert table_sizes(functions["checked"]) == [9]
     assert set(table_sizes(functions["interpret"])) == {21}
@@ -43,10 +51,10 @@ def check_switches(functions):
 
 @pytest.mark.parametrize("target, compiler, flag", [
     *((target, "clang", flag) for target in switches.TARGETS for flag in ("-O2", "-Os")),
-    *((switches.TARGETS[0], compiler, flag) for compiler in ("gcc", "clang-14") for flag in ("-fpie", "-fno-pie"))])
+    *((switches.TARGETS[0], compiler, flag) for flag in ("-fpie", "-fno-pie")
+      for compiler in ("gcc", *(f"clang{suffix}" for suffix in CLANG_SUFFIXES)))])
 def test_tables_and_calls(target, compiler, flag):
-    tables_on_arm64 = ["-mllvm", "-min-jump-table-entries=4"] if "aarch64" in target else []
-    program = switches.build(target, flag, *tables_on_arm64, compiler=compiler)
+    program = switches.build(target, flag, *small_tables(target), compiler=compiler)
     functions = graphs(program)
     check_switches(functions)
     assert [call[1:] for call in functions["tail"].call] == [["tail", "direct", "work"]]
@@ -65,8 +73,7 @@ def test_unoptimized_tables(compiler):
 @pytest.mark.parametrize("target", ["x86_64", "aarch64"])
 def test_names_from_a_pdb(target):
     Path("a.c").write_text(switches.SOURCE)
-    tables_on_arm64 = ["-mllvm", "-min-jump-table-entries=4"] if target == "aarch64" else []
-    tool("clang", f"--target={target}-windows-msvc", "-O2", "-g", *tables_on_arm64, "-c", "a.c", "-o", "a.obj")
+    tool("clang", f"--target={target}-windows-msvc", "-O2", "-g", *small_tables(target), "-c", "a.c", "-o", "a.obj")
     tool("lld-link", "/debug", "/entry:start", "/subsystem:console", "/nodefaultlib", "/out:a.exe", "a.obj")
     check_switches(graphs("a.exe"))
 
