@@ -78,6 +78,7 @@ static int call_score(const struct aligner *a, struct site call)
 struct line_match {
 	int score, call_score;
 	bool has_calls, has_columns;
+	bool finds_code;
 	bool has_known_callee; /* one that the build has, so that the call could be found */
 };
 
@@ -97,12 +98,13 @@ static struct line_match match_line(const struct aligner *a, const struct aligne
 		} else if (site.kind == SITE_COLUMN) {
 			columns++;
 			columns_found += call_table_has(a->c->build, a->function, site);
-		} else if (call_table_has(a->c->build, a->function, site)) {
-			match.score = SCORE_CODE;
+		} else {
+			match.finds_code = call_table_has(a->c->build, a->function, site);
 		}
 	}
 	match.has_columns = columns;
-	match.score += match.call_score + (columns ? (int)(SCORE_COLUMNS * columns_found / columns) : 0);
+	match.score = match.finds_code * SCORE_CODE + match.call_score +
+		      (columns ? (int)(SCORE_COLUMNS * columns_found / columns) : 0);
 	return match;
 }
 
@@ -268,8 +270,8 @@ struct alignment align_function(const struct comparison *c, uint32_t old_functio
 		struct line_match match = match_line(&a, line, line->shift);
 		line->is_sure |= is_unchanged;
 		line->lost_its_calls = match.has_calls && !match.call_score;
-		line->has_code =
-			call_table_has(c->build, new_function, (struct site){.offset = line->offset + line->shift});
+		line->has_calls = match.has_calls;
+		line->has_code = match.finds_code;
 		line->is_recognized = match.score > SCORE_CODE || (!match.has_calls && !match.has_columns);
 		result.direct_calls += match.call_score == SCORE_DIRECT;
 	}

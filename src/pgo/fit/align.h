@@ -13,6 +13,7 @@ struct comparison {
 struct aligned_line {
 	int32_t offset, shift;
 	bool is_sure;        /* no other shift comes close */
+	bool has_calls;      /* in the profile */
 	bool lost_its_calls; /* it has calls, and none of them is at its new place */
 	bool has_code;       /* at its new place */
 	bool is_recognized;  /* there, by a call or a column, or else it has neither */

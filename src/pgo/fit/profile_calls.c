@@ -87,9 +87,8 @@ static void list_location(struct gathering *g, uint32_t id)
 	g->is_listed[id] = true;
 }
 
-static void list_stack(struct gathering *g, const struct sample *sample)
+static void list_stack(struct gathering *g, const struct sample *sample, bool skips_caller)
 {
-	bool skips_caller = labels_say_caller_is_skipped(g->profile, sample->labels);
 	struct function_site ignored;
 	for (uint32_t i = 0; i < sample->depth; i++) {
 		list_location(g, sample->frames[i]);
@@ -147,7 +146,7 @@ static void weigh_go_call(struct gathering *g, struct frame frame, struct frame 
 	finish_path(g, g->calls->steps.count - 1)->weight += weight;
 }
 
-static void weigh_go_stack(struct gathering *g, const struct sample *sample, double weight)
+static void weigh_go_stack(struct gathering *g, const struct sample *sample, bool skips_caller, double weight)
 {
 	struct frame callee = {0};
 	for (uint32_t i = 0; i < MIN(sample->depth, 2U); i++) {
@@ -155,7 +154,7 @@ static void weigh_go_stack(struct gathering *g, const struct sample *sample, dou
 		const struct line *outermost = frame_at(g, sample->frames[i], true).line;
 		for (; frame.line && frame.line <= outermost; callee = frame, frame.line++)
 			weigh_go_call(g, frame, callee, weight);
-		if (labels_say_caller_is_skipped(g->profile, sample->labels))
+		if (skips_caller)
 			callee = (struct frame){0};
 	}
 }
@@ -243,9 +242,10 @@ void profile_calls_gather(struct profile_calls *calls, const struct fit_subject 
 	for (size_t i = 0; i < profile->samples.count && profile->columns.count; i++) {
 		const struct sample *sample = &profile->samples.items[i];
 		double weight = (double)MAX(profile_values(profile, i)[column], 0);
-		list_stack(&g, sample);
+		bool skips_caller = labels_say_caller_is_skipped(profile, sample->labels);
+		list_stack(&g, sample, skips_caller);
 		if (is_go)
-			weigh_go_stack(&g, sample, weight);
+			weigh_go_stack(&g, sample, skips_caller, weight);
 		else if (sample->depth)
 			weigh_uncounted_leaf(&g, sample->frames[0], weight);
 	}

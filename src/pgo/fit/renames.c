@@ -86,12 +86,11 @@ static uint32_t clear_winner(const struct ranking *ranking)
 }
 
 /* Whether a line that was seen to call nothing has come to lie on a call, other than one that hardly ever runs. */
-static bool adds_calls(const struct rename_search *s, uint32_t old, uint32_t candidate,
-		       const struct alignment *alignment)
+static bool adds_calls(const struct rename_search *s, uint32_t candidate, const struct alignment *alignment)
 {
 	struct pair_map quiet_lines = {0};
 	vec_each (line, &alignment->lines)
-		if (old_at(s, old)->sites.items[line->end - 1].kind != SITE_CALL)
+		if (!line->has_calls)
 			pair_map_put(&quiet_lines, 0, (uint32_t)(line->offset + line->shift), 0);
 	bool adds = false;
 	vec_each (site, &new_at(s, candidate)->sites)
@@ -171,7 +170,7 @@ static void try_candidate(const struct rename_search *s, uint32_t old, uint32_t 
 	struct alignment alignment = align_function(s->c, old, candidate);
 	bool is_telling = alignment.direct_calls || alignment.lines.count >= TELLING_LINES;
 	if (signs + is_telling >= 2 && alignment_is_good(&alignment) &&
-	    (is_telling || !adds_calls(s, old, candidate, &alignment)))
+	    (is_telling || !adds_calls(s, candidate, &alignment)))
 		rank(s, ranking, candidate, alignment.score + (int64_t)signs * SIGN_POINTS);
 	vec_free(&alignment.lines);
 }
