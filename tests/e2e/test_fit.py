@@ -179,9 +179,14 @@ def test_a_deferred_call_does_not_hold_an_interface_call(tmp_path):
 
 
 def test_a_skipped_caller_is_no_lost_call(tmp_path):
-    binary = compile_go(tmp_path / "app", GO_PROGRAM)
-    data = perf_record(tmp_path / "perf.data", [binary, tmp_path / "own.pprof"], "-g", frequency=2000)
-    assert convert(data, "--against", binary).report["fit"]["read"] > 0.95
+    """Either closure may have called mix, so the skipped one cannot be recovered."""
+    source = ("package main\nvar sink uint64\nfunc mix(x uint64) uint64 {\n" + STIR + "return x\n}\n"
+              "var hooks = []func(uint64) uint64{\nfunc(x uint64) uint64 { return mix(x) + 1 },\n"
+              "func(x uint64) uint64 { return mix(x) + 2 }}\n"
+              "func main() {\nfor i := 0; i < 20000000; i++ {\nsink = hooks[i&1](sink)\n}\n}\n")
+    binary = compile_go(tmp_path / "app", source)
+    result = convert(perf_record(tmp_path / "perf.data", [binary], "-g", frequency=2000), "--against", binary)
+    assert "lack their caller" in result.stderr and result.report["fit"]["read"] > 0.95
 
 
 C_PROGRAM = """volatile unsigned sink, three = 3;
