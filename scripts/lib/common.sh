@@ -50,6 +50,12 @@ missing_packages() {
 	done | sort -u
 }
 
+# The tests start an sshd of their own. Installing the package must not open this machine to logins.
+keep_system_sshd_off() {
+	say "The system's sshd stays off until you remove /etc/ssh/sshd_not_to_be_run"
+	as_root install -D -m 644 /dev/null /etc/ssh/sshd_not_to_be_run
+}
+
 install_packages() {
 	if ! have apt-get; then
 		say "This is not Debian or Ubuntu. Going on as if these were installed: $*"
@@ -60,6 +66,7 @@ install_packages() {
 	say "Some packages are missing; updating the package lists"
 	quietly as_root apt-get update || say "The update failed; trying the lists at hand"
 	mapfile -t missing < <(missing_packages "$@")
+	if [[ " ${missing[*]} " == *" openssh-server "* ]]; then keep_system_sshd_off; fi
 	say "Installing ${missing[*]}"
 	quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}" ||
 		die "could not install ${missing[*]}"

@@ -23,7 +23,7 @@ test_packages=(
 	file gcc-mingw-w64-x86-64-win32 gcab 'p7zip-full|7zip'
 	libc6-dev-i386 gcc-multilib
 	man-db shellcheck zsh
-	bzip2 debuginfod parallel zip
+	bzip2 debuginfod openssh-client openssh-server parallel zip
 	chromium chromium-driver firefox-esr python3-selenium
 )
 

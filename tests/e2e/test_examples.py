@@ -1,14 +1,16 @@
 """Runs what is in examples/ as docs/ci.md tells a user to."""
 import json
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from support import BUILD, ROOT, Profile, build_id, compile_c, convert, fixup, go, need, perf_record, tool
+from support import BUILD, ROOT, TESTDATA, Profile, build_id, compile_c, convert, fixup, go, need, perf_record, tool
 from support.pprof_writer import simple
+from support.sshd import owned_port, running_sshd, write_ssh_config
 from support.tools import HANG_SECONDS, environment
 
 EXAMPLES = ROOT / "examples"
@@ -125,9 +127,9 @@ def fleet(tmp_path_factory):
     return folder / "symbols", recordings
 
 
-def run_fleet(symbols, recordings):
-    Path("hosts").write_text("# this machine\n:\n\n")
-    return example("fleet.sh", "hosts", symbols, "fleet.pprof", *recordings, tools=["parallel"], FAN_IN=2)
+def run_fleet(symbols, recordings, hosts=(":",), **settings):
+    Path("hosts").write_text("# the fleet\n" + "\r\n".join(hosts) + "\n\n")
+    return example("fleet.sh", "hosts", symbols, "fleet.pprof", *recordings, tools=["parallel"], FAN_IN=2, **settings)
 
 
 def test_the_fleet_gets_the_result_of_a_single_merge(fleet):
@@ -149,7 +151,7 @@ def test_the_fleet_gets_the_result_of_a_single_merge(fleet):
 def test_the_fleet_writes_nothing_if_a_recording_is_missing(fleet):
     symbols, recordings = fleet
     done = run_fleet(symbols, [*recordings, "absent.data"])
-    assert done.returncode != 0 and "absent.data" in done.stderr
+    assert done.returncode == 1 and "absent.data" in done.stderr
     assert not Path("fleet.pprof").exists()
 
 
@@ -158,3 +160,92 @@ def test_the_fleet_fails_its_gate_without_the_symbols(fleet):
     done = run_fleet("empty", fleet[1][:1])
     assert done.returncode == 3, done.stderr
     assert not Path("fleet.pprof").exists()
+
+
+# Stands in for perf2pprof on the hosts. Two send half a profile: one then loses its connection, and one claims success.
+CONVERTER = """#!/bin/sh
+case $TEST_HOST in dying | cutting) ;; *) exec {real} "$@" ;; esac
+{real} "$@" >"$HOME/$$"
+head -c $(($(wc -c <"$HOME/$$") / 2)) "$HOME/$$"
+[ "$TEST_HOST" = cutting ] && exit
+session=$$
+until grep -q ^sshd /proc/$session/comm; do session=$(awk '/^PPid/ {{ print $2 }}' /proc/$session/status); done
+kill -KILL "$session"
+"""
+
+
+@pytest.fixture(scope="module")
+def ssh(tmp_path_factory):
+    """The ssh command for two sound hosts and four others."""
+    folder = tmp_path_factory.mktemp("sshd")
+    (folder / "perf2pprof").write_text(CONVERTER.format(real=shlex.quote(str(BUILD / "perf2pprof"))))
+    (folder / "perf2pprof").chmod(0o755)
+    with (running_sshd(folder, f"{folder}:/usr/bin:/bin") as port, owned_port() as closed,
+          owned_port(listens=True) as silent):
+        ports = dict.fromkeys(["web1", "web2", "dying", "cutting"], port)
+        ports.update(refusing=closed.getsockname()[1], hanging=silent.getsockname()[1])
+        yield f"{need('ssh')} -F {write_ssh_config(folder, ports)}"
+
+
+@pytest.fixture
+def demos():
+    """Like `fleet`, from the bundled recording, under names that a shell or parallel could take for syntax."""
+    demo = TESTDATA / "demo" / "demo"
+    identity = build_id(demo)
+    debug_file = Path("the store's", ".build-id", identity[:2], f"{identity[2:]}.debug")
+    debug_file.parent.mkdir(parents=True)
+    shutil.copy(demo, debug_file)
+    names = ["run 1's.data", 'the "second" $run; {}.data', "drei\\é *.data"]
+    return "the store's", [shutil.copy(demo.with_suffix(".data"), Path(name).absolute()) for name in names]
+
+
+def failures(done):
+    return sorted(line.removeprefix("Failed: ") for line in done.stderr.splitlines() if line.startswith("Failed: "))
+
+
+def assert_fleet_has(symbols, recordings):
+    tree, direct = Profile.load("fleet.pprof"), convert("--symbol-path", symbols, *recordings).profile
+    assert tree.tally(lambda s: tuple(s.frames)) == direct.tally(lambda s: tuple(s.frames))
+
+
+def test_the_fleet_converts_over_ssh(demos, ssh):
+    symbols, recordings = demos
+    done = run_fleet(symbols, recordings, ["web1", f"{ssh} web2"], PARALLEL_SSH=ssh)
+    assert done.returncode == 0, done.stderr
+    assert_fleet_has(symbols, 2 * recordings)
+
+
+@pytest.mark.parametrize("host", ["refusing", "dying", "cutting"])
+def test_a_dead_host_stops_the_fleet_unless_a_gate_allows_it(demos, ssh, host):
+    symbols, recordings = demos[0], demos[1][:1]
+    for status, settings in (1, {}), (3, {"MIN_INPUTS": 50.5}), (0, {"MIN_INPUTS": 50}):
+        assert not Path("fleet.pprof").exists()
+        done = run_fleet(symbols, recordings, [host, "web1"], PARALLEL_SSH=ssh, **settings)
+        assert (done.returncode, failures(done)) == (status, [f"{recordings[0]} on {host}"]), done.stderr
+    assert_fleet_has(symbols, recordings)
+
+
+def test_the_fleet_gives_up_on_a_silent_host(demos, ssh):
+    symbols, recordings = demos[0], demos[1][:1]
+    done = run_fleet(symbols, recordings, ["hanging"], PARALLEL_SSH=ssh, MIN_INPUTS=1, TIMEOUT=1)
+    assert (done.returncode, failures(done)) == (3, [f"{recordings[0]} on hanging"]), done.stderr
+
+
+def test_a_bad_recording_costs_the_fleet_only_itself(demos, ssh):
+    symbols, recordings = demos
+    bad = [Path("absent.data").absolute(), Path("it's junk.data").absolute()]
+    bad[1].write_bytes(bytes(range(256)))
+    done = run_fleet(symbols, [bad[0], *recordings, bad[1]], ["web1"], PARALLEL_SSH=ssh, MIN_INPUTS=60)
+    assert (done.returncode, failures(done)) == (0, [f"{path} on web1" for path in bad]), done.stderr
+    assert "Converted 3 of 5 inputs" in done.stderr
+    assert_fleet_has(symbols, recordings)
+
+
+def test_the_fleet_writes_nothing_if_every_input_fails():
+    assert run_fleet("symbols", ["absent.data"], MIN_INPUTS=0).returncode == 1
+    assert not Path("fleet.pprof").exists()
+
+
+@pytest.mark.parametrize("setting, value", [("MIN_INPUTS", "101"), ("MIN_INPUTS", "90%"), ("TIMEOUT", "0")])
+def test_the_fleet_refuses_a_bad_setting(setting, value):
+    assert run_fleet("symbols", ["absent.data"], **{setting: value}).returncode == 2
