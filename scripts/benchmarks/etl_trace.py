@@ -10,6 +10,7 @@ BUFFER_SIZE, BUFFER_HEADER_SIZE = 64 << 10, 72
 CPUS, PROCESSES, THREADS_EACH, IMAGES_EACH, STACKS_EACH = 8, 12, 8, 20, 1000
 TICKS_PER_SECOND, INTERVAL = 10_000_000, 10_000
 ROUND_TICKS = 3 * TICKS_PER_SECOND  # the trace repeats one round of samples, with later timestamps
+SAMPLES_EACH_ROUND = CPUS * ROUND_TICKS // INTERVAL
 FIRST_TICK, START_FILETIME = 1_000_000, 133_500_000_000_000_000
 IMAGE_SIZE, USER_BASE, KERNEL_BASE = 1 << 22, 0x7FF8 << 32, 0xFFFFF800 << 32
 IMAGE_ID_CLASS = uuid.UUID("b3e675d7-2554-4f18-830b-2762732560de").bytes_le
@@ -78,8 +79,8 @@ def call_tree(chance: random.Random, base: int, depth: int) -> list[bytes]:
     return stacks
 
 
-def one_round() -> tuple[list[list[Record]], int]:
-    """Each CPU's records, and the number of samples. A quarter of them are in the kernel, with two halves."""
+def one_round() -> list[list[Record]]:
+    """Each CPU's records. A quarter of the samples are in the kernel, with two halves."""
     chance = random.Random(1)
     kernel_stacks = call_tree(chance, KERNEL_BASE, 14)
     user_stacks = [call_tree(chance, USER_BASE, 36) for _ in range(PROCESSES)]
@@ -95,7 +96,7 @@ def one_round() -> tuple[list[list[Record]], int]:
         for index, half in enumerate(halves):
             payload = struct.pack("<QII", tick, pid, tid) + half
             streams[cpu].append(Record(perfinfo_event(24, 32, tick + 20 + 500 * index, payload), (8, 16)))
-    return streams, len(ticks) * CPUS
+    return streams
 
 
 def fill_buffers(records: list[Record], cpu: int, kind: int = 0) -> list[tuple[int, int]]:
@@ -124,8 +125,7 @@ def fill_buffers(records: list[Record], cpu: int, kind: int = 0) -> list[tuple[i
 
 class TraceMaker:
     def __init__(self) -> None:
-        streams, self.samples_each_round = one_round()
-        by_cpu = [fill_buffers(records, cpu) for cpu, records in enumerate(streams)]
+        by_cpu = [fill_buffers(records, cpu) for cpu, records in enumerate(one_round())]
         self.round = [buffer for group in itertools.zip_longest(*by_cpu) for buffer in group if buffer]
         self.round_size = len(self.round) * BUFFER_SIZE
 
