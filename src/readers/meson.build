@@ -1,6 +1,7 @@
 sources += files(
   'etl/bundle.c',
   'etl/compound.c',
+  'etl/decode.c',
   'etl/diagsession.c',
   'etl/diagsession_index.c',
   'etl/diagsession_stream.c',

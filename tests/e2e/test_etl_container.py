@@ -9,7 +9,7 @@ import pytest
 
 from support import Profile, run
 from support.etl import (APP, APP_PATH, CLR_RUNTIME, CPU_CYCLES, END, LIB, PERFORMANCE_COUNTER, START_SECONDS,
-                         SYSTEM_TIME, XPRESS, Trace, app_trace, etl2pprof, in_app, in_kernel)
+                         SYSTEM_TIME, TID, XPRESS, Trace, app_trace, etl2pprof, in_app, in_kernel)
 
 IDENTITY = "0123456789abcdef0f1e2d3c4b5a69781a"
 COMPRESSION = pytest.mark.parametrize("compress", [None, XPRESS], ids=["plain", "xpress"])
@@ -101,6 +101,33 @@ def test_clocks(bits, clock):
 def test_the_thread_count_does_not_change_the_bytes():
     trace = busy_trace(1000, compress=XPRESS)
     assert etl2pprof(trace, "--jobs", 1).output == etl2pprof(trace, "--jobs", 4).output
+
+
+@pytest.mark.parametrize("bits", [32, 64])
+def test_stacks_are_joined_across_a_long_trace(bits):
+    """It has 12 MB, so the memory of its first buffers is used again while one sample still waits for its user half."""
+    trace, sleeper, count = app_trace(bits=bits), TID + 4, 3000
+    trace.thread(sleeper)
+    asleep = trace.sample(trace.kernel_base + 0x10, [trace.kernel_base + 0x21], tid=sleeper)
+    for n in range(count):
+        sampled = trace.sample(APP + n, cpu=n % 3)
+        trace.provider_event(CLR_RUNTIME, 999, bytes(3900), cpu=n % 3)
+        trace.stack(sampled, [APP + n, APP + 0x1001 + n], cpu=n % 4)
+    trace.stack(asleep, [APP + 0x30, APP + 0x41], tid=sleeper, cpu=3)
+    alone, shared = (etl2pprof(trace, "--jobs", jobs) for jobs in (1, 4))
+    assert alone.profile.places() == {in_kernel(0x10, 0x20) + in_app(0x30, 0x40): 1,
+                                      **{in_app(n, 0x1000 + n): 1 for n in range(count)}}
+    assert alone.output == shared.output
+
+
+def test_a_timestamp_that_falls_keeps_its_place_in_the_buffer():
+    trace = app_trace()
+    trace.sample(APP + 0x10, time=50)
+    trace.stack(50, [APP + 0x10, APP + 0x21], time=51)
+    data, stack_header = trace.to_bytes(), trace.pack("BB", 32, 24)
+    at = data.rindex(stack_header) + len(stack_header)
+    earlier = struct.pack("<q", struct.unpack_from("<q", data, at)[0] - 30)
+    assert etl2pprof(data[:at] + earlier + data[at + 8:]).profile.places() == {in_app(0x10, 0x20): 1}
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])

@@ -10,21 +10,33 @@
 #pragma once
 
 #include "collect/collector.h"
+#include "readers/etl/decode.h"
+
+/* Its frames stay in the trace's buffer for as long as they can, and are then copied to `own`. */
+struct stack_half {
+	const uint64_t *frames;
+	size_t count;
+	u64_vec own;
+};
 
 struct open_sample {
 	struct sample_ticket ticket;
 	uint64_t ticks, ip;
-	u64_vec kernel, user;
+	struct stack_half kernel, user;
 	uint64_t user_stamp;  /* of the user half that it was given */
 	uint64_t left_kernel; /* the ticks of the thread's next sample in user mode, or 0 */
 	bool awaits_user_half, has_bad_stack;
+	bool is_borrower; /* it is in that list */
 };
 
 struct joined_thread {
+	uint64_t id; /* its tid, or for an idle thread its CPU in the upper half */
 	int32_t pid;
 	u32_vec open; /* indexes into `samples`, oldest first, from `first_open` on */
 	size_t first_open, awaiting;
 };
+
+enum { RECENT_THREADS = 1024 };
 
 /* Set the first three fields, and zero the rest. */
 struct joiner {
@@ -34,25 +46,20 @@ struct joiner {
 
 	VEC(struct joined_thread) threads;
 	struct pair_map thread_by_id;
-	VEC(struct open_sample) samples; /* reused, with the memory of their halves */
+	uint32_t recent_threads[RECENT_THREADS]; /* guesses at the same, by the id's low bits */
+	VEC(struct open_sample) samples;         /* reused, with the memory of their halves */
 	u32_vec spare_samples;
+	u32_vec borrowers; /* the samples whose halves may lie in a buffer */
 	raw_frame_vec frames;
-};
-
-enum stack_form { STACK_PLAIN, STACK_KERNEL_KEY, STACK_USER_KEY };
-
-struct stack_event {
-	enum stack_form form;
-	uint64_t stamp;       /* the ticks of the event that it belongs to */
-	struct cursor frames; /* failed for a key that is never defined */
-	unsigned pointer_size;
 };
 
 /* Every CPU's idle thread has id 0, so those are told apart by `cpu`. Valid until the next call. */
 struct joined_thread *joiner_thread(struct joiner *joiner, uint32_t tid, unsigned cpu);
 void joiner_add_sample(struct joiner *joiner, struct joined_thread *thread, const struct sample_event *event,
 		       uint64_t ticks, uint64_t ip);
-void joiner_add_stack(struct joiner *joiner, struct joined_thread *thread, const struct stack_event *event);
+/* The frames must last until the next joiner_copy_frames. */
+void joiner_add_stack(struct joiner *joiner, struct joined_thread *thread, const struct decoded_stack *event);
+void joiner_copy_frames(struct joiner *joiner);
 /* The samples that still wait for a user half will not get one. */
 void joiner_end_thread(struct joiner *joiner, struct joined_thread *thread);
 /* Hands on all open samples, and frees the joiner. */

@@ -2,161 +2,202 @@
 
 #include "base/os/parallel.h"
 
-enum { WAVE_BYTES = 2 << 20, MAX_HELD_BYTES = 1 << 30 };
-
-struct open_buffer {
-	const struct etl_buffer *buffer;
-	struct etl_buffer_space space;
-	struct cursor records;
-	struct etl_record next;
-	bool has_failed;
-};
+enum { SLICE_BYTES = 256 << 10, SLICES_PER_WAVE = 8, MAX_WAVE_BYTES = 16 << 20, MAX_HELD_BYTES = 1 << 30 };
 
 struct buffer_start {
 	uint64_t first_ticks;
 	uint32_t rank;
 };
 
-typedef VEC(struct open_buffer *) buffer_list;
-
-struct merger {
-	const struct etl_trace *trace;
-	etl_record_taker *take;
-	void *context;
-	buffer_list heap; /* by their next records */
-	buffer_list loading, spare;
-	uint64_t horizon; /* no buffer outside the heap has an earlier record */
-	bool has_horizon;
+struct open_buffer {
+	uint32_t rank;
+	bool has_failed;
+	uint64_t first_ticks, last_ticks; /* of its records' sort_ticks */
+	struct decoded_buffer decoded;
 };
 
-static bool advance(const struct merger *m, struct open_buffer *open)
+typedef VEC(struct open_buffer *) buffer_list;
+
+/* The time from one buffer's start until another's. Both are indexes into `starts`, whose count is the end of time. */
+struct slice {
+	size_t from, to;
+	VEC(struct merged_record) records;
+};
+
+struct wave {
+	struct slice slices[SLICES_PER_WAVE];
+	size_t count;
+};
+
+struct merger {
+	const struct decoder *decoder;
+	etl_slice_taker *take;
+	void *context;
+	VEC(struct buffer_start) starts; /* in time order */
+	size_t next_start;
+	struct wave loading, sorting, taking;
+	buffer_list arriving; /* those of the wave that is loading */
+	buffer_list held;     /* by rank */
+	buffer_list spare;
+};
+
+static bool is_before(const struct merger *m, uint64_t ticks, size_t start)
 {
-	while (etl_record_next(&open->records, &open->next)) {
-		open->next.moment.place = (uint64_t)(open->buffer - m->trace->buffers.items) << 32 | open->records.pos;
-		if (etl_is_sample_or_stack(open->next.event)) {
-			/* Another core loaded the buffer, and other buffers' records come before this one's next. */
-			for (size_t ahead = 64; ahead <= MIN(cursor_left(&open->records), 384); ahead += 64)
-				__builtin_prefetch(open->records.data + open->records.pos + ahead);
-			return true;
-		}
+	return start == m->starts.count || ticks < m->starts.items[start].first_ticks;
+}
+
+static size_t count_before(const struct merger *m, const struct open_buffer *open, size_t start)
+{
+	if (is_before(m, open->last_ticks, start))
+		return open->decoded.records.count;
+	if (!is_before(m, open->first_ticks, start))
+		return 0;
+	return vec_count_up_to(&open->decoded.records, m->starts.items[start].first_ticks - 1);
+}
+
+/* Records are gathered by rank and the sort is stable, so equal timestamps stay in the order of their places. */
+static void sort_slice(const struct merger *m, struct slice *slice)
+{
+	uint64_t first_ticks = m->starts.items[slice->from].first_ticks;
+	slice->records.count = 0;
+	vec_each (open, &m->held) {
+		size_t first = count_before(m, *open, slice->from), count = count_before(m, *open, slice->to) - first;
+		vec_reserve(&slice->records, slice->records.count + count);
+		struct merged_record *merged = slice->records.items + slice->records.count;
+		const struct decoded_record *records = (*open)->decoded.records.items + first;
+		for (size_t i = 0; i < count; i++)
+			merged[i] = (struct merged_record){records[i].sort_ticks - first_ticks, &records[i]};
+		slice->records.count += count;
 	}
-	return false;
+	vec_sort_by_key(&slice->records);
 }
 
-static bool comes_first(const struct open_buffer *a, const struct open_buffer *b)
+static void load_buffer(const struct merger *m, struct open_buffer *open)
 {
-	return etl_moment_compare(a->next.moment, b->next.moment) < 0;
+	open->has_failed = !decode_buffer(m->decoder, open->rank, &open->decoded);
+	if (open->has_failed)
+		return;
+	open->first_ticks = open->decoded.records.items[0].sort_ticks;
+	open->last_ticks = vec_last(&open->decoded.records)->sort_ticks;
 }
 
-static void heap_push(buffer_list *heap, struct open_buffer *open)
-{
-	vec_push(heap, open);
-	size_t position = heap->count - 1;
-	for (; position && comes_first(open, heap->items[(position - 1) / 2]); position = (position - 1) / 2)
-		heap->items[position] = heap->items[(position - 1) / 2];
-	heap->items[position] = open;
-}
-
-static void heap_replace_first(buffer_list *heap, struct open_buffer *open)
-{
-	size_t position = 0;
-	for (size_t child; (child = 2 * position + 1) < heap->count; position = child) {
-		child += child + 1 < heap->count && comes_first(heap->items[child + 1], heap->items[child]);
-		if (!comes_first(heap->items[child], open))
-			break;
-		heap->items[position] = heap->items[child];
-	}
-	heap->items[position] = open;
-}
-
-static void take_up_to_horizon(struct merger *m)
-{
-	while (m->heap.count && (!m->has_horizon || m->heap.items[0]->next.moment.ticks < m->horizon)) {
-		struct open_buffer *first = m->heap.items[0];
-		m->take(m->context, &first->next, first->buffer->cpu);
-		if (!advance(m, first)) {
-			vec_push(&m->spare, first);
-			first = m->heap.items[--m->heap.count];
-		}
-		heap_replace_first(&m->heap, first);
-	}
-}
-
-static void work_on_wave(void *context, size_t task, unsigned worker)
+static void work_on_waves(void *context, size_t task, unsigned worker)
 {
 	struct merger *m = context;
 	(void)worker;
 	if (!task) {
-		take_up_to_horizon(m);
-		return;
+		for (const struct slice *slice = m->taking.slices; slice < m->taking.slices + m->taking.count; slice++)
+			m->take(m->context, slice->records.items, slice->records.count);
+	} else if (task <= m->sorting.count) {
+		sort_slice(m, &m->sorting.slices[task - 1]);
+	} else {
+		load_buffer(m, m->arriving.items[task - 1 - m->sorting.count]);
 	}
-	struct open_buffer *open = m->loading.items[task - 1];
-	struct error ignored;
-	open->has_failed = !etl_buffer_load(open->buffer, &open->space, &open->records, &ignored);
 }
 
-static int compare_starts(const void *a, const void *b)
+/* Returns the buffer's size. */
+static size_t open_next_buffer(struct merger *m)
 {
-	const struct buffer_start *left = a, *right = b;
-	return left->first_ticks != right->first_ticks ? COMPARE(left->first_ticks, right->first_ticks)
-						       : COMPARE(left->rank, right->rank);
+	struct open_buffer *open = m->spare.count ? m->spare.items[--m->spare.count] : xcalloc(1, sizeof *open);
+	open->rank = m->starts.items[m->next_start++].rank;
+	vec_push(&m->arriving, open);
+	return m->decoder->trace->buffers.items[open->rank].used_size;
+}
+
+/* Moves each wave on to its next stage, and plans a new one. False when all three are empty. */
+static bool advance_waves(struct merger *m)
+{
+	struct wave fresh = m->taking;
+	m->taking = m->sorting;
+	m->sorting = m->loading;
+	fresh.count = 0;
+	for (size_t bytes = 0;
+	     m->next_start < m->starts.count && fresh.count < SLICES_PER_WAVE && bytes < MAX_WAVE_BYTES;) {
+		struct slice *slice = &fresh.slices[fresh.count++];
+		slice->from = m->next_start;
+		for (size_t end = bytes + SLICE_BYTES; m->next_start < m->starts.count && bytes < end;)
+			bytes += open_next_buffer(m);
+		slice->to = m->next_start;
+	}
+	m->loading = fresh;
+	return m->loading.count || m->sorting.count || m->taking.count;
+}
+
+static void retire_taken(struct merger *m)
+{
+	if (!m->taking.count)
+		return;
+	size_t kept = 0, end = m->taking.slices[m->taking.count - 1].to;
+	vec_each (open, &m->held) {
+		if (is_before(m, (*open)->last_ticks, end))
+			vec_push(&m->spare, *open);
+		else
+			m->held.items[kept++] = *open;
+	}
+	m->held.count = kept;
+}
+
+static int compare_ranks(const void *a, const void *b)
+{
+	const struct open_buffer *const *left = a, *const *right = b;
+	return COMPARE((*left)->rank, (*right)->rank);
 }
 
 static bool admit_loaded(struct merger *m, struct error *err)
 {
-	bool ok = true;
-	vec_each (open, &m->loading) {
+	const struct etl_trace *trace = m->decoder->trace;
+	vec_append(&m->held, m->arriving.items, m->arriving.count);
+	m->arriving.count = 0;
+	vec_sort(&m->held, compare_ranks);
+	uint64_t bytes = 0;
+	vec_each (open, &m->held) {
+		const struct etl_buffer *buffer = &trace->buffers.items[(*open)->rank];
 		if ((*open)->has_failed)
-			ok = error_set(err, ERR_IO, "%s: it changed or became unreadable while it was being read",
-				       (*open)->buffer->source->name);
-		if (!(*open)->has_failed && advance(m, *open))
-			heap_push(&m->heap, *open);
-		else
-			vec_push(&m->spare, *open);
+			return error_set(err, ERR_IO, "%s: it changed or became unreadable while it was being read",
+					 buffer->source->name);
+		bytes += buffer->used_size;
 	}
-	m->loading.count = 0;
-	uint64_t held = 0;
-	vec_each (open, &m->heap)
-		held += (*open)->buffer->used_size;
-	return ok &&
-	       (held <= MAX_HELD_BYTES ||
-		error_set(err, ERR_UNSUPPORTED, "%s: more than 1 GiB of its buffers overlap in time", m->trace->name));
+	return bytes <= MAX_HELD_BYTES ||
+	       error_set(err, ERR_UNSUPPORTED, "%s: more than 1 GiB of its buffers overlap in time", trace->name);
 }
 
-bool etl_merge_records(const struct etl_trace *trace, const struct read_request *request, etl_record_taker *take,
-		       void *context, struct error *err)
+static void merger_deinit(struct merger *m)
 {
-	VEC(struct buffer_start) starts = {0};
-	vec_each (buffer, &trace->buffers)
-		if (buffer->has_samples_or_stacks)
-			vec_push(&starts,
-				 (struct buffer_start){buffer->first_ticks, (uint32_t)(buffer - trace->buffers.items)});
-	vec_sort(&starts, compare_starts);
-	struct merger m = {.trace = trace, .take = take, .context = context, .has_horizon = true};
-	bool ok = true;
-	for (size_t next = 0; ok && m.has_horizon;) {
-		m.has_horizon = next < starts.count;
-		m.horizon = m.has_horizon ? starts.items[next].first_ticks : 0;
-		for (size_t bytes = 0; next < starts.count && bytes < WAVE_BYTES; next++) {
-			struct open_buffer *open =
-				m.spare.count ? m.spare.items[--m.spare.count] : xcalloc(1, sizeof *open);
-			open->buffer = &trace->buffers.items[starts.items[next].rank];
-			bytes += open->buffer->used_size;
-			vec_push(&m.loading, open);
-		}
-		parallel_for(request->jobs, 1 + m.loading.count, work_on_wave, &m);
-		ok = admit_loaded(&m, err);
-		if (request->progress) /* the prescan was the first quarter */
-			request->progress(request->progress_context, starts.count + 3 * next, 4 * starts.count);
-	}
-	vec_append(&m.spare, m.heap.items, m.heap.count);
-	vec_each (open, &m.spare) {
-		etl_buffer_space_deinit(&(*open)->space);
+	vec_append(&m->spare, m->held.items, m->held.count);
+	vec_each (open, &m->spare) {
+		decoded_buffer_deinit(&(*open)->decoded);
 		free(*open);
 	}
-	vec_free(&m.spare);
-	vec_free(&m.heap);
-	vec_free(&m.loading);
-	vec_free(&starts);
+	for (size_t i = 0; i < SLICES_PER_WAVE; i++) {
+		vec_free(&m->loading.slices[i].records);
+		vec_free(&m->sorting.slices[i].records);
+		vec_free(&m->taking.slices[i].records);
+	}
+	vec_free(&m->spare);
+	vec_free(&m->held);
+	vec_free(&m->arriving);
+	vec_free(&m->starts);
+}
+
+bool etl_merge_records(const struct decoder *decoder, const struct read_request *request, etl_slice_taker *take,
+		       void *context, struct error *err)
+{
+	struct merger m = {.decoder = decoder, .take = take, .context = context};
+	for (uint32_t rank = 0; rank < decoder->trace->buffers.count; rank++) {
+		const struct etl_buffer *buffer = &decoder->trace->buffers.items[rank];
+		if (buffer->has_samples_or_stacks)
+			vec_push(&m.starts, (struct buffer_start){buffer->first_ticks, rank});
+	}
+	vec_sort_by_key(&m.starts);
+	bool ok = true;
+	while (ok && advance_waves(&m)) {
+		parallel_for(request->jobs, 1 + m.sorting.count + m.arriving.count, work_on_waves, &m);
+		retire_taken(&m);
+		ok = admit_loaded(&m, err);
+		if (request->progress) /* the prescan was the first quarter */
+			request->progress(request->progress_context, m.starts.count + 3 * m.next_start,
+					  4 * m.starts.count);
+	}
+	merger_deinit(&m);
 	return ok;
 }

@@ -1,13 +1,22 @@
 /*
- * The second pass: all CPUs' samples and stacks in time order. Each buffer is in order already, so this is a heap
- * merge. Buffers are loaded in parallel, a few megabytes at a time, in the order of their first timestamps.
+ * The second pass: all CPUs' samples and stacks in time order.
+ *
+ * Buffers are taken in the order of their first timestamps, in waves of a few megabytes. Once a wave is loaded, every
+ * record before the next wave's first timestamp is at hand. That span of time is cut into slices, each sorted by
+ * itself. So three waves are worked on at once: one's buffers are decoded, one's slices are sorted, and one's records
+ * are handed on. Only the last is for a single thread.
  */
 #pragma once
 
-#include "readers/etl/trace.h"
+#include "readers/etl/decode.h"
 
-typedef void etl_record_taker(void *context, const struct etl_record *record, unsigned cpu);
+struct merged_record {
+	uint64_t sort_key;
+	const struct decoded_record *record;
+};
 
-/* The trace must have been prescanned. */
-bool etl_merge_records(const struct etl_trace *trace, const struct read_request *request, etl_record_taker *take,
+/* Called by one thread at a time. The records and their frames last until it returns. */
+typedef void etl_slice_taker(void *context, const struct merged_record *records, size_t count);
+
+bool etl_merge_records(const struct decoder *decoder, const struct read_request *request, etl_slice_taker *take,
 		       void *context, struct error *err);

@@ -3,11 +3,16 @@
 #include "base/os/parallel.h"
 #include "base/os/thread.h"
 
-enum { BUFFERS_PER_WAVE = 1024, SEEN_THREADS = 64 };
+enum { BUFFERS_PER_WAVE = 1024, SEEN_THREADS = 1024 };
 
 struct prescan_worker {
 	struct etl_buffer_space space;
-	VEC(struct etl_record) found; /* in the buffer at hand */
+	/* What the buffer at hand has. It is gathered first, so that the lock is held briefly. */
+	VEC(struct etl_record) facts;
+	VEC(struct thread_sighting) sightings;
+	VEC(struct key_definition) definitions; /* `frames` is where theirs end in `frames` */
+	u64_vec frames;
+	struct thread_sighting seen[SEEN_THREADS]; /* some that the prescan has been given */
 	struct error error;
 };
 
@@ -29,8 +34,6 @@ static bool is_fact(const struct etl_record *record)
 		return code <= 4 || code == 72;
 	case PROVIDER_PERF_INFO:
 		return record->event >= EVENT_SET_INTERVAL && record->event <= EVENT_COLLECTION_END;
-	case PROVIDER_STACK:
-		return record->event == EVENT_KEY_DELETED || record->event == EVENT_KEY_RUNDOWN;
 	case PROVIDER_IMAGE_ID:
 		return code == 0 || code == 36;
 	case PROVIDER_CLR:
@@ -47,13 +50,53 @@ static bool is_fact(const struct etl_record *record)
 	}
 }
 
-static struct thread_sighting sighting_of(const struct etl_record *stack)
+static void gather_sighting(struct prescan_worker *self, struct cursor stack)
 {
-	struct cursor c = stack->payload;
-	struct thread_sighting sighting = {.ticks = cursor_u64(&c)};
-	sighting.pid = cursor_u32(&c);
-	sighting.tid = cursor_u32(&c);
-	return sighting;
+	uint64_t ticks = cursor_u64(&stack);
+	uint32_t pid = cursor_u32(&stack), tid = cursor_u32(&stack);
+	struct thread_sighting *seen = &self->seen[tid / 4 % SEEN_THREADS]; /* ids are multiples of 4 */
+	if (!tid || (seen->tid == tid && seen->pid == pid && seen->ticks <= ticks))
+		return;
+	*seen = (struct thread_sighting){ticks, tid, pid};
+	vec_push(&self->sightings, *seen);
+}
+
+static void gather_definition(struct prescan_worker *self, struct etl_record record)
+{
+	uint64_t key = cursor_word(&record.payload, record.pointer_size);
+	size_t count = cursor_left(&record.payload) / record.pointer_size;
+	vec_reserve(&self->frames, self->frames.count + count);
+	uint64_t *frames = self->frames.items + self->frames.count;
+	for (size_t i = 0; i < count; i++)
+		frames[i] = cursor_word(&record.payload, record.pointer_size);
+	self->frames.count += count;
+	vec_push(&self->definitions, (struct key_definition){key, record.moment, (uint32_t)self->frames.count});
+}
+
+/* Returns the number of samples. */
+static uint64_t gather(struct prescan_worker *self, struct etl_buffer *buffer, uint64_t rank, struct cursor records)
+{
+	uint64_t samples = 0, stacks = 0, first_ticks = UINT64_MAX;
+	self->facts.count = self->sightings.count = self->definitions.count = self->frames.count = 0;
+	for (struct etl_record record; etl_record_next(&records, &record);) {
+		record.moment.place = rank << 32 | records.pos;
+		if (etl_is_sample_or_stack(record.event)) {
+			first_ticks = MIN(first_ticks, record.moment.ticks);
+			bool is_stack = etl_provider_of(&record) == PROVIDER_STACK;
+			samples += !is_stack;
+			stacks += is_stack;
+			if (is_stack)
+				gather_sighting(self, record.payload);
+		} else if (record.event == EVENT_KEY_DELETED || record.event == EVENT_KEY_RUNDOWN) {
+			gather_definition(self, record);
+		} else if (is_fact(&record)) {
+			vec_push(&self->facts, record);
+		}
+	}
+	buffer->has_samples_or_stacks = samples || stacks;
+	buffer->first_ticks = first_ticks;
+	buffer->is_damaged = records.failed;
+	return samples;
 }
 
 static void note_sighting(struct prescan *prescan, struct thread_sighting sighting)
@@ -67,21 +110,24 @@ static void note_sighting(struct prescan *prescan, struct thread_sighting sighti
 	}
 }
 
-static void keep(struct prescan *prescan, struct etl_record record)
+static void keep_gathered(struct prescan *prescan, const struct prescan_worker *worker)
 {
-	struct cursor *c = &record.payload;
-	if (etl_is_sample_or_stack(record.event)) {
-		note_sighting(prescan, sighting_of(&record));
-	} else if (etl_provider_of(&record) == PROVIDER_STACK) {
-		struct key_definition definition = {cursor_word(c, record.pointer_size), record.moment, 0,
-						    record.pointer_size};
-		definition.frames = intern(&prescan->stacks, c->data + c->pos, cursor_left(c));
-		vec_push(&prescan->definitions, definition);
-	} else if (etl_provider_of(&record) == PROVIDER_LOST_EVENT) {
-		prescan->losses++;
-	} else {
-		c->data = arena_copy(&prescan->payloads, c->data, c->size);
-		vec_push(&prescan->metadata, record);
+	vec_each (sighting, &worker->sightings)
+		note_sighting(prescan, *sighting);
+	size_t start = 0;
+	vec_each (definition, &worker->definitions) {
+		uint32_t frames = intern(&prescan->stacks, worker->frames.items + start,
+					 (definition->frames - start) * sizeof(uint64_t));
+		vec_push(&prescan->definitions, (struct key_definition){definition->key, definition->moment, frames});
+		start = definition->frames;
+	}
+	vec_each (fact, &worker->facts) {
+		if (etl_provider_of(fact) == PROVIDER_LOST_EVENT) {
+			prescan->losses++;
+		} else {
+			fact->payload.data = arena_copy(&prescan->payloads, fact->payload.data, fact->payload.size);
+			vec_push(&prescan->metadata, *fact);
+		}
 	}
 }
 
@@ -89,34 +135,15 @@ static void prescan_buffer(void *context, size_t index, unsigned worker)
 {
 	struct prescan_job *s = context;
 	struct prescan_worker *self = &s->workers[worker];
-	uint64_t rank = s->first_rank + index, samples = 0, seen[SEEN_THREADS] = {0};
+	uint64_t rank = s->first_rank + index;
 	struct etl_buffer *buffer = &s->trace->buffers.items[rank];
 	struct cursor records;
 	if (self->error.kind || !etl_buffer_load(buffer, &self->space, &records, &self->error))
 		return;
-	self->found.count = 0;
-	buffer->first_ticks = UINT64_MAX;
-	for (struct etl_record record = {0}; etl_record_next(&records, &record);) {
-		bool is_wanted = false;
-		if (etl_is_sample_or_stack(record.event)) {
-			buffer->has_samples_or_stacks = true;
-			buffer->first_ticks = MIN(buffer->first_ticks, record.moment.ticks);
-			samples += etl_provider_of(&record) == PROVIDER_PERF_INFO;
-			struct thread_sighting sighting = sighting_of(&record);
-			uint64_t thread = (uint64_t)sighting.pid << 32 | sighting.tid,
-				 *slot = &seen[sighting.tid / 4 % SEEN_THREADS];
-			is_wanted = etl_provider_of(&record) == PROVIDER_STACK && *slot != thread;
-			*slot = is_wanted ? thread : *slot;
-		}
-		record.moment.place = rank << 32 | records.pos;
-		if (is_wanted || is_fact(&record))
-			vec_push(&self->found, record);
-	}
-	buffer->is_damaged = records.failed;
+	uint64_t samples = gather(self, buffer, rank, records);
 	mutex_lock(&s->lock);
 	s->prescan->samples += samples;
-	vec_each (record, &self->found)
-		keep(s->prescan, *record);
+	keep_gathered(s->prescan, self);
 	mutex_unlock(&s->lock);
 }
 
@@ -128,7 +155,9 @@ static int compare_metadata(const void *a, const void *b)
 static int compare_sightings(const void *a, const void *b)
 {
 	const struct thread_sighting *left = a, *right = b;
-	return left->ticks != right->ticks ? COMPARE(left->ticks, right->ticks) : COMPARE(left->pid, right->pid);
+	if (left->ticks != right->ticks)
+		return COMPARE(left->ticks, right->ticks);
+	return left->pid != right->pid ? COMPARE(left->pid, right->pid) : COMPARE(left->tid, right->tid);
 }
 
 static int compare_definitions(const void *a, const void *b)
@@ -138,24 +167,38 @@ static int compare_definitions(const void *a, const void *b)
 				       : etl_moment_compare(left->moment, right->moment);
 }
 
+/* Each holds a buffer, and those can be large. */
+static unsigned count_workers(const struct etl_trace *trace, unsigned jobs)
+{
+	enum { MAX_LOADED_BYTES = 16 << 20 };
+	uint32_t largest = 1;
+	vec_each (buffer, &trace->buffers)
+		largest = MAX(largest, buffer->used_size);
+	return MIN(jobs, MAX(MAX_LOADED_BYTES / largest, 2));
+}
+
 bool prescan_trace(struct prescan *prescan, struct etl_trace *trace, const struct read_request *request,
 		   struct error *err)
 {
-	AUTO_FREE struct prescan_worker *workers = xcalloc(request->jobs, sizeof *workers);
+	unsigned jobs = count_workers(trace, request->jobs);
+	AUTO_FREE struct prescan_worker *workers = xcalloc(jobs, sizeof *workers);
 	struct prescan_job s = {prescan, trace, 0, workers, MUTEX_INITIALIZER};
 	for (size_t count = trace->buffers.count; s.first_rank < count; s.first_rank += BUFFERS_PER_WAVE) {
 		if (request->progress)
 			request->progress(request->progress_context, s.first_rank, 4 * count);
-		parallel_for(request->jobs, MIN(count - s.first_rank, BUFFERS_PER_WAVE), prescan_buffer, &s);
+		parallel_for(jobs, MIN(count - s.first_rank, BUFFERS_PER_WAVE), prescan_buffer, &s);
 	}
 	bool ok = true;
-	for (struct prescan_worker *worker = workers; worker < workers + request->jobs; worker++) {
+	for (struct prescan_worker *worker = workers; worker < workers + jobs; worker++) {
 		if (worker->error.kind) {
 			*err = worker->error;
 			ok = false;
 		}
 		etl_buffer_space_deinit(&worker->space);
-		vec_free(&worker->found);
+		vec_free(&worker->facts);
+		vec_free(&worker->sightings);
+		vec_free(&worker->definitions);
+		vec_free(&worker->frames);
 	}
 	vec_sort(&prescan->metadata, compare_metadata);
 	vec_sort(&prescan->sightings, compare_sightings);
@@ -173,8 +216,7 @@ void prescan_deinit(struct prescan *prescan)
 	pair_map_deinit(&prescan->sighting_by_thread);
 }
 
-bool prescan_find_key(const struct prescan *prescan, uint64_t key, struct etl_moment moment, struct cursor *frames,
-		      unsigned *pointer_size)
+const uint64_t *prescan_find_key(const struct prescan *prescan, uint64_t key, struct etl_moment moment, size_t *count)
 {
 	struct key_definition wanted = {.key = key, .moment = moment};
 	size_t low = 0;
@@ -186,9 +228,8 @@ bool prescan_find_key(const struct prescan *prescan, uint64_t key, struct etl_mo
 			high = middle;
 	}
 	if (low == prescan->definitions.count || prescan->definitions.items[low].key != key)
-		return false;
+		return NULL;
 	const struct interned *stack = &prescan->stacks.entries.items[prescan->definitions.items[low].frames];
-	*frames = cursor_over(stack->data, stack->size);
-	*pointer_size = prescan->definitions.items[low].pointer_size;
-	return true;
+	*count = stack->size / sizeof(uint64_t);
+	return stack->data;
 }

@@ -9,8 +9,7 @@
 struct key_definition {
 	uint64_t key;
 	struct etl_moment moment;
-	uint32_t frames; /* index into prescan.stacks */
-	uint8_t pointer_size;
+	uint32_t frames; /* index into prescan.stacks, which holds them as uint64_t */
 };
 
 /* A thread as its stacks show it, for when the trace has no events about it. */
@@ -35,6 +34,5 @@ bool prescan_trace(struct prescan *prescan, struct etl_trace *trace, const struc
 		   struct error *err);
 void prescan_deinit(struct prescan *prescan);
 
-/* Keys are reused, and mean what is defined for them next. False if nothing is. */
-bool prescan_find_key(const struct prescan *prescan, uint64_t key, struct etl_moment moment, struct cursor *frames,
-		      unsigned *pointer_size);
+/* Keys are reused, and mean the frames that are defined for them next. NULL if none are. */
+const uint64_t *prescan_find_key(const struct prescan *prescan, uint64_t key, struct etl_moment moment, size_t *count);

@@ -89,7 +89,7 @@ static void parse_provider_header(struct cursor *c, struct header_type type, str
 	}
 }
 
-bool etl_record_next(struct cursor *buffer, struct etl_record *record)
+bool etl_record_next_any(struct cursor *buffer, struct etl_record *record)
 {
 	struct cursor peek = *buffer;
 	uint32_t opening = cursor_u32(&peek);

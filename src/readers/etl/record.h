@@ -71,8 +71,42 @@ static inline bool etl_is_sample_or_stack(uint32_t event)
 	       event == EVENT_KERNEL_KEY || event == EVENT_USER_KEY;
 }
 
-/* False at the end of the buffer. If the rest of it cannot be read, the cursor fails too. */
-bool etl_record_next(struct cursor *buffer, struct etl_record *record);
+/* For etl_record_next. */
+bool etl_record_next_any(struct cursor *buffer, struct etl_record *record);
+
+/*
+ * False at the end of the buffer. If the rest of it cannot be read, the cursor fails too.
+ *
+ * Nearly all records have a 64-bit perfinfo header with nothing added to it, which is read here. The others are parsed
+ * into copies, so that the caller's cursor and record can stay in registers.
+ */
+__attribute__((always_inline)) static inline bool etl_record_next(struct cursor *buffer, struct etl_record *record)
+{
+	enum { HEADER_SIZE = 16, USUAL_KIND = 0xc01100 };
+	size_t left = cursor_left(buffer);
+	if (left >= HEADER_SIZE) {
+		struct cursor header = cursor_over(buffer->data + buffer->pos, HEADER_SIZE);
+		uint32_t opening = cursor_u32(&header);
+		size_t size = cursor_u16(&header), padded = (size + 7) / 8 * 8;
+		if (opening >> 8 == USUAL_KIND && size >= HEADER_SIZE && padded <= left) {
+			uint8_t opcode = cursor_u8(&header), group = cursor_u8(&header);
+			record->moment.ticks = cursor_u64(&header);
+			record->event = ETL_EVENT(group, opcode);
+			record->pid = 0;
+			record->version = (uint8_t)opening;
+			record->pointer_size = 8;
+			record->payload = cursor_over(header.data + HEADER_SIZE, size - HEADER_SIZE);
+			buffer->pos += padded;
+			return true;
+		}
+	}
+	struct cursor rest = *buffer;
+	struct etl_record other = {0};
+	bool has_record = etl_record_next_any(&rest, &other);
+	*buffer = rest;
+	*record = other;
+	return has_record;
+}
 
 /* Takes a NUL-terminated UTF-16 string, as UTF-8 for the caller to free. A missing one is "". */
 char *etl_take_string(struct cursor *payload);

@@ -33,6 +33,7 @@ struct replay {
 	struct path_rules paths;
 	struct collector *collector;
 	struct joiner joiner;
+	struct sample_event sample; /* kept, since zeroing one for each sample is slow */
 	size_t next_change;
 	double nanos_per_tick;
 	VEC(struct sample_source) sources;
@@ -145,66 +146,61 @@ static uint64_t nanos_at(const struct replay *r, uint64_t ticks)
 	return (uint64_t)(START_NANOS + (int64_t)MIN(MAX(nanos, -0x1p60), 0x1p60));
 }
 
-static void take_sample(struct replay *r, const struct etl_record *record, unsigned cpu)
+static void take_sample(struct replay *r, const struct decoded_record *record)
 {
-	struct cursor c = record->payload;
-	uint64_t ip = cursor_word(&c, record->pointer_size);
-	uint32_t tid = cursor_u32(&c);
-	bool is_timer = record->event == EVENT_SAMPLE;
-	uint16_t count_or_source = cursor_u16(&c);
-	uint8_t flags = is_timer && cursor_left(&c) ? cursor_u8(&c) : 0;
-	struct sample_source *source = c.failed ? NULL : source_numbered(r, is_timer ? TIMER_SOURCE : count_or_source);
+	bool is_timer = record->sample.is_timer;
+	uint16_t count_or_source = record->sample.count_or_source;
+	uint8_t flags = record->sample.flags;
+	struct sample_source *source =
+		record->is_cut_short ? NULL : source_numbered(r, is_timer ? TIMER_SOURCE : count_or_source);
 	if (!source) {
 		r->bad_samples++;
 		return;
 	}
-	struct joined_thread *thread = joiner_thread(&r->joiner, tid, cpu);
+	struct joined_thread *thread = joiner_thread(&r->joiner, record->tid, record->cpu);
 	uint64_t count = is_timer ? MAX(count_or_source, 1) : 1;
-	struct sample_event event = {
-		.event = source->event,
-		.pid = thread->pid,
-		.tid = (int32_t)tid,
-		.cpu = (int32_t)cpu,
-		.idle = !tid && !(flags & (IN_DPC | IN_INTERRUPT)),
-		.time = nanos_at(r, record->moment.ticks),
-		.period = count * source->interval * (is_timer || !count_or_source ? NANOS_PER_INTERVAL_UNIT : 1),
-		.repeats = count - 1,
-		.context = flags & IN_INTERRUPT ? "interrupt"
-			   : flags & IN_DPC     ? "dpc"
-						: NULL,
-	};
+	struct sample_event *event = &r->sample;
+	event->event = source->event;
+	event->pid = thread->pid;
+	event->tid = (int32_t)record->tid;
+	event->cpu = record->cpu;
+	event->idle = !record->tid && !(flags & (IN_DPC | IN_INTERRUPT));
+	event->time = nanos_at(r, record->moment.ticks);
+	event->period = count * source->interval * (is_timer || !count_or_source ? NANOS_PER_INTERVAL_UNIT : 1);
+	event->repeats = count - 1;
+	event->context = flags & IN_INTERRUPT ? "interrupt" : flags & IN_DPC ? "dpc" : NULL;
 	source->guessed_samples += source->interval_is_guessed;
-	joiner_add_sample(&r->joiner, thread, &event, record->moment.ticks, ip);
+	joiner_add_sample(&r->joiner, thread, event, record->moment.ticks, record->sample.ip);
 }
 
-static void take_stack(struct replay *r, const struct etl_record *record, unsigned cpu)
+static void take_record(struct replay *r, const struct decoded_record *record)
 {
-	struct cursor c = record->payload;
-	struct stack_event stack = {
-		.stamp = cursor_u64(&c), .frames = cursor_over(NULL, 0), .pointer_size = record->pointer_size};
-	cursor_skip(&c, 4);
-	struct joined_thread *thread = joiner_thread(&r->joiner, cursor_u32(&c), cpu);
-	if (c.failed || !thread->open.count)
-		return;
-	if (record->event == EVENT_STACK) {
-		stack.frames = cursor_split(&c, cursor_left(&c));
-	} else {
-		stack.form = record->event == EVENT_KERNEL_KEY ? STACK_KERNEL_KEY : STACK_USER_KEY;
-		uint64_t key = cursor_word(&c, record->pointer_size);
-		stack.frames.failed =
-			!prescan_find_key(r->prescan, key, record->moment, &stack.frames, &stack.pointer_size);
-	}
-	joiner_add_stack(&r->joiner, thread, &stack);
-}
-
-static void take_record(void *context, const struct etl_record *record, unsigned cpu)
-{
-	struct replay *r = context;
 	const struct timeline *t = &r->timeline;
 	while (r->next_change < t->changes.count &&
 	       etl_moment_compare(t->changes.items[r->next_change].moment, record->moment) <= 0)
 		apply_change(r, &t->changes.items[r->next_change++]);
-	(etl_provider_of(record) == PROVIDER_STACK ? take_stack : take_sample)(r, record, cpu);
+	if (!record->is_stack) {
+		take_sample(r, record);
+		return;
+	}
+	struct joined_thread *thread = joiner_thread(&r->joiner, record->tid, record->cpu);
+	if (!record->is_cut_short)
+		joiner_add_stack(&r->joiner, thread, &record->stack);
+}
+
+/* Other cores wrote the records and their frames, so they are fetched ahead of their use. */
+static void take_slice(void *context, const struct merged_record *records, size_t count)
+{
+	enum { RECORDS_AHEAD = 16, FRAMES_PER_CACHE_LINE = 8 };
+	struct replay *r = context;
+	for (size_t i = 0; i < count; i++) {
+		const struct decoded_record *record = records[i].record;
+		__builtin_prefetch(records[MIN(i + RECORDS_AHEAD, count - 1)].record);
+		for (size_t frame = 0; record->is_stack && frame < record->stack.count; frame += FRAMES_PER_CACHE_LINE)
+			__builtin_prefetch(record->stack.frames + frame);
+		take_record(r, record);
+	}
+	joiner_copy_frames(&r->joiner);
 }
 
 /* A 32-bit system may give its processes 3 GiB in place of 2. */
@@ -269,7 +265,8 @@ bool etl_replay(const struct etl_trace *trace, const struct prescan *prescan, co
 	r.collector = collector_create((struct collector_setup){request->selection, request->unwinder, &facts,
 								&result->tally, request->jobs, .is_windows = true});
 	prepare(&r);
-	bool ok = etl_merge_records(trace, request, take_record, &r, err);
+	struct decoder decoder = {trace, prescan, r.joiner.first_kernel_address};
+	bool ok = etl_merge_records(&decoder, request, take_slice, &r, err);
 	joiner_finish(&r.joiner);
 	collector_tally_events(r.collector);
 	report_doubts(&r, request->warnings, result);

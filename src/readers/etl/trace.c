@@ -183,6 +183,7 @@ bool etl_buffer_load(const struct etl_buffer *buffer, struct etl_buffer_space *s
 {
 	size_t size = buffer->used_size - BUFFER_HEADER_SIZE, got;
 	size_t stored = buffer->is_compressed ? buffer->stored_size - BUFFER_HEADER_SIZE : size;
+	space->records_size = size;
 	vec_reserve(&space->stored, stored);
 	if (!source_read(buffer->source, buffer->offset + BUFFER_HEADER_SIZE, space->stored.items, stored, &got, err))
 		return false;

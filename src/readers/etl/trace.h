@@ -44,6 +44,7 @@ void etl_trace_deinit(struct etl_trace *trace);
 /* Room for one buffer, to be used again and again. */
 struct etl_buffer_space {
 	byte_vec stored, decompressed;
+	size_t records_size;
 };
 
 /* Gives the buffer's records, as a failed cursor if they are damaged. False only on a read error. Safe in any thread.
