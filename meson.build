@@ -107,6 +107,12 @@ endif
 commands += executable('perf_to_profile', 'src/cli/perf_to_profile_main.c', dependencies: topprof_dep,
   install: true, install_dir: get_option('libexecdir') / 'topprof')
 
+# One file, which works with the pprof-fixup beside it.
+subdir('src/fleet')
+commands += custom_target(input: fleet_modules, output: 'topprof-fleet',
+  command: [find_program('python3'), files('scripts/lib/make_zipapp.py'), '@OUTPUT@', 'topprof_fleet', '@INPUT@'],
+  install: true, install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
+
 # Their generator has to run here, which a cross build may not allow.
 if meson.can_run_host_binaries()
   subdir('src/cli/manual')

@@ -61,7 +61,7 @@ make_static_tarball() {
 	say "Packaging"
 	rm -rf "$stage"
 	quietly meson install -C "$folder" --no-rebuild --destdir "$stage"
-	"$triple-strip" "$stage"/bin/* "$stage"/libexec/topprof/*
+	find "$stage"/bin "$stage"/libexec -type f -not -name topprof-fleet -exec "$triple-strip" {} +
 	cp -r --no-preserve=mode LICENSE docs "$stage"
 	cp --no-preserve=mode "$packaging/static-readme.txt" "$stage/README"
 	write_licences "$stage/licences"

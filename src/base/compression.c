@@ -195,7 +195,7 @@ static bool decoder_read(void *context, void *buffer, size_t size, size_t *got, 
 		if (result == STEP_DAMAGED)
 			return error_set(err, ERR_CORRUPT, "the %s stream is damaged", format);
 		if (result == STEP_WINDOW_TOO_LARGE)
-			return error_set(err, ERR_IO,
+			return error_set(err, ERR_TOO_LARGE,
 					 "%s: its %s window is larger than the limit of %d MiB; decompress it first",
 					 decoder->name, format, MAX_WINDOW_SIZE >> 20);
 		if (decoder->is_in_frame && decoder->has_ended && !*got)

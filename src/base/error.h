@@ -11,7 +11,7 @@
 #endif
 #define PRINTF_LIKE(format_index) __attribute__((format(PRINTF_DIALECT, format_index, (format_index) + 1)))
 
-enum error_kind { ERR_NONE, ERR_IO, ERR_CORRUPT, ERR_UNSUPPORTED, ERR_NOT_FOUND, ERR_USAGE, ERR_GATE };
+enum error_kind { ERR_NONE, ERR_IO, ERR_CORRUPT, ERR_UNSUPPORTED, ERR_NOT_FOUND, ERR_TOO_LARGE, ERR_USAGE, ERR_GATE };
 
 struct error {
 	enum error_kind kind;

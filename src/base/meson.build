@@ -2,6 +2,7 @@ sources += files(
   'archive.c',
   'arena.c',
   'build_id.c',
+  'codec.c',
   'compression.c',
   'decompress.c',
   'error.c',

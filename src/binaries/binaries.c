@@ -428,6 +428,12 @@ const struct binary_code *binaries_code(struct binaries *binaries, const struct 
 	return code;
 }
 
+bool binaries_lacked_code(struct binaries *binaries, const struct profile *profile, const struct module *module)
+{
+	const struct binary_code *code = binary_of(binaries, profile, module)->code;
+	return code && !binary_code_was_found(code);
+}
+
 unsigned binaries_searches_at_once(const struct binaries *binaries)
 {
 	const struct locator *locator = &binaries->locator;

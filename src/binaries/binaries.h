@@ -56,6 +56,8 @@ unsigned binaries_searches_at_once(const struct binaries *binaries);
 /* What unwinding needs of a module. Its `elf` is NULL if it was not found. Valid until binaries_end_unwinding. */
 const struct binary_code *binaries_code(struct binaries *binaries, const struct profile *profile,
 					const struct module *module);
+/* Whether that was asked for, and not found. Not while other threads use the set. */
+bool binaries_lacked_code(struct binaries *binaries, const struct profile *profile, const struct module *module);
 /* Frees the memory that unwinding took. The files stay open for the symbolizer. */
 void binaries_end_unwinding(struct binaries *binaries);
 

@@ -18,6 +18,11 @@ struct binary_code {
 	struct windows_files x86;
 };
 
+static inline bool binary_code_was_found(const struct binary_code *code)
+{
+	return code->elf || code->x86.image;
+}
+
 static inline bool binary_code_lacks_go_tables(const struct binary_code *code)
 {
 	return code->has_go_code && !code->go;

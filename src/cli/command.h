@@ -10,6 +10,7 @@ struct command {
 	const char *purpose;
 	const char *default_input; /* or NULL */
 	bool names_its_output;     /* after the first input, where others write to standard output */
+	bool runs_on_spark;        /* and so has further options */
 	bool compares;             /* its two inputs, where others merge them */
 };
 

@@ -22,7 +22,7 @@ static bool check_fit_options(const struct settings *settings, struct error *err
 	return true;
 }
 
-static bool check_options(const struct options *options, struct error *err)
+bool convert_check_options(const struct options *options, struct error *err)
 {
 	const struct settings *settings = &options->settings;
 	if (!options->inputs.count)
@@ -47,7 +47,7 @@ static void report_failure(const struct command *command, const struct session *
 		command_say(command, "error: %s", err.text);
 }
 
-bool convert(const struct options *options, struct error *err)
+bool convert_loaded(const struct options *options, profile_loader *load, const void *context, struct error *err)
 {
 	const struct settings *settings = &options->settings;
 	struct progress_bar bar;
@@ -55,7 +55,7 @@ bool convert(const struct options *options, struct error *err)
 	struct session session;
 	session_init(&session, settings, &listener);
 	struct loaded_profile loaded;
-	bool ok = session_load(&session, &options->inputs, &loaded, err) && session_write(&session, &loaded, err);
+	bool ok = load(&session, context, &loaded, err) && session_write(&session, &loaded, err);
 	listener.finish(listener.context);
 	if (!ok && settings->report)
 		report_failure(options->command, &session, &loaded, err);
@@ -69,6 +69,16 @@ bool convert(const struct options *options, struct error *err)
 	loaded_profile_deinit(&loaded);
 	session_deinit(&session);
 	return ok;
+}
+
+static bool load_inputs(struct session *session, const void *inputs, struct loaded_profile *loaded, struct error *err)
+{
+	return session_load(session, inputs, loaded, err);
+}
+
+bool convert(const struct options *options, struct error *err)
+{
+	return convert_loaded(options, load_inputs, &options->inputs, err);
 }
 
 static enum exit_status exit_status_for(const struct error *err)
@@ -103,7 +113,7 @@ enum exit_status options_main(const struct command *command,
 
 static bool check_and_convert(const struct options *options, struct error *err)
 {
-	return check_options(options, err) && convert(options, err);
+	return convert_check_options(options, err) && convert(options, err);
 }
 
 enum exit_status convert_main(const struct command *command, int argc, char **argv)

@@ -32,6 +32,16 @@ const struct command pprof_diff_command = {
 	.compares = true,
 };
 
+const struct command topprof_fleet_command = {
+	.name = "topprof-fleet",
+	.summary = "convert and merge many recordings on Apache Spark",
+	.operands = "INPUT...",
+	.purpose =
+		"Converts and merges recordings on Apache Spark, which needs pyspark and Java. A bad input costs only "
+		"itself.",
+	.runs_on_spark = true,
+};
+
 const struct command addr2line_pdb_command = {
 	.name = "addr2line-pdb",
 	.summary = "name addresses from a PDB or a Windows image",

@@ -7,10 +7,14 @@
 #define GATE_STATUS_HELP "3 a gate failed"
 
 /* These take their options from a table. */
-extern const struct command perf2pprof_command, etl2pprof_command, pprof_fixup_command, pprof_diff_command;
+extern const struct command perf2pprof_command, etl2pprof_command, pprof_fixup_command, pprof_diff_command,
+	topprof_fleet_command;
 
 static inline const char *inputs_help(const struct command *command)
 {
+	if (command->runs_on_spark)
+		return "INPUT is a file, folder, glob or @LIST. It, -o and --report may be URLs of Hadoop's file "
+		       "systems.";
 	return command->compares ? "Each is a recording or profile, a folder or @LIST of them, or - for standard input."
 				 : "Several inputs are merged. FILE may be a folder, @LIST, or - for standard input.";
 }

@@ -5,6 +5,7 @@ sources += files(
   'convert.c',
   'descriptions.c',
   'environment.c',
+  'fleet_steps.c',
   'option_table.c',
   'options.c',
   'progress.c',

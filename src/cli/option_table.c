@@ -241,6 +241,17 @@ OPTION_HANDLER(add_weighted_input)
 	return true;
 }
 
+/* For what topprof-fleet reads from the options as they were given. */
+OPTION_HANDLER(accept_text)
+{
+	return true;
+}
+
+OPTION_HANDLER(accept_property)
+{
+	return (strchr(argument, '=') && *argument != '=') || expected(err, "KEY=VALUE");
+}
+
 OPTION_HANDLER(set_pgo)
 {
 	options->settings.for_go_pgo = true;
@@ -386,9 +397,27 @@ static const struct option_spec diff_options[] = {
 	{0},
 };
 
+/* These come before all of the converters' options. */
+static const struct option_spec fleet_options[] = {
+	{.help = "Spark"},
+	{"master", 0, "URL", "the cluster, as for spark-submit (default: all local cores)", accept_text, 0},
+	{"conf", 0, "KEY=VALUE", "a property of Spark; repeatable", accept_property, 0},
+	{"min-inputs", 0, "PERCENT", "require this share of the inputs to succeed", set_percent, FIELD(min_inputs)},
+};
+
+static const struct option_spec *fleet_table(void)
+{
+	static struct option_spec table[ARRAY_SIZE(fleet_options) + ARRAY_SIZE(converter_options)];
+	memcpy(table, fleet_options, sizeof fleet_options);
+	memcpy(table + ARRAY_SIZE(fleet_options), converter_options, sizeof converter_options);
+	return table;
+}
+
 const struct option_spec *option_table_of(const struct command *command)
 {
 	static struct option_spec table[ARRAY_SIZE(diff_options)];
+	if (command->runs_on_spark)
+		return fleet_table();
 	if (!command->compares)
 		return converter_options;
 	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {

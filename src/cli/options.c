@@ -32,7 +32,8 @@ void options_add_input(struct options *options, const char *argument, uint64_t w
 	size_t first = options->input_paths.count;
 	path_expand_argument(argument, &options->input_paths);
 	for (size_t i = first; i < options->input_paths.count; i++)
-		vec_push(&options->inputs, (struct input_spec){options->input_paths.items[i], weight});
+		vec_push(&options->inputs,
+			 (struct input_spec){.path = options->input_paths.items[i], .weight = weight});
 }
 
 static bool apply_option(struct options *options, int code, const char *word, struct error *err)
@@ -46,6 +47,7 @@ static bool apply_option(struct options *options, int code, const char *word, st
 		return error_set(err, ERR_USAGE, "unknown option %s", word);
 	if (code == ':' || (spec->argument && !*optarg))
 		return error_set(err, ERR_USAGE, "--%s needs %s", spec->name, spec->argument);
+	vec_push(&options->given, (struct given_option){spec, optarg});
 	return spec->apply(options, (char *)options + spec->field, optarg, err) ||
 	       error_prefix(err, "--%s %s", spec->name, optarg);
 }
@@ -94,7 +96,7 @@ bool options_parse(struct options *options, const struct command *command, int a
 	for (; optind < argc; optind++)
 		options_add_input(options, argv[optind], WEIGHT_ONE);
 	if (!options->inputs.count && command->default_input)
-		vec_push(&options->inputs, (struct input_spec){command->default_input, WEIGHT_ONE});
+		vec_push(&options->inputs, (struct input_spec){.path = command->default_input, .weight = WEIGHT_ONE});
 	if (options->inputs.count && command->names_its_output && !options->settings.output &&
 	    !options->settings.listing)
 		options->settings.output = options->chosen_output =
@@ -111,6 +113,7 @@ void options_deinit(struct options *options)
 {
 	free(options->chosen_output);
 	vec_free(&options->inputs);
+	vec_free(&options->given);
 	string_list_deinit(&options->input_paths);
 	settings_deinit(&options->settings);
 }

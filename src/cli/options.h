@@ -4,13 +4,20 @@
 #include "cli/command.h"
 #include "session/settings.h"
 
+struct given_option {
+	const struct option_spec *spec;
+	const char *argument;
+};
+
 /* Strings point into argv. */
 struct options {
 	const struct command *command;
 	struct settings settings;
 	input_spec_vec inputs;
-	string_list input_paths; /* owns those that options_add_input added */
-	char *chosen_output;     /* owns settings.output if the command chose it */
+	string_list input_paths;        /* owns those that options_add_input added */
+	char *chosen_output;            /* owns settings.output if the command chose it */
+	VEC(struct given_option) given; /* in their order */
+	double min_inputs;              /* percent */
 	bool quiet, verbose, show_help, show_version;
 };
 

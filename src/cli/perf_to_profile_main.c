@@ -27,7 +27,7 @@ static bool parse_flags(struct options *options, int argc, char **argv, struct e
 		return error_set(err, ERR_USAGE, "%s", usage);
 	if (!overwrite && file_status_of(options->settings.output).kind != FILE_MISSING)
 		return error_set(err, ERR_IO, "%s exists; -f overwrites it", options->settings.output);
-	vec_push(&options->inputs, (struct input_spec){input, WEIGHT_ONE});
+	vec_push(&options->inputs, (struct input_spec){.path = input, .weight = WEIGHT_ONE});
 	return true;
 }
 

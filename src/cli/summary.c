@@ -24,8 +24,9 @@ static void print_totals(const struct options *options, const struct loaded_prof
 		    plural(stacks));
 	if (loaded->program)
 		text_append(&text, options->settings.for_go_pgo ? " of %s" : ", written for %s", loaded->program);
-	if (loaded->inputs.count > 1)
-		text_append(&text, " from %zu inputs", loaded->inputs.count);
+	uint64_t inputs = loaded->inputs.count + loaded->unlisted_inputs;
+	if (inputs > 1)
+		text_append(&text, " from %" PRIu64 " inputs", inputs);
 	const struct {
 		uint64_t count;
 		const char *why;

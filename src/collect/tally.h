@@ -28,7 +28,7 @@ struct stack_facts {
 	size_t longest_cut_dump; /* of those that ended early */
 };
 
-/* A zeroed tally is empty. */
+/* A zeroed tally is empty. A new field must also be listed in session/partial_state.c. */
 struct tally {
 	VEC(struct event_tally) events;      /* as recorded, before any selection */
 	VEC(struct process_tally) processes; /* of the selected samples, if the selection asks for them */

@@ -11,6 +11,7 @@ sources += files(
   'module_kind.c',
   'profile.c',
   'samples.c',
+  'serialize.c',
   'units.c',
   'validate.c',
 )

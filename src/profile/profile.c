@@ -257,6 +257,7 @@ static void widen_module(const struct profile *profile, struct module *known, co
 		known->outcome.symbol_file = other->outcome.symbol_file;
 	}
 	known->has_pseudo_probes |= other->has_pseudo_probes;
+	known->lacked_code |= other->lacked_code;
 	known->go_main_package = later_text(profile, known->go_main_package, other->go_main_package);
 	known->outcome.file_id = MAX(known->outcome.file_id, other->outcome.file_id);
 	known->host.refusal = later_text(profile, known->host.refusal, other->host.refusal);

@@ -5,7 +5,7 @@
  *
  * Things refer to each other by index, and each distinct thing is stored once. validate.h checks the indexes. Strings
  * are raw bytes, so that paths still open; writers make them UTF-8. A profile is for one thread at a time, or for any
- * number that only read.
+ * number that only read. A new field must also be listed in serialize.c.
  */
 #pragma once
 
@@ -112,6 +112,7 @@ struct module {
 	bool from_recording;       /* as against a profile of another tool, to which no module comment is added */
 	bool is_program;           /* a process's main executable */
 	bool has_pseudo_probes;    /* its ELF file has a .pseudo_probe or .pseudo_probe_desc section */
+	bool lacked_code;          /* of a partial profile: unwinding wanted its binary, and found none */
 	string_id go_main_package; /* the `path` line of Go's build information, or 0 */
 	struct module_range range;
 	struct host_hints host;

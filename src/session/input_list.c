@@ -331,7 +331,7 @@ bool input_list_build(struct input_list *list, const input_spec_vec *inputs, con
 	vec_each (input, inputs) {
 		walk.is_only_input = inputs->count == 1 && input->path[0] != '@';
 		walk.weight = input->weight / divisor;
-		ok = ok && add_path(&walk, input->path, false);
+		ok = ok && add_path(&walk, input->path, input->is_from_folder);
 		intern_table_deinit(&walk.seen_folders);
 	}
 	drop_repeating_links(list, warnings);

@@ -86,8 +86,7 @@ static bool prepare_profile(struct session *session, struct loaded_profile *load
 	return after_stage("selecting columns", profile, err);
 }
 
-/* Takes over the profile. */
-static bool add_profile(struct session *session, struct loaded_profile *loaded, struct profile *profile,
+bool inputs_add_profile(struct session *session, struct loaded_profile *loaded, struct profile *profile,
 			uint64_t weight, struct error *err)
 {
 	if (loaded->has_many_inputs && settings_weigh_by_time(session->settings)) {
@@ -250,7 +249,7 @@ static bool merge_input(const struct input_reading *reading, struct pending_inpu
 	if (prepare_profile(session, loaded, input->reader, profile, err)) {
 		input->result.profile = NULL;
 		accounts_open_input(session->settings, loaded, index, profile);
-		if (add_profile(session, loaded, profile, input->file->weight, err))
+		if (inputs_add_profile(session, loaded, profile, input->file->weight, err))
 			return true;
 	}
 	return error_prefix(err, "%s", text_equal(path, "-") ? "standard input" : path);
@@ -302,21 +301,38 @@ static bool read_in_waves(const struct input_reading *reading, const struct inpu
 	return waves.ok;
 }
 
+struct unwinder *inputs_create_unwinder(struct session *session)
+{
+	const struct settings *settings = session->settings;
+	struct unwinder_settings unwinding = {!settings->raw_stacks, settings->jobs,
+					      settings->symbolize.no_demangle ? NULL : demangle};
+	return unwinder_create(session->binaries, unwinding, &session->warnings);
+}
+
+static bool read_with(const struct input_reading *reading, const struct input_list *list, struct error *err)
+{
+	bool ok = read_in_waves(reading, list, err);
+	reading->loaded->tally.stacks.longest_cut_dump = reading->unwinder->longest_cut_dump;
+	reading->loaded->tally.stacks.has_explained_loss = reading->unwinder->has_blamed_frame_pointers;
+	return ok;
+}
+
+bool inputs_read_file(struct session *session, struct unwinder *unwinder, struct input_file *file,
+		      struct loaded_profile *loaded, struct error *err)
+{
+	struct input_list list = {.files = {.items = file, .count = 1}};
+	return read_with(&(struct input_reading){session, loaded, unwinder}, &list, err);
+}
+
 static bool read_list(struct session *session, const struct input_list *list, struct loaded_profile *loaded,
 		      struct error *err)
 {
-	const struct settings *settings = session->settings;
 	vec_each (file, &list->files) {
 		AUTO_FREE char *folder = path_directory(file->path);
 		binaries_add_input_folder(session->binaries, folder);
 	}
-	struct unwinder_settings unwinding = {!settings->raw_stacks, settings->jobs,
-					      settings->symbolize.no_demangle ? NULL : demangle};
-	struct input_reading reading = {session, loaded,
-					unwinder_create(session->binaries, unwinding, &session->warnings)};
-	bool ok = read_in_waves(&reading, list, err);
-	loaded->tally.stacks.longest_cut_dump = reading.unwinder->longest_cut_dump;
-	loaded->tally.stacks.has_explained_loss = reading.unwinder->has_blamed_frame_pointers;
+	struct input_reading reading = {session, loaded, inputs_create_unwinder(session)};
+	bool ok = read_with(&reading, list, err);
 	unwinder_destroy(reading.unwinder);
 	binaries_end_unwinding(session->binaries);
 	text_inputs_warn_of_repeats(loaded, &session->warnings);

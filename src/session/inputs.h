@@ -4,8 +4,17 @@
  */
 #pragma once
 
+#include "session/input_file.h"
 #include "session/loaded_profile.h"
 #include "session/session.h"
 
 bool inputs_read(struct session *session, const input_spec_vec *inputs, struct loaded_profile *loaded,
 		 struct error *err);
+
+/* The parts of that, for a run that is spread over processes; see partial.h. These two need the session's binaries. */
+struct unwinder *inputs_create_unwinder(struct session *session);
+bool inputs_read_file(struct session *session, struct unwinder *unwinder, struct input_file *file,
+		      struct loaded_profile *loaded, struct error *err);
+/* Weighs an input's profile and merges it. Takes over the profile. */
+bool inputs_add_profile(struct session *session, struct loaded_profile *loaded, struct profile *profile,
+			uint64_t weight, struct error *err);

@@ -179,15 +179,10 @@ static bool check_content(const struct session *session, const struct loaded_pro
 			 session->settings->sample_types ? " --sample-type" : "", tally->trimmed ? " --trim" : "");
 }
 
-bool session_load(struct session *session, const input_spec_vec *inputs, struct loaded_profile *loaded,
-		  struct error *err)
+bool session_finish_loading(struct session *session, struct loaded_profile *loaded, struct error *err)
 {
 	const struct settings *settings = session->settings;
-	*loaded = (struct loaded_profile){0};
-	session->progress.start_stage(session->progress.context, "reading");
-	bool was_read = inputs_read(session, inputs, loaded, err);
-	archive_names_restore(session, loaded, was_read ? NULL : err);
-	if (!was_read || !check_content(session, loaded, err))
+	if (!check_content(session, loaded, err))
 		return false;
 	if (settings->no_kernel && !remove_kernel_frames(loaded->profile, err))
 		return false;
@@ -203,4 +198,14 @@ bool session_load(struct session *session, const input_spec_vec *inputs, struct 
 		symbol_warnings_add(&session->warnings, loaded);
 	loaded->is_complete = ok && check_content(session, loaded, err);
 	return loaded->is_complete;
+}
+
+bool session_load(struct session *session, const input_spec_vec *inputs, struct loaded_profile *loaded,
+		  struct error *err)
+{
+	*loaded = (struct loaded_profile){0};
+	session->progress.start_stage(session->progress.context, "reading");
+	bool was_read = inputs_read(session, inputs, loaded, err);
+	archive_names_restore(session, loaded, was_read ? NULL : err);
+	return was_read && session_finish_loading(session, loaded, err);
 }

@@ -10,3 +10,5 @@
  */
 bool session_load(struct session *session, const input_spec_vec *inputs, struct loaded_profile *loaded,
 		  struct error *err);
+/* The stages after reading, for a profile that was merged from partial ones. */
+bool session_finish_loading(struct session *session, struct loaded_profile *loaded, struct error *err);

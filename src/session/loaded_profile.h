@@ -36,6 +36,7 @@ typedef VEC(struct skipped_file) skipped_file_vec;
 struct loaded_profile {
 	struct profile *profile; /* of all inputs so far, or NULL */
 	VEC(struct input_outcome) inputs;
+	uint64_t unlisted_inputs; /* a merge of partial profiles only counts most of them */
 	skipped_file_vec skipped;
 	bool has_many_inputs, has_profile_input;
 	bool is_complete; /* every stage succeeded */

@@ -10,8 +10,9 @@ enum { WEIGHT_ONE = 1000000 };
 
 /* An input as the user names it. */
 struct input_spec {
-	const char *path; /* of a file or a folder, or "@" and that of a list */
-	uint64_t weight;  /* in millionths */
+	const char *path;    /* of a file or a folder, or "@" and that of a list */
+	uint64_t weight;     /* in millionths */
+	bool is_from_folder; /* that topprof-fleet walked, so the user may not have meant it */
 };
 
 typedef VEC(struct input_spec) input_spec_vec;

@@ -86,6 +86,20 @@ void rates_add_input(struct sampling_rates *rates, struct profile *input)
 	rates->longest_period = fmax(rates->longest_period, period);
 }
 
+void rates_add_all(struct sampling_rates *rates, const struct sampling_rates *more)
+{
+	if (more->shortest_period > 0 &&
+	    (rates->shortest_period <= 0 || more->shortest_period < rates->shortest_period))
+		rates->shortest_period = more->shortest_period;
+	rates->longest_period = fmax(rates->longest_period, more->longest_period);
+	rates->has_clock |= more->has_clock;
+	rates->has_cycles |= more->has_cycles;
+	rates->has_unknown |= more->has_unknown;
+	uint64_t period = more->shortest_branch_period;
+	if (period && (!rates->shortest_branch_period || period < rates->shortest_branch_period))
+		rates->shortest_branch_period = period;
+}
+
 /* The mean period of cycles varies a little between recordings at one frequency. */
 static bool periods_differ(const struct sampling_rates *rates)
 {

@@ -18,6 +18,8 @@ struct sampling_rates {
 
 /* For each of several inputs, before it is merged. Its branch counts are too large until rates_equalize. */
 void rates_add_input(struct sampling_rates *rates, struct profile *input);
+/* Takes in what was seen of other inputs of the run. */
+void rates_add_all(struct sampling_rates *rates, const struct sampling_rates *more);
 /* If the profile has only counts, but says how long each stands for, adds cpu/nanoseconds. */
 void rates_add_time_column(struct profile *profile);
 /* Warns if the inputs' CPU time cannot be compared. */

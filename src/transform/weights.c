@@ -26,13 +26,23 @@ void normalizer_deinit(struct normalizer *normalizer)
 	vec_free(&normalizer->largest_totals);
 }
 
-static uint64_t *largest_total(struct normalizer *normalizer, const struct profile *profile, uint32_t column)
+static uint64_t *largest_total_named(struct normalizer *normalizer, const char *column)
 {
-	uint32_t id =
-		intern_text(&normalizer->column_names, profile_text(profile, profile->columns.items[column].type));
+	uint32_t id = intern_text(&normalizer->column_names, column);
 	if (id >= normalizer->largest_totals.count)
 		vec_push(&normalizer->largest_totals, SMALLEST_TOTAL);
 	return &normalizer->largest_totals.items[id];
+}
+
+static uint64_t *largest_total(struct normalizer *normalizer, const struct profile *profile, uint32_t column)
+{
+	return largest_total_named(normalizer, profile_text(profile, profile->columns.items[column].type));
+}
+
+void normalizer_note_total(struct normalizer *normalizer, const char *column, uint64_t total)
+{
+	uint64_t *largest = largest_total_named(normalizer, column);
+	*largest = MAX(*largest, total);
 }
 
 /* With `keep_total`, each rounding error is handed to the next sample. */

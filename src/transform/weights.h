@@ -16,6 +16,8 @@ struct normalizer {
 };
 
 void normalizer_init(struct normalizer *normalizer, uint64_t sum_of_weights);
+/* Takes in an entry of another normalizer, which scaled other inputs of the run. */
+void normalizer_note_total(struct normalizer *normalizer, const char *column, uint64_t total);
 void normalizer_scale_input(struct normalizer *normalizer, struct profile *input, uint64_t weight);
 /* Brings weight 1 down to the largest input's total, or a million if that is more. */
 void normalizer_finish(struct normalizer *normalizer, struct profile *merged);

@@ -11,7 +11,7 @@ import pytest
 from support import BUILD, TESTDATA, Profile, need, run, tool
 from support.tools import HANG_SECONDS, environment
 
-CONVERTERS = ["perf2pprof", "etl2pprof", "pprof-fixup", "pprof-diff"]
+CONVERTERS = ["perf2pprof", "etl2pprof", "pprof-fixup", "pprof-diff", "topprof-fleet"]
 COMMANDS = [*CONVERTERS, "addr2line-pdb", "nm-pdb"]
 SHELLS = {
     "bash": (["--norc", "-i"], "source '{prefix}/share/bash-completion/completions/{command}'"),

@@ -28,6 +28,7 @@
 #include "readers/perf/jitdump.h"
 #include "readers/perf/simpleperf.h"
 #include "readers/reader.h"
+#include "session/partial.h"
 #include "symbolize/demangle.h"
 #include "symbolize/pe_lookup.h"
 #include "symbolize/symbolize.h"
@@ -483,6 +484,27 @@ static void fuzz_source_text(struct cursor input)
 	source_text_deinit(&text);
 }
 
+/* First as a single input, then as the result of a merge. */
+static void fuzz_partial(struct cursor input)
+{
+	struct error err;
+	struct settings settings;
+	settings_init(&settings);
+	settings.jobs = 1;
+	settings.strict = input.size % 2;
+	struct session session;
+	session_init(&session, &settings, NULL);
+	struct loaded_profile loaded;
+	partial_start_merging(&loaded, 2, 3);
+	if (partial_merge(&session, &loaded, &(struct partial_file){"input", "input", 2}, input, &err) &&
+	    partial_merge(&session, &loaded, &(struct partial_file){.path = "input"}, input, &err) &&
+	    !profile_validate(loaded.profile, &err))
+		process_abort(err.text);
+	loaded_profile_deinit(&loaded);
+	session_deinit(&session);
+	settings_deinit(&settings);
+}
+
 static const struct {
 	const char *name;
 	void (*run)(struct cursor input);
@@ -513,6 +535,7 @@ static const struct {
 	{"compression", fuzz_compression},
 	{"archive", fuzz_archive},
 	{"zip-directory", fuzz_zip_directory},
+	{"partial", fuzz_partial},
 	{"diagsession", fuzz_diagsession},
 	{"diagsession-index", fuzz_diagsession_index},
 };

@@ -1,8 +1,9 @@
 """What a static tarball holds."""
 import tarfile
 
-from support import tool
-from tarballs import ARM64, COMMANDS, each_tarball, licensed_sources, referred_licences
+from support import TESTDATA, tool
+from support.fleet import fleet
+from tarballs import ARM64, COMMANDS, NATIVE, each_tarball, licensed_sources, referred_licences
 
 LIBRARIES = """bzip2 c-ares cjson curl elfutils gcc glibc libarchive libdeflate libiberty libzstd llvm-toolchain mbedtls
                nettle protobuf-c xz-utils zlib zycore-c zydis""".split()
@@ -10,15 +11,21 @@ LIBRARIES = """bzip2 c-ares cjson curl elfutils gcc glibc libarchive libdeflate 
 
 @each_tarball
 def test_commands_are_static_and_have_every_feature(tarball):
-    assert sorted(path.name for path in (tarball.folder / "bin").iterdir()) == COMMANDS
-    for program in [*tarball.folder.glob("bin/*"), tarball.folder / "libexec/topprof/perf_to_profile"]:
-        headers = tool("readelf", "--file-header", "--segments", "--dynamic", program)
+    assert sorted(path.name for path in (tarball.folder / "bin").iterdir()) == [*COMMANDS, "topprof-fleet"]
+    for program in [*(f"bin/{command}" for command in COMMANDS), "libexec/topprof/perf_to_profile"]:
+        headers = tool("readelf", "--file-header", "--segments", "--dynamic", tarball.folder / program)
         assert "INTERP" not in headers and "NEEDED" not in headers
         assert tarball != ARM64 or "AArch64" in headers
     for command in COMMANDS:
         assert tarball.run_alone(command, "--version").stdout.startswith(command.encode())
         assert (tarball.folder / f"share/man/man1/{command}.1").exists()
     assert b"features: libarchive libcurl msvc-demangle\n" in tarball.run("perf2pprof", "--version").stdout
+
+
+def test_the_fleet_ships_the_static_commands():
+    words = [TESTDATA / "demo/demo.data", "--binary", TESTDATA / "demo/demo"]
+    result = fleet(*words, "--master", "yarn", command=NATIVE.folder / "bin/topprof-fleet")
+    assert result.output == NATIVE.run("perf2pprof", *words).stdout and "not static" not in result.stderr
 
 
 @each_tarball

@@ -62,7 +62,7 @@ static struct input_spec write_input(struct fixture *fixture, const char *progra
 	assert_int_equal(fwrite(trailer, sizeof trailer, 1, file), 1);
 	fprintf(file, "00400000-00410000 r-xp 00000000 00:00 0 %s\n", program);
 	assert_int_equal(fclose(file), 0);
-	return (struct input_spec){path, WEIGHT_ONE};
+	return (struct input_spec){.path = path, .weight = WEIGHT_ONE};
 }
 
 /* Loads `copies` such inputs as one profile. */

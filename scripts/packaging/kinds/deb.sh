@@ -4,11 +4,13 @@
 folder=$builds/build-package
 stage=$folder/debian/topprof
 
+on_compiled_commands() { find "$stage"/usr/bin "$stage"/usr/libexec -type f -not -name topprof-fleet -exec "$@" {} +; }
+
 install_files() {
 	local docs=$stage/usr/share/doc/topprof
 	rm -rf "$folder/debian"
 	quietly meson install -C "$folder" --no-rebuild --destdir "$stage"
-	strip --remove-section=.comment "$stage"/usr/bin/* "$stage"/usr/libexec/topprof/*
+	on_compiled_commands strip --remove-section=.comment
 	gzip -9n "$stage"/usr/share/man/man1/*
 	# Debian's zsh keeps site-functions for /usr/local.
 	mv "$stage"/usr/share/zsh/{site-functions,vendor-completions}
@@ -31,7 +33,7 @@ linked_libraries() (
 	cd "$folder" || exit
 	# dpkg-shlibdeps insists on a source package's control file.
 	printf 'Source: topprof\n\nPackage: topprof\nArchitecture: any\n' >debian/control
-	dpkg-shlibdeps -O --warnings=0 "$stage"/usr/bin/* "$stage"/usr/libexec/topprof/* | sed 's/^shlibs:Depends=//'
+	on_compiled_commands dpkg-shlibdeps -O --warnings=0 | sed 's/^shlibs:Depends=//'
 )
 
 maintainer() {
@@ -53,7 +55,7 @@ write_control() {
 		Installed-Size: $(du -sk --apparent-size "$stage/usr" | cut -f 1)
 		Depends: $depends
 		Recommends: libarchive13 | libarchive13t64, libcurl4 | libcurl4t64
-		Suggests: linux-perf | linux-tools-generic
+		Suggests: linux-perf | linux-tools-generic, python3 (>= 3.10), default-jre-headless
 		Section: devel
 		Priority: optional
 		Description: convert CPU recordings to symbolized profiles for PGO

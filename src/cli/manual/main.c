@@ -5,13 +5,10 @@
 #include "cli/manual/manual.h"
 
 const struct documented_command documented_commands[] = {
-	{&perf2pprof_command, true},
-	{&etl2pprof_command, true},
-	{&pprof_fixup_command, true},
-	{&pprof_diff_command, true},
-	{&addr2line_pdb_command, false},
-	{&nm_pdb_command, false},
-	{0},
+	{&perf2pprof_command, true},    {&etl2pprof_command, true},
+	{&pprof_fixup_command, true},   {&pprof_diff_command, true},
+	{&topprof_fleet_command, true}, {&addr2line_pdb_command, false},
+	{&nm_pdb_command, false},       {0},
 };
 
 static bool print_document(const char *kind, const char *name)

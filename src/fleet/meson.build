@@ -1,0 +1,18 @@
+fleet_modules = files(
+  '__init__.py',
+  'chunks.py',
+  'cluster.py',
+  'decisions.py',
+  'executor.py',
+  'job.py',
+  'ledger.py',
+  'listing.py',
+  'main.py',
+  'merging.py',
+  'model.py',
+  'reading.py',
+  'report.py',
+  'request.py',
+  'steps.py',
+  'storage.py',
+)

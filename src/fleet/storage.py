@@ -1,0 +1,162 @@
+"""
+Where inputs and outputs lie. A plain path or a file: URL is read in place, and any other URL through Hadoop's library.
+What is missing or forbidden raises BadInput; a fault that may pass raises something else.
+"""
+import contextlib
+import glob
+import os
+import re
+import stat
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .model import BadInput, FleetError
+
+COPY_BUFFER_SIZE = 1 << 20
+LASTING_ERRORS = (FileNotFoundError, NotADirectoryError, PermissionError)
+LASTING_JAVA_ERRORS = {
+    "java.io.FileNotFoundException": "No such file or directory",
+    "java.nio.file.AccessDeniedException": "Permission denied",
+    "org.apache.hadoop.security.AccessControlException": "Permission denied",
+}
+
+
+class Status(NamedTuple):
+    location: str
+    is_folder: bool = False
+    is_file: bool = False
+    size: int = 0
+    link_target: str | None = None  # with no link in it
+
+
+def is_url(location: str) -> bool:
+    return bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", location))
+
+
+def plain(path: str) -> str:
+    """Without `file://`. As in Hadoop, a URL has no escapes."""
+    return re.sub(r"^file:(//(localhost)?)?(?=/)", "", path)
+
+
+def location_of(path: str) -> str:
+    path = plain(path)
+    return path if is_url(path) else os.path.join(os.getcwd(), path)
+
+
+@contextlib.contextmanager
+def local_errors() -> Iterator[None]:
+    try:
+        yield
+    except LASTING_ERRORS as error:
+        raise BadInput(error.strerror) from error
+
+
+class LocalStorage:
+    def status(self, location: str) -> Status:
+        with local_errors():
+            found = os.stat(location)
+        return Status(location, stat.S_ISDIR(found.st_mode), stat.S_ISREG(found.st_mode), found.st_size,
+                      os.path.realpath(location) if os.path.islink(location) else None)
+
+    def children(self, location: str) -> Iterator[Status]:
+        with local_errors():
+            names = sorted(os.listdir(os.fsencode(location)))
+        for name in names:
+            path = os.path.join(location, os.fsdecode(name))
+            try:
+                yield self.status(path)
+            except BadInput:  # reading it will say why, unless it is a link to nothing
+                yield Status(path, is_file=not os.path.islink(path))
+            except OSError:
+                if not os.path.islink(path):
+                    raise
+                yield Status(path)
+
+    def matches(self, pattern: str) -> list[str]:
+        return sorted(glob.glob(pattern, recursive=True))
+
+    def normalized(self, location: str) -> str:
+        return os.path.realpath(location)
+
+
+class HadoopStorage:
+    def __init__(self, gateway: Any, configuration: Any) -> None:
+        self.gateway = gateway
+        self.jvm = gateway.jvm
+        self.configuration = configuration
+        self.path_class = self.jvm.org.apache.hadoop.fs.Path
+
+    @contextlib.contextmanager
+    def opened(self, location: str) -> Iterator[tuple[Any, Any]]:
+        """Gives the file system and the path in it."""
+        from py4j.protocol import Py4JJavaError
+        try:
+            path = self.path_class(location)
+            yield path.getFileSystem(self.configuration), path
+        except Py4JJavaError as error:
+            kind = error.java_exception.getClass()
+            while kind is not None:
+                if kind.getName() in LASTING_JAVA_ERRORS:
+                    raise BadInput(LASTING_JAVA_ERRORS[kind.getName()]) from None
+                kind = kind.getSuperclass()
+            raise FleetError(f"{location}: {error.java_exception.toString()}") from None
+
+    @staticmethod
+    def described(location: str, found: Any) -> Status:
+        is_folder = found.isDirectory()
+        return Status(location, is_folder, not is_folder, max(found.getLen(), 0))
+
+    def status(self, location: str) -> Status:
+        with self.opened(location) as (system, path):
+            return self.described(location, system.getFileStatus(path))
+
+    def children(self, location: str) -> list[Status]:
+        with self.opened(location) as (system, path):
+            return sorted(self.described(f"{location.rstrip('/')}/{found.getPath().getName()}", found)
+                          for found in system.listStatus(path))
+
+    def matches(self, pattern: str) -> list[str]:
+        with self.opened(pattern) as (system, path):
+            return sorted(found.getPath().toString() for found in system.globStatus(path) or [])
+
+    def normalized(self, location: str) -> str:
+        with self.opened(location) as (system, path):
+            return str(system.makeQualified(path).toString())
+
+    def fetch(self, location: str, target: Path) -> None:
+        """Streams a file to the disk. It keeps its time, from which a recording's start is reckoned."""
+        # Java can name only the files that its locale can spell.
+        temporary = target.parent / uuid.uuid4().hex
+        with self.opened(location) as (system, path):
+            found = system.getFileStatus(path)
+            with (contextlib.closing(system.open(path)) as stream,
+                  contextlib.closing(self.create_local(temporary)) as copy):
+                self.jvm.org.apache.hadoop.io.IOUtils.copyBytes(stream, copy, COPY_BUFFER_SIZE)
+            size = temporary.stat().st_size
+            if size < found.getLen():
+                raise FleetError(f"{location}: the transfer ended after {size} of {found.getLen()} bytes")
+            os.utime(temporary, ns=(found.getModificationTime() * 1_000_000,) * 2)
+        temporary.rename(target)
+
+    def create_local(self, path: Path) -> Any:
+        """Python makes the file, as Java would report a full disk as a missing file, which is an input's fault."""
+        path.touch()
+        return self.jvm.java.io.FileOutputStream(str(path))
+
+    def publish(self, source: Path, location: str) -> None:
+        """Replaces an older file only once the new one is whole."""
+        hadoop = self.jvm.org.apache.hadoop.fs
+        options = self.gateway.new_array(hadoop.Options.Rename, 1)
+        options[0] = hadoop.Options.Rename.OVERWRITE
+        with self.opened(location) as (system, path):
+            temporary = self.path_class(path.getParent(), f".topprof-{uuid.uuid4().hex}")
+            try:
+                system.copyFromLocalFile(self.path_class(str(source)), temporary)
+                hadoop.FileUtil.rename(system, temporary, path, options)
+            finally:
+                system.delete(temporary, False)
+
+
+Storage = LocalStorage | HadoopStorage

@@ -1,0 +1,271 @@
+#include "session/partial_reader.h"
+
+#include <inttypes.h>
+
+#include "base/archive.h"
+#include "base/compression.h"
+#include "base/os/output.h"
+#include "readers/reader.h"
+#include "session/archive_names.h"
+#include "session/inputs.h"
+#include "session/partial.h"
+#include "session/text_inputs.h"
+#include "unwind/unwinder.h"
+
+void partial_reader_init(struct partial_reader *reader, const struct settings *settings, const char *folder)
+{
+	*reader = (struct partial_reader){.settings = *settings, .folder = folder};
+	/* Weighing waits until all inputs are known, and the outputs lie on another machine. */
+	reader->settings.normalize = false;
+	reader->settings.output = reader->settings.report = NULL;
+}
+
+void partial_reader_deinit(struct partial_reader *reader)
+{
+	if (!reader->unwinder)
+		return;
+	unwinder_destroy(reader->unwinder);
+	reader->unwinder = NULL;
+	session_deinit(&reader->session);
+}
+
+static void forget_warnings(struct session *session)
+{
+	warnings_deinit(&session->warnings);
+	session->warnings = (struct warnings){0};
+}
+
+static bool open_session(struct partial_reader *reader, struct error *err)
+{
+	if (reader->unwinder)
+		return true;
+	session_init(&reader->session, &reader->settings, NULL);
+	if (!session_open_binaries(&reader->session, err)) {
+		session_deinit(&reader->session);
+		return false;
+	}
+	forget_warnings(&reader->session); /* the last step opens the same files, and warns once */
+	reader->unwinder = inputs_create_unwinder(&reader->session);
+	return true;
+}
+
+static const struct unpacker *unpacker_of(struct partial_reader *reader)
+{
+	return &binaries_archives(reader->session.binaries)->unpacker;
+}
+
+static void add_shown_text(struct partial_reader *reader, cJSON *object, const char *key, const char *text)
+{
+	AUTO_FREE char *shown = unpacker_restore_names(unpacker_of(reader), text);
+	json_add_text(object, key, shown);
+}
+
+static void move_warnings(struct partial_reader *reader, cJSON *object)
+{
+	const struct warnings *warnings = &reader->session.warnings;
+	cJSON *list = json_add_array(object, "warnings");
+	for (uint32_t i = 0; i < warnings->counts.count; i++) {
+		cJSON *item = json_append_object(list);
+		add_shown_text(reader, item, "text", interned_text(&warnings->texts, i));
+		json_add_count(item, "count", warnings->counts.items[i]);
+	}
+	forget_warnings(&reader->session);
+}
+
+/* For the caller to free. */
+static char *next_file(struct partial_reader *reader, cJSON *object)
+{
+	json_add_count(object, "file", reader->files);
+	return text_format("%s/%u", reader->folder, reader->files++);
+}
+
+/* Files of one `identity` and base name serve alike. */
+static bool add_symbols(struct partial_reader *reader, cJSON *symbols, const char *name, const char *identity,
+			struct cursor content, struct error *err)
+{
+	AUTO_FREE char *hash = text_format("%016" PRIx64, hash_bytes(content.data, content.size, 0));
+	cJSON *item = json_append_object(symbols);
+	add_shown_text(reader, item, "name", name);
+	json_add_text(item, "identity", identity ? identity : hash);
+	AUTO_FREE char *path = next_file(reader, item);
+	return output_write_file(path, content.data, content.size, err);
+}
+
+/* A perf map has done its work once the recording is read, and an archive within an archive may hold recordings. */
+static bool serves_later(const struct archived_file *file)
+{
+	const char *name = path_base_name(file->path);
+	if (file_is_archive(file->path))
+		return text_ends_with_any_case(name, ".apk");
+	return !(text_starts_with(name, "perf-") && strstr(name, ".map")) && !text_ends_with(name, ".dump");
+}
+
+static bool add_archived_symbols(struct partial_reader *reader, size_t first, cJSON *symbols, struct error *err)
+{
+	const struct archived_files *files = binaries_archives(reader->session.binaries)->files;
+	bool ok = true;
+	for (size_t i = first; ok && i < files->list.count; i++) {
+		const struct archived_file *file = &files->list.items[i];
+		struct mapped_file mapped = {0};
+		/* Each boot gives a kernel's list other addresses, and any of them serves. */
+		ok = !serves_later(file) ||
+		     (file_map(file->path, &mapped, err) &&
+		      add_symbols(reader, symbols, file->path, file->is_kallsyms ? file->build_id : NULL,
+				  cursor_over(mapped.data, mapped.size), err));
+		file_unmap(&mapped);
+	}
+	return ok;
+}
+
+static void describe_profile(cJSON *item, const struct loaded_profile *loaded)
+{
+	const struct profile *profile = loaded->profile;
+	json_add_count(item, "samples_read", loaded->tally.read);
+	json_add_count(item, "samples", loaded->inputs.items[0].samples_written);
+	cJSON *columns = json_add_array(item, "columns");
+	json_append_text(columns, profile_text(profile, profile->period_type.type));
+	vec_each (column, &profile->columns) {
+		json_append_text(columns, profile_text(profile, column->type));
+		json_append_text(columns, profile_text(profile, column->unit));
+	}
+	AUTO_FREE char *fingerprint = text_format("%" PRIu64 " %zu %" PRId64, loaded->tally.read,
+						  profile->samples.count, profile->duration_nanos);
+	json_add_text(item, "fingerprint", fingerprint);
+}
+
+static bool store_profile(struct partial_reader *reader, struct loaded_profile *loaded, cJSON *item, cJSON *symbols,
+			  struct error *err)
+{
+	struct profile *profile = loaded->profile;
+	describe_profile(item, loaded);
+	vec_each (module, &profile->modules)
+		module->lacked_code = binaries_lacked_code(reader->session.binaries, profile, module);
+	bool ok = true;
+	vec_each (attachment, &profile->attachments)
+		ok = ok && add_symbols(reader, symbols, attachment->file_name, NULL,
+				       cursor_over(attachment->bytes.items, attachment->bytes.count), err);
+	archive_names_restore(&reader->session, loaded, NULL);
+	AUTO_FREE char *path = next_file(reader, item);
+	return ok && partial_write(loaded, &(struct warnings){0}, path, err);
+}
+
+static void describe_content(cJSON *item, const char *path)
+{
+	struct error ignored;
+	struct source *source = file_status_of(path).kind == FILE_REGULAR ? source_peek(path, &ignored) : NULL;
+	const struct reader *format = source ? reader_for(source, &ignored) : NULL;
+	json_add_bool(item, "is_text", format && format->text_name);
+	json_add_bool(item, "is_symbols", source && symbol_member_use(path, source) == MEMBER_SYMBOLS);
+	json_add_bool(item, "is_known", format || file_status_of(path).kind == FILE_DIRECTORY);
+	struct recording_span span = {0};
+	if (format && format->span_of && format->span_of(source_head(source), &span) && span.start) {
+		AUTO_FREE char *clock = text_format("%" PRIu64 " %" PRIu32 " %" PRIu64, span.boot_time, span.clock,
+						    span.ticks_per_second);
+		json_add_text(item, "clock", clock);
+		json_add_count(item, "start", span.start);
+		json_add_count(item, "end", span.end);
+	}
+	source_close(source);
+}
+
+static void describe_file(struct partial_reader *reader, cJSON *item, const struct input_file *file, uint64_t scale)
+{
+	add_shown_text(reader, item, "path", file->path);
+	json_add_count(item, "weight", file->weight * (WEIGHT_ONE / scale));
+	json_add_count(item, "packing", 2 * compression_by_suffix(file->path) + (file->archive != NULL));
+	AUTO_FREE char *plain = compression_plain_path(path_base_name(file->path));
+	json_add_text(item, "plain_name", plain);
+	describe_content(item, file->path);
+	cJSON *companions = json_add_array(item, "companions");
+	vec_each (path, &file->companions) {
+		AUTO_FREE char *shown = unpacker_restore_names(unpacker_of(reader), *path);
+		json_append_text(companions, shown);
+	}
+}
+
+static bool read_file(struct partial_reader *reader, struct input_file file, cJSON *item, cJSON *symbols,
+		      struct error *err)
+{
+	struct loaded_profile loaded = {0};
+	file.weight = 1;
+	bool ok = inputs_read_file(&reader->session, reader->unwinder, &file, &loaded, err);
+	move_warnings(reader, item);
+	if (loaded.inputs.count) {
+		json_add_text(item, "format", loaded.inputs.items[0].format);
+		json_add_bool(item, "damaged", loaded.inputs.items[0].damaged);
+	}
+	if (loaded.skipped.count) {
+		json_add_text(item, "skipped", loaded.skipped.items[0].reason);
+	} else if (ok && loaded.profile) {
+		ok = store_profile(reader, &loaded, item, symbols, err);
+	} else if (err->kind != ERR_IO) {
+		add_shown_text(reader, item, "error", err->text);
+		ok = true;
+	}
+	loaded_profile_deinit(&loaded);
+	return ok;
+}
+
+static bool read_list(struct partial_reader *reader, struct input_list *list, cJSON *inputs, cJSON *symbols,
+		      struct error *err)
+{
+	text_inputs_choose(&reader->settings, list);
+	vec_each (file, &list->files) {
+		AUTO_FREE char *folder = path_directory(file->path);
+		binaries_add_input_folder(reader->session.binaries, folder);
+	}
+	bool ok = true;
+	vec_each (file, &list->files) {
+		cJSON *item = json_append_object(inputs);
+		describe_file(reader, item, file, list->weight_scale);
+		ok = ok && read_file(reader, *file, item, symbols, err);
+	}
+	return ok;
+}
+
+static bool list_and_read(struct partial_reader *reader, const input_spec_vec *paths, cJSON *answer, struct error *err)
+{
+	struct session *session = &reader->session;
+	struct symbol_archives *archives = binaries_archives(session->binaries);
+	size_t known_symbols = archives->files->list.count;
+	cJSON *inputs = json_add_array(answer, "inputs"), *symbols = json_add_array(answer, "symbols");
+	struct input_list list = {0};
+	skipped_file_vec skipped = {0};
+	bool ok = input_list_build(&list, paths, session->settings, archives, &skipped, &session->warnings, err);
+	move_warnings(reader, answer);
+	if (ok) {
+		ok = read_list(reader, &list, inputs, symbols, err) &&
+		     add_archived_symbols(reader, known_symbols, symbols, err);
+	} else if (err->kind != ERR_IO) {
+		cJSON *item = json_append_object(inputs);
+		json_add_text(item, "path", paths->items[0].path);
+		add_shown_text(reader, item, "error", err->text);
+		ok = true;
+	}
+	vec_each (file, &skipped) {
+		cJSON *item = json_append_object(inputs);
+		add_shown_text(reader, item, "path", file->path);
+		json_add_text(item, "skipped", file->reason);
+		free(file->path);
+	}
+	vec_free(&skipped);
+	input_list_deinit(&list);
+	return ok;
+}
+
+/*
+ * An archive gets a session of its own. An earlier one remembers the binaries that it did not find, which the archive
+ * may bring; and closing the session frees the disk of what was unpacked.
+ */
+bool partial_reader_read(struct partial_reader *reader, const input_spec_vec *paths, cJSON *answer, struct error *err)
+{
+	bool has_archive = false;
+	vec_each (input, paths)
+		has_archive |= file_is_archive(input->path);
+	if (has_archive)
+		partial_reader_deinit(reader);
+	bool ok = open_session(reader, err) && list_and_read(reader, paths, answer, err);
+	if (has_archive)
+		partial_reader_deinit(reader);
+	return ok;
+}

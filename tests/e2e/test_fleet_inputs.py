@@ -1,0 +1,253 @@
+"""What topprof-fleet reads, and what it does about bad inputs and failing machines. Spark is a stand-in here."""
+import gzip
+import os
+import random
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from support import BUILD, Event, convert, run, tool
+from support.containers import compressed, pack, tar_of
+from support.damage import damaged
+from support.fleet import Release, assert_same, beside_a_faulty_converter, errors_of, fleet, fleet_run, write_fleet
+from support.memory import memory_cap
+from support.pprof_writer import simple, varint
+from support.scenes import APP, app_recording
+from support.windows import CPP_SOURCE, clang_dll, pdb_id
+from test_etl_container import split_recording
+from test_etl_symbols import sampled
+
+NAMES = ["a b", "a,b", "[ab]", "a*", "{a,b}", "büro 工具", "50%20", "a#b?c", "@a", "new\nline", os.fsdecode(b"\xff")]
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    return Release(tmp_path_factory.mktemp("release"), 1)
+
+
+def small(offset=1, count=1, *events, **options):
+    recording = app_recording(*events, **options)
+    for _ in range(count):
+        recording.sample(APP + offset)
+    return recording
+
+
+def put(path, data):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(data if isinstance(data, bytes) else data.to_bytes())
+    return path
+
+
+def listed(result):
+    return sorted((entry["path"], entry["skipped"] or "", entry["damaged"]) for entry in result.report["inputs"])
+
+
+def same_as_one_run(*words):
+    ours, local = fleet(*words, "--conf", "spark.default.parallelism=50"), convert(*words)
+    assert_same(ours, local)
+    assert listed(ours) == listed(local)
+    return ours
+
+
+def test_names_of_all_kinds():
+    paths = [put(f"in/{name}/{name}.data", small(number)) for number, name in enumerate(NAMES)]
+    assert len(same_as_one_run("in").profile.samples) == len(NAMES)
+    same_as_one_run(*paths)
+    assert fleet(*(f"file://{Path.cwd()}/{path}" for path in paths)).output == convert("in").output
+
+
+def test_globs_and_lists():
+    paths = [put(f"in/host{number}/a b.data", small(number)) for number in range(3)]
+    put("in/host0/other", small(9))
+    put("in/list", '# hosts\r\n"host0/a b.data"\r\nin/host1/a b.data\r\n@more\r\n'.encode("utf-16"))
+    put("more", b"in/host2\n")
+    expected = convert(*paths).output
+    assert same_as_one_run("@in/list").output == expected
+    assert fleet("in/*/*.data").output == fleet("**/a?b.data").output == expected
+    assert fleet("--weight", "3:in/*/*.data").profile.total() == 9
+
+
+def test_a_folder_follows_the_converters_rules():
+    put("in/day/1.data", small(1))
+    put("in/day/1.data.zst", compressed("zst", small(1).to_bytes()))
+    put("in/elsewhere/1.data.xz", compressed("xz", small(2).to_bytes()))
+    put("in/day.tar", tar_of([("1.data", small(1).to_bytes()), ("2.data", small(3).to_bytes()), ("notes", b"\1")]))
+    put("in/.hidden/1.data", small(4))
+    put("in/stacks.txt", b"main;f 3\n")
+    put("in/README", b"")
+    threads = small(5, layout="directory")
+    threads.part(0)
+    threads.sample(APP + 6)
+    threads.write("in/threads")
+    Path("in/latest").symlink_to("day")
+    Path("in/day/up").symlink_to("..")
+    Path("in/dangling").symlink_to("nowhere")
+    Path("in/outside").symlink_to(Path(put("outside.data", small(7))).absolute())
+    os.mkfifo("in/pipe")
+    ours, local = fleet("in", "--normalize", "--conf", "spark.default.parallelism=50"), convert("in", "--normalize")
+    assert_same(ours, local)
+    assert set(listed(ours)) >= set(listed(local)) and len(ours.profile.samples) == 6
+
+
+def test_a_folder_of_text_is_read_and_an_older_output_is_not():
+    put("in/a.folded", b"main;f 3\n")
+    put("in/b.folded", b"main;g 1\n")
+    expected = same_as_one_run("in").output
+    for _ in range(2):
+        fleet_run("in", "-o", "in/all.pprof", "--report", "in/report.json", "--min-inputs", 100)
+    assert Path("in/all.pprof").read_bytes() == expected
+
+
+def test_the_files_of_a_split_trace_are_read_together():
+    paths = [put(f"in/{number}.etl", part) for number, part in enumerate(split_recording())]
+    assert same_as_one_run(*paths).profile.samples[0].functions == ("Space.Type.Run",)
+
+
+@pytest.mark.parametrize("options", [[], ["--format", "llvm"]])
+def test_binaries_in_archives_serve_the_driver(release, options):
+    for host in "ab":
+        Path(host).mkdir()
+        release.recording(host).write(f"{host}/perf.data")
+        shutil.copy(release.binary, host)
+    words = [pack("tar.gz", "a", stem="a"), pack("zip", "b", stem="b"), *options]
+    shutil.rmtree("a"), shutil.rmtree("b")
+    ours = fleet(*words)
+    assert ours.output == convert(*words).output and ours.report["callers"]["recovered"]
+    assert ours.module("app1")["symbols"] == "dwarf" and ours.module("app1")["symbol_file"] == "a.tar.gz/a/app1"
+
+
+def test_pdbs_in_a_zipped_trace_serve_the_driver():
+    dll = clang_dll("build/geo.dll", CPP_SOURCE, suffix=".cc")
+    with zipfile.ZipFile("run.etl.zip", "w") as archive:
+        archive.write(dll.with_suffix(".pdb"), f"symbols/geo.pdb/{pdb_id(dll).upper()}/geo.pdb")
+        archive.writestr("run.etl", sampled(dll, merged=True).to_bytes())
+    ours = fleet("run.etl.zip")
+    assert ours.output == convert("run.etl.zip").output and "geo::inner" in ours.profile.samples[0].functions[0]
+
+
+def test_a_binary_beside_the_recordings_is_found_and_is_no_failure(release):
+    write_fleet("in", [release], 2)
+    shutil.copy(release.binary, "in/host000")
+    assert same_as_one_run("in").report["fleet"] == {"succeeded": 2, "failed": 0}
+
+
+def test_a_named_binary_is_shipped_to_executors_that_lack_it(release):
+    write_fleet("in", [release], 2)
+    shutil.copy(release.binary, ".")
+    away = "test.command=if [ $JOB = 1 ]; then mv app1 away; elif [ $JOB = 2 ]; then mv away app1; fi"
+    assert_same(fleet("in", "-b", "app1", "--conf", away), convert("in", "-b", "app1"))
+
+
+def test_executors_that_lacked_a_binary_are_noticed(release):
+    write_fleet("in", [release], 2)
+    late = f"test.command=rm -rf symbols; [ $JOB = 1 ] || cp -r '{release.binary.parent}' symbols"
+    words = ["in", "--symbol-path", "symbols", "--no-kernel", "--conf", late]
+    assert "/srv/app1 was found here, but not where some of its stacks were unwound" in fleet(*words).stderr
+    assert "/srv/app1 was missing" in fleet(*words, "--strict", status=3).report["error"]
+
+
+def test_a_bad_input_costs_only_itself():
+    good = [put(f"{number}.data", small(number, number)) for number in (1, 2, 3)]
+    put("cut.data", small(4, 50, layout="pipe").to_bytes()[:-9])
+    put("no header.data", small().to_bytes()[:50])
+    put("empty.data", b"")
+    put("faults.data", small(5, 1, Event("page-faults")))
+    put("bad.zip", b"PK\3\4" + bytes(40))
+    put("wide.zst", tool("zstd", "-q", "--long=31", input=small().to_bytes(), text=False))
+    Path("folder").mkdir()
+    bad = ["faults.data", "no header.data", "empty.data", "bad.zip", "wide.zst", "missing.data", "folder", "*.none",
+           "@no-list"]
+    words = [*bad[:4], *good, *bad[4:], "cut.data", "--normalize"]
+    result = fleet(*words)
+    assert_same(result, convert(*good, "cut.data", "--normalize"))
+    errors = errors_of(result)
+    assert sorted(errors) == sorted(bad) and all(errors[path].startswith(path) for path in bad)
+    assert all(f"left out: {error}" in result.stderr for error in errors.values())
+    assert "cannot be added to samples of CPU time" in errors["faults.data"]
+    assert [entry["path"] for entry in result.report["inputs"] if entry["damaged"]] == ["cut.data"]
+    assert result.report["fleet"] == {"succeeded": 4, "failed": 9}
+    fleet(*words, "--min-inputs", 30)
+    assert "4 of 13 inputs succeeded, but 31% required" in fleet(*words, "--min-inputs", 31, status=3).stderr
+    assert sorted(errors_of(fleet("empty.data", "missing.data", status=1))) == ["empty.data", "missing.data"]
+
+
+def test_damage_anywhere_fails_no_task():
+    chance, whole = random.Random(1), small(1, 20, compress=81).to_bytes()
+    for number in range(150):
+        packed = [whole, gzip.compress(whole), tar_of([("perf.data", whole)])][number % 3]
+        put(f"in/{number}", damaged(packed, chance))
+    counts = fleet("in").report["fleet"]
+    assert counts["succeeded"] > 10 and counts["failed"] > 10
+
+
+@pytest.mark.parametrize("content, error", [(b"", "was skipped"), (small().to_bytes()[:50], "in/bad")])
+def test_strict_and_the_gate_count_what_a_folder_holds(content, error):
+    put("in/bad", content), put("in/good", small())
+    assert error in fleet("in", "--strict", status=3).report["error"]
+    fleet("in", "--min-inputs", 51, status=3)
+
+
+def test_warnings_and_failures_are_cut_short_but_all_are_in_the_report():
+    put("good.data", small())
+    result = fleet("good.data", *(f"missing\x1b{number}" for number in range(100)))
+    assert len(errors_of(result)) == 100 and result.stderr.count("left out") == 20 and "\x1b" not in result.stderr
+
+
+def test_a_missing_mount_fails_the_run_and_a_deleted_file_does_not():
+    put("mount/1.data", small(1)), put("mount/2.data", small(2))
+    assert list(errors_of(fleet("mount", "--conf", "test.command=rm -f mount/1.data"))) == ["mount/1.data"]
+    result = fleet("mount", "--conf", "test.command=rm -f mount/*", status=1)
+    assert "does not see" in result.report["error"] and not errors_of(result)
+
+
+def test_an_input_that_changes_between_two_attempts_fails_the_run():
+    put("1.data", small(1)), put("2.data", small(2)), put("longer", small(2, 5))
+    change = "test.command=[ $JOB = 1 ] || cp longer 2.data"
+    assert "changed" in fleet("1.data", "2.data", "--conf", "test.forget=1", "--conf", change, status=1).stderr
+
+
+@pytest.mark.parametrize("step", ["read", "merge"])
+@pytest.mark.parametrize("fault", ["kill -KILL $$", "echo 'No space left on device' >&2; exit 1"])
+def test_a_machines_fault_is_retried_and_never_blamed_on_an_input(step, fault):
+    paths = [put(f"{number}.data", small(number)) for number in range(3)]
+    command = beside_a_faulty_converter(f"if [[ $2 == {step} ]] && ! mkdir passing 2>/dev/null; then "
+                                        f"rmdir passing 2>/dev/null; {fault}; fi")
+    assert_same(fleet(*paths, command=command), convert(*paths))
+    put("passing/lasting", b"")
+    result = fleet(*paths, command=command, status=1)
+    assert "Spark gave up" in result.report["error"] and not errors_of(result)
+
+
+def test_an_input_that_crashes_the_converter_costs_only_itself():
+    paths = [put(f"{name}.data", small(number)) for number, name in enumerate(["a", "b", "poison", "c", "d", "e"])]
+    # The words before the poison's own: the folder, and four for each input.
+    command = beside_a_faulty_converter(f"""
+        line=$(grep -zn poison.data $words | cut -z -d: -f1 | tr -d '\\0')
+        if [[ $2 == read && $line ]]; then
+            head -z -n $((line - 2)) $words | '{BUILD}/pprof-fixup' "$@"
+            ulimit -c 0; kill -SEGV $$
+        fi""")
+    result = fleet(*paths, "--conf", "spark.default.parallelism=1", command=command)
+    assert list(errors_of(result)) == ["poison.data"] and "signal 11 twice" in errors_of(result)["poison.data"]
+    assert_same(result, convert(*paths[:2], *paths[3:]))
+
+
+def test_commands_that_do_not_start_on_an_executor_are_explained():
+    command = beside_a_faulty_converter("[[ $1 != --version ]] || { echo libdw.so.1: not found >&2; exit 127; }")
+    stderr = fleet(put("a", simple({"f": 1})), "--master", "yarn", command=command, status=1).stderr
+    assert "warning: pprof-fixup is not static" in stderr and "(libdw.so.1: not found); it is not static" in stderr
+
+
+def test_a_damaged_partial_profile_is_refused():
+    def step(name, *words, **options):
+        stdin = b"".join(f"{word}\0".encode() for word in words)
+        return run("--fleet-step", name, command="pprof-fixup", stdin=stdin, **options)
+
+    step("read", ".", 1, put("a.data", small()), 1000000, 0)
+    whole = gzip.decompress(Path("0").read_bytes())
+    for size in range(0, len(whole), 23):
+        put("partial", whole[:size] + varint(2**40))
+        assert "partial" in step("merge", "out", 1, 1, 1, "partial", "a", 1, status=1, **memory_cap(200)).stderr
+    step("merge", "out", 1, 1, 1, "0", "a", 1)
