@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
-from . import (baseline, compilers, convert, diff, dwarf_lookup, etl, fit_clang, fit_go, flame_graph, go_agreement,
-               go_callers, inference, merge, pdb_lookup, post_link, scaling, small, unwind)
+from . import (baseline, compilers, convert, diff, dwarf_lookup, etl, fit_clang, fit_go, flame_graph, fleet,
+               go_agreement, go_callers, inference, merge, pdb_lookup, post_link, scaling, small, unwind)
 from .measure import Setting
 from .pgo_programs import PROGRAMS
 
@@ -37,6 +37,8 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
     "unwind": unwind.compare,
     "etl": etl.compare,
     "merge": merge.compare,
+    "fleet": fleet.compare,
+    "fleet-cost": fleet.cost_per_gigabyte,
     "scaling": scaling.compare,
     "dwarf": dwarf_lookup.compare,
     "pdb": pdb_lookup.compare,

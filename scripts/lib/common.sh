@@ -126,6 +126,17 @@ use_go() {
 	return 1
 }
 
+# Takes the pyspark and Java on PATH, or else conda-forge's.
+use_spark() {
+	python3 -c 'import pyspark' 2>/dev/null && have java && return
+	if use_conda_package pyspark pyspark 4.1 openjdk=21; then
+		unset JAVA_HOME SPARK_HOME
+		return
+	fi
+	say "pyspark or Java is missing. Put both on PATH, or install micromamba so that this script can fetch them."
+	return 1
+}
+
 # Ubuntu's perf command refuses a kernel other than its package's, as in containers and WSL. The program behind it works.
 use_perf() {
 	perf --version &>/dev/null && return

@@ -70,7 +70,7 @@ def explain(error: Exception) -> str:
     text = str(error)
     ours = re.findall(r"topprof_fleet\.\w+\.\w+: (.*)", text)
     if ours:
-        return f"Spark gave up on a task: {ours[0]}"
+        return f"Spark gave up on a task: {ours[-1]}"
     causes = re.findall(r"^(?:: )?([\w.]+(?:Error|Exception): .*)", text, re.M)
     return f"Spark failed: {'; '.join(dict.fromkeys(causes[:2])) or text.strip()}; -v shows its log"
 
@@ -91,8 +91,8 @@ class Cluster:
                 self.spark: Any = SparkContext(conf=SparkConf().setAll([*properties.items()]))
         except Exception as error:
             logged = log.read_text(errors="replace").splitlines() if log else []
-            cause = next((f" ({line})" for line in logged if re.search("Error|Exception", line)), "")
-            raise FleetError(explain(error) + cause) from error
+            cause = next((line for line in logged if re.search("Error|Exception", line)), None)
+            raise FleetError(f"Spark did not start: {cause}; -v shows its log" if cause else explain(error)) from error
 
     @functools.cached_property
     def hadoop(self) -> HadoopStorage:

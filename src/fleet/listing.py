@@ -1,6 +1,8 @@
 """Turns the user's files, folders, globs and lists into entries, by the converters' rules. No input is opened."""
 import os
 import re
+import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -40,6 +42,7 @@ class Lister:
     weight: int = 0
     folder: int = 0
     linked_folders: set[str] = field(default_factory=set)
+    last_listing: tuple[str, Iterable[Status]] = "", ()
 
     def add_all(self, inputs: Iterable[tuple[str, int]]) -> None:
         for path, self.weight in inputs:
@@ -54,6 +57,15 @@ class Lister:
             return bool(self.storage_of(path).status(location_of(path)))
         except BadInput:
             return False
+
+    def children(self, location: str) -> Iterable[Status]:
+        """A folder is looked at twice in a row, which costs too much over a network."""
+        storage = self.storage_of(location)
+        if not isinstance(storage, HadoopStorage):
+            return storage.children(location)
+        if self.last_listing[0] != location:
+            self.last_listing = location, storage.children(location)
+        return self.last_listing[1]
 
     def add_named(self, path: str, nesting: int) -> None:
         """A name that exists is taken as it is, whatever characters it has."""
@@ -80,14 +92,15 @@ class Lister:
                 self.fail(path, cause)
 
     def listed_paths(self, path: str) -> Iterator[str]:
-        if path == "-":
-            raise FleetError("a list cannot come on standard input; write it to a file", USAGE)
         storage = self.storage_of(path)
         with tempfile.TemporaryDirectory() as folder:
+            copy = Path(folder, "list")
             if isinstance(storage, HadoopStorage):
-                storage.fetch(path, Path(folder, "list"))
-                path = os.path.join(folder, "list")
-            yield from self.steps.list_paths(plain(path))
+                storage.fetch(path, copy)
+            elif path in ("-", "/dev/stdin"):  # a step has another standard input
+                with copy.open("wb") as file:
+                    shutil.copyfileobj(sys.stdin.buffer, file)
+            yield from self.steps.list_paths(str(copy) if copy.exists() else plain(path))
 
     def add_list(self, path: str, nesting: int) -> None:
         """A relative path is from the current folder or, if nothing is there, from the list's."""
@@ -106,7 +119,7 @@ class Lister:
         real = storage.normalized(status.location)
         if real in self.outputs:
             raise FleetError(f"{path} is an input, and would be overwritten", USAGE)
-        size = size_as_recording(storage.children(status.location)) if status.is_folder else status.size
+        size = size_as_recording(self.children(status.location)) if status.is_folder else status.size
         if not status.is_folder and not status.is_file:
             raise BadInput("not a regular file, so no executor could read it")
         if size is not None:
@@ -122,7 +135,7 @@ class Lister:
     def add_children(self, shown: str, folder: Status, real: str, is_linked: bool, nesting: int) -> None:
         if nesting > MAX_NESTING:
             raise FleetError(f"{shown}: folders or lists are nested more than {MAX_NESTING} deep")
-        for child in self.storage_of(folder.location).children(folder.location):
+        for child in self.children(folder.location):
             name = name_of(child)
             if name.startswith("."):
                 continue
@@ -134,8 +147,7 @@ class Lister:
                 self.fail(path, cause)
 
     def add_child(self, path: str, child: Status, real: str, is_linked: bool, nesting: int) -> None:
-        storage = self.storage_of(child.location)
-        size = size_as_recording(storage.children(child.location)) if child.is_folder else child.size
+        size = size_as_recording(self.children(child.location)) if child.is_folder else child.size
         if size is None:
             if child.link_target not in self.linked_folders:
                 self.linked_folders.update(filter(None, [child.link_target]))

@@ -3,6 +3,7 @@ import contextlib
 import json
 import os
 import signal
+import sqlite3
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -135,13 +136,14 @@ def run(arguments: Sequence[str], own_archive: Path, scratch: Path) -> int:
 def main() -> int:
     """As the entry point of the archive that the build makes of this package."""
     for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
         with tempfile.TemporaryDirectory(prefix="topprof-fleet-") as scratch:
             return run(sys.argv[1:], Path(__file__).parents[1].resolve(), Path(scratch))
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except (FleetError, OSError) as error:
+    except (FleetError, OSError, sqlite3.Error) as error:
         status = error.status if isinstance(error, FleetError) else UNREADABLE
         say(f"error: {error}")
         if status == USAGE:

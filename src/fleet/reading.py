@@ -138,7 +138,8 @@ def read_units(steps: Steps, units: Sequence[Unit], folder: Path) -> Iterator[An
         except FleetError as error:
             unit = units[min(done, len(units) - 1)]
             if not isinstance(error, Crash) or error.signal not in OWN_SIGNALS:
-                raise FleetError(f"while reading {unit.entries[0].shown}: {renamer(unit.entries)(str(error))}")
+                cause = renamer(unit.entries)(str(error))
+                raise FleetError(f"while reading {unit.entries[0].shown}: {cause}") from None
             if suspect == done:
                 yield failure_of(unit, f"{error} twice while reading it")
                 done += 1

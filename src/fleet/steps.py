@@ -72,6 +72,7 @@ def check_status(status: int, errors: IO[bytes]) -> None:
 
 @dataclass(frozen=True)
 class Steps:
+    """The user's descriptors stay open where a path such as /dev/fd/63 may name one."""
     program: str
     options: Sequence[str]
     folder: str | None = None
@@ -84,7 +85,7 @@ class Steps:
         """Gives the words that the step printed."""
         with words_file(*words) as given, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
             check_status(subprocess.call(self.command(step), stdin=given, stdout=output, stderr=errors,
-                                         cwd=self.folder, env=self.environment), errors)
+                                         cwd=self.folder, env=self.environment, close_fds=False), errors)
             output.seek(0)
             yield from split_words(output)
 
@@ -130,4 +131,4 @@ class Steps:
     def publish(self, source: Path, path: str) -> None:
         """As the converters write their output, so "-" is standard output."""
         with words_file([source, path]) as given, tempfile.TemporaryFile() as errors:
-            check_status(subprocess.call(self.command("publish"), stdin=given, stderr=errors), errors)
+            check_status(subprocess.call(self.command("publish"), stdin=given, stderr=errors, close_fds=False), errors)

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, Event, convert, run, tool
+from support import BUILD, Event, convert, tool
 from support.containers import compressed, pack, tar_of
 from support.damage import damaged
 from support.fleet import Release, assert_same, beside_a_faulty_converter, errors_of, fleet, fleet_run, write_fleet
-from support.memory import memory_cap
-from support.pprof_writer import simple, varint
+from support.pprof_writer import simple
 from support.scenes import APP, app_recording
 from support.windows import CPP_SOURCE, clang_dll, pdb_id
 from test_etl_container import split_recording
@@ -66,6 +65,11 @@ def test_globs_and_lists():
     expected = convert(*paths).output
     assert same_as_one_run("@in/list").output == expected
     assert fleet("in/*/*.data").output == fleet("**/a?b.data").output == expected
+    reader, writer = os.pipe()
+    os.write(writer, b"in/host2\n"), os.close(writer)
+    piped = fleet("@-", f"@/dev/fd/{reader}", stdin=f"{paths[0]}\n{paths[1]}".encode(), pass_fds=[reader])
+    assert piped.output == expected
+    os.close(reader)
     assert fleet("--weight", "3:in/*/*.data").profile.total() == 9
 
 
@@ -238,16 +242,3 @@ def test_commands_that_do_not_start_on_an_executor_are_explained():
     command = beside_a_faulty_converter("[[ $1 != --version ]] || { echo libdw.so.1: not found >&2; exit 127; }")
     stderr = fleet(put("a", simple({"f": 1})), "--master", "yarn", command=command, status=1).stderr
     assert "warning: pprof-fixup is not static" in stderr and "(libdw.so.1: not found); it is not static" in stderr
-
-
-def test_a_damaged_partial_profile_is_refused():
-    def step(name, *words, **options):
-        stdin = b"".join(f"{word}\0".encode() for word in words)
-        return run("--fleet-step", name, command="pprof-fixup", stdin=stdin, **options)
-
-    step("read", ".", 1, put("a.data", small()), 1000000, 0)
-    whole = gzip.decompress(Path("0").read_bytes())
-    for size in range(0, len(whole), 23):
-        put("partial", whole[:size] + varint(2**40))
-        assert "partial" in step("merge", "out", 1, 1, 1, "partial", "a", 1, status=1, **memory_cap(200)).stderr
-    step("merge", "out", 1, 1, 1, "0", "a", 1)

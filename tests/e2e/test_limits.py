@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from support import Recording, convert, corpus, fixup
+from support import Recording, convert, corpus, fixup, run
 from support.etl import APP, XPRESS, app_trace, etl2pprof
 from support.memory import memory_cap
 from support.perf_data import COMPRESSED, Event, Field
 from support.pprof import Location
-from support.pprof_writer import Row, encode, field, named, simple
+from support.pprof_writer import Row, encode, field, named, simple, varint
 from support.scenes import app_recording
 from support.windows import MARK, clang_dll, mark, resolve
 
@@ -216,3 +216,16 @@ def test_a_folder_with_more_parts_than_a_process_may_open():
         (folder / f"data.{number}").write_bytes(gzip.compress((folder / f"data.{number}").read_bytes()))
     result = convert(folder, "--strict", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
     assert result.report["samples"]["written"] == 300
+
+
+def test_a_partial_profile_that_claims_a_huge_count():
+    def step(name, *words, **options):
+        stdin = b"".join(f"{word}\0".encode() for word in words)
+        return run("--fleet-step", name, command="pprof-fixup", stdin=stdin, **options)
+
+    step("read", ".", 1, sampled_trace().write("a.etl"), 1000000, 0)
+    whole = gzip.decompress(Path("0").read_bytes())
+    for size in range(0, len(whole) - 8, 23):
+        Path("partial").write_bytes(whole[:size] + varint(2**40))
+        assert "partial" in step("merge", "out", 1, 1, 1, "partial", "a", 1, status=1, **memory_cap(200)).stderr
+    step("merge", "out", 1, 1, 1, "0", "a", 1)

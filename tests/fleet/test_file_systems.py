@@ -1,0 +1,87 @@
+"""Inputs and outputs behind Hadoop's file systems: ViewFs, a connector in a jar, and a web server on loopback."""
+import http.server
+import json
+import os
+import threading
+from collections import Counter
+from pathlib import Path
+
+from spark import TWO_EXECUTORS, installed_spark, on_spark, run_on_spark
+from support import convert, tool
+from support.containers import compressed, tar_of
+from support.fleet import Release, errors_of
+from support.scenes import APP, app_recording
+
+NAMES = ["a b", "a,b", "[ab]", "a*", "{a,b}", "büro 工具", "50%20", "a#b?c"]
+STORE = "viewfs://fleet/store"
+CONNECTOR = """
+public class Connector extends org.apache.hadoop.fs.RawLocalFileSystem {
+    public java.net.URI getUri() { return java.net.URI.create("connector:///"); }
+}
+"""
+
+
+def mount_store():
+    """The options that make STORE the folder `store`, through a class that comes as a cloud's connector would."""
+    Path("Connector.java").write_text(CONNECTOR)
+    tool("javac", "-proc:none", "-cp", next(installed_spark().glob("jars/hadoop-client-api-*")), "Connector.java")
+    tool("jar", "cf", "connector.jar", "Connector.class")
+    return [f"--conf=spark.jars={Path.cwd()}/connector.jar", "--conf=spark.hadoop.fs.connector.impl=Connector",
+            f"--conf=spark.hadoop.fs.viewfs.mounttable.fleet.link./store=connector://{Path.cwd()}/store"]
+
+
+def test_folders_globs_lists_and_outputs():
+    release = Release(".", 1)
+    files = {**{f"folder/{name}/{name}.data": release.recording(name).to_bytes() for name in NAMES},
+             "folder/packed.zst": compressed("zst", release.recording(1).to_bytes()),
+             "folder/host.tar": tar_of([("perf.data", release.recording(2).to_bytes()),
+                                        ("app1", release.binary.read_bytes())]),
+             "globbed/1.data": release.recording(3).to_bytes(), "globbed/2.data": release.recording(4).to_bytes(),
+             "globbed/other": release.recording(5).to_bytes(), "listed/[1] *.data": release.recording(6).to_bytes(),
+             "listed/list": b"[1] *.data\nmissing.data\n", "out/all.pprof": b"older"}
+    for name, content in files.items():
+        Path("store", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("store", name).write_bytes(content)
+    threads = app_recording(layout="directory")
+    threads.part(0)
+    threads.sample(APP)
+    threads.write("store/folder/threads")
+    for path in Path("store").rglob("*"):  # Hadoop knows times only to the millisecond
+        os.utime(path, (1e9, 1e9))
+    local = convert("store/folder", "--weight=2:store/globbed/1.data", "--weight=2:store/globbed/2.data",
+                    "store/listed/[1] *.data", "-b", "app1")
+
+    run_on_spark(f"{STORE}/folder", f"--weight=2:{STORE}/glob*/*.data", f"@{STORE}/listed/list", "-b", "app1",
+                 "-o", f"{STORE}/out/all.pprof", "--report", f"{STORE}/out/report.json", *TWO_EXECUTORS, *mount_store())
+    assert Path("store/out/all.pprof").read_bytes() == local.output
+    assert not list(Path("store/out").glob("*topprof*"))
+    inputs = json.loads(Path("store/out/report.json").read_text())["inputs"]
+    assert [entry["error"] for entry in inputs if entry["error"]] == [
+        f"{STORE}/listed/missing.data: No such file or directory"]
+    assert [entry["path"] for entry in inputs if not entry["error"]] == [
+        f"viewfs://fleet/{entry['path']}" for entry in local.report["inputs"]]
+
+
+def test_a_server_that_fails_for_a_while_costs_no_input():
+    recording, requests = app_recording(), Counter()
+    recording.sample(APP)
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests[self.path] += 1
+            if self.path == "/gone" or (self.path == "/flaky" and requests[self.path] < 3):
+                return self.send_error(404 if self.path == "/gone" else 503)
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(recording.to_bytes())
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        base = f"http://127.0.0.1:{server.server_port}"
+        result = on_spark(f"{base}/steady", f"{base}/flaky", f"{base}/gone")
+        server.shutdown()
+    assert result.profile.total() == 2 and requests["/flaky"] == 3
+    assert errors_of(result) == {f"{base}/gone": f"{base}/gone: No such file or directory"}
