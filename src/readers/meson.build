@@ -13,6 +13,7 @@ sources += files(
   'etl/prescan.c',
   'etl/record.c',
   'etl/regions.c',
+  'etl/repeats.c',
   'etl/replay.c',
   'etl/timeline.c',
   'etl/timeline_build.c',

@@ -38,6 +38,26 @@ static size_t count_kernel_frames(const uint64_t *frames, size_t count, uint64_t
 	return leading;
 }
 
+static struct stack_hash absorb(struct stack_hash state, uint64_t frame)
+{
+	uint64_t low = (state.low ^ frame) * 0x9e3779b97f4a7c15U, high = (state.high + frame) * 0xd6e8feb86659fd93U;
+	return (struct stack_hash){low ^ low >> 32, high ^ high >> 29};
+}
+
+static struct stack_hash hash_frames(const struct decoded_stack *stack, size_t count)
+{
+	uint64_t shape = count << 16 | stack->kernel_count;
+	/* Even and odd frames are apart, so that the multiplications overlap. */
+	struct stack_hash even = {hash_pair(1, shape), hash_pair(2, shape)}, odd = {even.high, even.low};
+	if (stack->form != STACK_PLAIN) /* the prescan keeps equal frames in one place */
+		return absorb(even, (uintptr_t)stack->frames);
+	for (size_t i = 0; i + 1 < count; i += 2) {
+		even = absorb(even, stack->frames[i]);
+		odd = absorb(odd, stack->frames[i + 1]);
+	}
+	return stack_hash_join(count % 2 ? absorb(even, stack->frames[count - 1]) : even, odd);
+}
+
 static void decode_stack(const struct decoder *d, struct decoded_buffer *decoded, const struct etl_record *record,
 			 struct decoded_record *out)
 {
@@ -59,6 +79,7 @@ static void decode_stack(const struct decoder *d, struct decoded_buffer *decoded
 			prescan_find_key(d->prescan, cursor_word(&c, record->pointer_size), out->moment, &count);
 		stack->kernel_count = stack->form == STACK_KERNEL_KEY ? (uint16_t)count : 0;
 	}
+	stack->hash = hash_frames(stack, count);
 	stack->count = (uint16_t)count; /* a record's size has 16 bits */
 }
 

@@ -3,6 +3,17 @@
 
 #include "readers/etl/prescan.h"
 
+/* 128 bits, which stand for a stack's frames. */
+struct stack_hash {
+	uint64_t low, high;
+};
+
+/* For the frames of one after those of the other. */
+static inline struct stack_hash stack_hash_join(struct stack_hash first, struct stack_hash second)
+{
+	return (struct stack_hash){hash_pair(first.low, second.low), hash_pair(first.high, second.high)};
+}
+
 enum stack_form { STACK_PLAIN, STACK_KERNEL_KEY, STACK_USER_KEY };
 
 struct decoded_sample {
@@ -15,6 +26,7 @@ struct decoded_sample {
 struct decoded_stack {
 	uint64_t stamp;         /* the ticks of the event that it belongs to */
 	const uint64_t *frames; /* leaf first; NULL for a key that is never defined */
+	struct stack_hash hash;
 	uint16_t count;
 	uint16_t kernel_count; /* the leading frames that are the kernel half */
 	enum stack_form form;

@@ -5,6 +5,13 @@
 /* A sample's first half has been seen to come 0.43 s late. */
 enum { STACK_TIMEOUT_SECONDS = 2, MAX_OPEN_PER_THREAD = 1 << 15, SYSTEM_PID = 4 };
 
+void joiner_init(struct joiner *j, struct collector *collector, uint64_t first_kernel_address,
+		 uint64_t ticks_per_second)
+{
+	*j = (struct joiner){collector, first_kernel_address, ticks_per_second,
+			     .repeats = {collector, .first_kernel_address = first_kernel_address}};
+}
+
 static uint32_t find_or_add_thread(struct joiner *j, uint64_t id)
 {
 	uint32_t index = pair_map_get(&j->thread_by_id, 0, id);
@@ -29,44 +36,33 @@ static struct open_sample *open_at(const struct joiner *j, const struct joined_t
 	return &j->samples.items[thread->open.items[position]];
 }
 
-static struct raw_frame frame_at(uint64_t first_kernel_address, uint64_t address, bool is_caller)
+static void hand_on_closed(struct joiner *j)
 {
-	return (struct raw_frame){address - (is_caller && address),
-				  address >= first_kernel_address ? SPACE_KERNEL : SPACE_USER};
+	const struct joined_sample *samples[PREFETCH_BATCH];
+	for (size_t i = 0; i < j->closed.count; i++)
+		samples[i] = &j->samples.items[j->closed.items[i]].joined;
+	repeats_add(&j->repeats, samples, j->closed.count);
+	vec_each (index, &j->closed)
+		j->samples.items[*index].joined.kernel.count = j->samples.items[*index].joined.user.count = 0;
+	vec_append(&j->spare_samples, j->closed.items, j->closed.count);
+	j->closed.count = 0;
 }
 
-/* A half opens with the interrupted instruction, unless that has just been put in front of it. */
-static void append_half(struct joiner *j, const struct stack_half *half, enum frame_space space)
+void joiner_flush(struct joiner *j)
 {
-	if (!half->count)
-		return;
-	struct raw_frame *out = j->frames.items + j->frames.count;
-	const uint64_t *frames = half->frames, first_kernel_address = j->first_kernel_address;
-	out[0] = frame_at(first_kernel_address, frames[0], j->frames.count && out[-1].space == space);
-	for (size_t i = 1, count = half->count; i < count; i++)
-		out[i] = frame_at(first_kernel_address, frames[i], true);
-	j->frames.count += half->count;
+	hand_on_closed(j);
+	repeats_flush(&j->repeats);
 }
 
 static void close_oldest(struct joiner *j, struct joined_thread *thread)
 {
 	struct open_sample *sample = open_at(j, thread, thread->first_open);
 	if (sample->has_bad_stack)
-		sample->kernel.count = sample->user.count = 0;
-	vec_reserve(&j->frames, 1 + sample->kernel.count + sample->user.count);
-	const struct stack_half *first = sample->kernel.count ? &sample->kernel : &sample->user;
-	j->frames.count = 0;
-	if (!first->count || first->frames[0] != sample->ip)
-		j->frames.items[j->frames.count++] = frame_at(j->first_kernel_address, sample->ip, false);
-	append_half(j, &sample->kernel, SPACE_KERNEL);
-	append_half(j, &sample->user, SPACE_USER);
-	/* Only 32-bit code is walked by frame pointers. It lies below 4 GiB, and its image tells the rest. */
-	sample->ticket.sample.is_walked = sample->user.count && sample->user.frames[0] <= UINT32_MAX;
-	sample->ticket.lacks_stack = !first->count;
-	collector_close_sample(j->collector, &sample->ticket, j->frames.items, j->frames.count);
-	sample->kernel.count = sample->user.count = 0;
+		sample->joined.kernel.count = sample->joined.user.count = 0;
 	thread->awaiting -= sample->awaits_user_half;
-	vec_push(&j->spare_samples, thread->open.items[thread->first_open++]);
+	vec_push(&j->closed, thread->open.items[thread->first_open++]);
+	if (j->closed.count == PREFETCH_BATCH)
+		hand_on_closed(j);
 	if (thread->first_open == thread->open.count) {
 		thread->first_open = thread->open.count = 0;
 	} else if (thread->first_open * 2 >= thread->open.count) {
@@ -82,7 +78,7 @@ static bool is_complete(const struct joiner *j, const struct open_sample *sample
 {
 	if (sample->awaits_user_half)
 		return false;
-	if (sample->kernel.count || sample->user.count)
+	if (sample->joined.kernel.count || sample->joined.user.count)
 		return true;
 	return (now - sample->ticks) / STACK_TIMEOUT_SECONDS > j->ticks_per_second;
 }
@@ -107,11 +103,11 @@ void joiner_add_sample(struct joiner *j, struct joined_thread *thread, const str
 		vec_push(&j->samples, (struct open_sample){0});
 	}
 	struct open_sample *sample = &j->samples.items[*vec_last(&j->spare_samples)];
-	if (!collector_open_sample(j->collector, event, &sample->ticket))
+	if (!collector_open_sample(j->collector, event, &sample->joined.ticket))
 		return;
 	vec_push(&thread->open, j->spare_samples.items[--j->spare_samples.count]);
 	sample->ticks = ticks;
-	sample->ip = ip;
+	sample->joined.ip = ip;
 	sample->user_stamp = sample->left_kernel = 0;
 	sample->awaits_user_half = sample->has_bad_stack = false;
 }
@@ -134,59 +130,60 @@ static struct open_sample *sample_at_timestamp(const struct joiner *j, const str
 	     i > thread->first_open && low - i < MAX_EQUAL_TIMESTAMPS && open_at(j, thread, i - 1)->ticks == stamp;
 	     i--) {
 		struct open_sample *sample = open_at(j, thread, i - 1);
-		if (!(user_half ? sample->user.count : sample->kernel.count))
+		if (!(user_half ? sample->joined.user.count : sample->joined.kernel.count))
 			return sample;
 		latest = latest ? latest : sample;
 	}
 	return latest;
 }
 
-static void own_frames(struct stack_half *half)
+static void copy_half(struct stack_half *half, u64_vec *copy)
 {
-	if (!half->count || half->frames == half->own.items)
+	if (!half->count || half->frames == copy->items)
 		return;
-	half->own.count = 0;
-	vec_append(&half->own, half->frames, half->count);
-	half->frames = half->own.items;
+	copy->count = 0;
+	vec_append(copy, half->frames, half->count);
+	half->frames = copy->items;
 }
 
 void joiner_copy_frames(struct joiner *j)
 {
 	vec_each (index, &j->borrowers) {
 		struct open_sample *sample = &j->samples.items[*index];
-		own_frames(&sample->kernel);
-		own_frames(&sample->user);
+		copy_half(&sample->joined.kernel, &sample->kernel_copy);
+		copy_half(&sample->joined.user, &sample->user_copy);
 		sample->is_borrower = false;
 	}
 	j->borrowers.count = 0;
 }
 
 /* A deep stack comes in fragments. The same frames again are another event's copy of it. */
-static void append_fragment(struct joiner *j, struct open_sample *sample, struct stack_half *half,
-			    const uint64_t *frames, size_t count)
+static void append_fragment(struct joiner *j, struct open_sample *sample, bool is_user,
+			    const struct decoded_stack *event)
 {
+	struct stack_half *half = is_user ? &sample->joined.user : &sample->joined.kernel;
+	const uint64_t *frames = event->frames + (is_user ? event->kernel_count : 0);
+	size_t count = is_user ? event->count - event->kernel_count : event->kernel_count;
 	/* One frame too many tells the collector that the stack is cut. */
 	count = MIN(count, MAX_STACK_DEPTH + 1 - half->count);
 	if (!half->count) {
-		half->frames = frames;
-		half->count = count;
+		*half = (struct stack_half){frames, count, event->hash};
 		if (!sample->is_borrower)
 			vec_push(&j->borrowers, (uint32_t)(sample - j->samples.items));
 		sample->is_borrower = true;
 	} else if (count != half->count || memcmp(half->frames, frames, count * sizeof *frames) != 0) {
-		own_frames(half);
-		half->own.count = half->count;
-		vec_append(&half->own, frames, count);
-		half->frames = half->own.items;
-		half->count += count;
+		u64_vec *copy = is_user ? &sample->user_copy : &sample->kernel_copy;
+		copy_half(half, copy);
+		vec_append(copy, frames, count);
+		*half = (struct stack_half){copy->items, copy->count, stack_hash_join(half->hash, event->hash)};
 	}
 }
 
 /* Where the events that end a key's life were filtered out, the key leads to some later, unrelated stack. */
 static void check_keyed_half(struct joiner *j, struct open_sample *sample, const struct stack_half *half)
 {
-	bool holds_leaf = (sample->ip >= j->first_kernel_address) == (half == &sample->kernel);
-	if (holds_leaf && half->count && half->frames[0] != sample->ip && !sample->has_bad_stack) {
+	bool holds_leaf = (sample->joined.ip >= j->first_kernel_address) == (half == &sample->joined.kernel);
+	if (holds_leaf && half->count && half->frames[0] != sample->joined.ip && !sample->has_bad_stack) {
 		sample->has_bad_stack = true;
 		j->wrong_stacks++;
 	}
@@ -197,13 +194,15 @@ static void add_kernel_half(struct joiner *j, struct joined_thread *thread, cons
 	struct open_sample *sample = sample_at_timestamp(j, thread, event->stamp, false);
 	if (!sample)
 		return;
-	append_fragment(j, sample, &sample->kernel, event->frames, event->kernel_count);
+	if (event->frames)
+		append_fragment(j, sample, false, event);
 	if (event->form != STACK_PLAIN)
-		check_keyed_half(j, sample, &sample->kernel);
+		check_keyed_half(j, sample, &sample->joined.kernel);
 	if (!event->frames) {
 		j->undefined_keys++;
 		sample->has_bad_stack = true; /* a user half alone would seem to call the leaf */
-	} else if (!sample->awaits_user_half && !sample->user.count && thread->pid && thread->pid != SYSTEM_PID) {
+	} else if (!sample->awaits_user_half && !sample->joined.user.count && thread->pid &&
+		   thread->pid != SYSTEM_PID) {
 		sample->awaits_user_half = true;
 		thread->awaiting++;
 	}
@@ -212,8 +211,7 @@ static void add_kernel_half(struct joiner *j, struct joined_thread *thread, cons
 static void give_user_half(struct joiner *j, struct open_sample *sample, const struct decoded_stack *event)
 {
 	if (event->frames)
-		append_fragment(j, sample, &sample->user, event->frames + event->kernel_count,
-				event->count - event->kernel_count);
+		append_fragment(j, sample, true, event);
 	sample->user_stamp = event->stamp;
 }
 
@@ -226,11 +224,11 @@ static bool is_of_later_stay(const struct open_sample *sample, const struct deco
 static void add_user_half(struct joiner *j, struct joined_thread *thread, const struct decoded_stack *event)
 {
 	struct open_sample *named = sample_at_timestamp(j, thread, event->stamp, true);
-	bool is_new = named && !named->user.count;
+	bool is_new = named && !named->joined.user.count;
 	j->undefined_keys += !event->frames && (named || thread->awaiting);
 	for (size_t i = thread->open.count; i > thread->first_open; i--) {
 		struct open_sample *sample = open_at(j, thread, i - 1);
-		bool continues = !is_new && sample->user.count && sample->user_stamp == event->stamp;
+		bool continues = !is_new && sample->joined.user.count && sample->user_stamp == event->stamp;
 		if (!thread->awaiting && !continues)
 			break;
 		if (sample != named && (sample->awaits_user_half || continues) && !is_of_later_stay(sample, event))
@@ -241,7 +239,7 @@ static void add_user_half(struct joiner *j, struct joined_thread *thread, const 
 	if (named && (is_new || named->user_stamp == event->stamp))
 		give_user_half(j, named, event);
 	if (named && event->form != STACK_PLAIN)
-		check_keyed_half(j, named, &named->user);
+		check_keyed_half(j, named, &named->joined.user);
 }
 
 void joiner_add_stack(struct joiner *j, struct joined_thread *thread, const struct decoded_stack *event)
@@ -269,14 +267,16 @@ void joiner_finish(struct joiner *j)
 			close_oldest(j, thread);
 		vec_free(&thread->open);
 	}
+	hand_on_closed(j);
+	repeats_finish(&j->repeats);
 	vec_each (sample, &j->samples) {
-		vec_free(&sample->kernel.own);
-		vec_free(&sample->user.own);
+		vec_free(&sample->kernel_copy);
+		vec_free(&sample->user_copy);
 	}
 	vec_free(&j->threads);
 	pair_map_deinit(&j->thread_by_id);
 	vec_free(&j->samples);
 	vec_free(&j->spare_samples);
+	vec_free(&j->closed);
 	vec_free(&j->borrowers);
-	vec_free(&j->frames);
 }

@@ -9,20 +9,13 @@
  */
 #pragma once
 
-#include "collect/collector.h"
-#include "readers/etl/decode.h"
-
-/* Its frames stay in the trace's buffer for as long as they can, and are then copied to `own`. */
-struct stack_half {
-	const uint64_t *frames;
-	size_t count;
-	u64_vec own;
-};
+#include "readers/etl/repeats.h"
 
 struct open_sample {
-	struct sample_ticket ticket;
-	uint64_t ticks, ip;
-	struct stack_half kernel, user;
+	/* Its frames stay in the trace's buffers for as long as they can, and are then copied. */
+	struct joined_sample joined;
+	u64_vec kernel_copy, user_copy;
+	uint64_t ticks;
 	uint64_t user_stamp;  /* of the user half that it was given */
 	uint64_t left_kernel; /* the ticks of the thread's next sample in user mode, or 0 */
 	bool awaits_user_half, has_bad_stack;
@@ -38,7 +31,6 @@ struct joined_thread {
 
 enum { RECENT_THREADS = 1024 };
 
-/* Set the first three fields, and zero the rest. */
 struct joiner {
 	struct collector *collector;
 	uint64_t first_kernel_address, ticks_per_second;
@@ -49,10 +41,13 @@ struct joiner {
 	uint32_t recent_threads[RECENT_THREADS]; /* guesses at the same, by the id's low bits */
 	VEC(struct open_sample) samples;         /* reused, with the memory of their halves */
 	u32_vec spare_samples;
+	u32_vec closed;    /* not handed on yet, as several at once are quicker */
 	u32_vec borrowers; /* the samples whose halves may lie in a buffer */
-	raw_frame_vec frames;
+	struct repeats repeats;
 };
 
+void joiner_init(struct joiner *joiner, struct collector *collector, uint64_t first_kernel_address,
+		 uint64_t ticks_per_second);
 /* Every CPU's idle thread has id 0, so those are told apart by `cpu`. Valid until the next call. */
 struct joined_thread *joiner_thread(struct joiner *joiner, uint32_t tid, unsigned cpu);
 void joiner_add_sample(struct joiner *joiner, struct joined_thread *thread, const struct sample_event *event,
@@ -62,5 +57,7 @@ void joiner_add_stack(struct joiner *joiner, struct joined_thread *thread, const
 void joiner_copy_frames(struct joiner *joiner);
 /* The samples that still wait for a user half will not get one. */
 void joiner_end_thread(struct joiner *joiner, struct joined_thread *thread);
+/* Hands on the closed samples. A ticket does not keep the kernel's mappings, so call it before they change. */
+void joiner_flush(struct joiner *joiner);
 /* Hands on all open samples, and frees the joiner. */
 void joiner_finish(struct joiner *joiner);

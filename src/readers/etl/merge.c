@@ -1,8 +1,12 @@
 #include "readers/etl/merge.h"
 
+#include <stdatomic.h>
+
 #include "base/os/parallel.h"
 
 enum { SLICE_BYTES = 256 << 10, SLICES_PER_WAVE = 8, MAX_WAVE_BYTES = 16 << 20, MAX_HELD_BYTES = 1 << 30 };
+/* More would only wait for the thread that hands the records on. */
+enum { MAX_HELPERS = 16 };
 
 struct buffer_start {
 	uint64_t first_ticks;
@@ -18,14 +22,10 @@ struct open_buffer {
 
 typedef VEC(struct open_buffer *) buffer_list;
 
-/* The time from one buffer's start until another's. Both are indexes into `starts`, whose count is the end of time. */
-struct slice {
-	size_t from, to;
-	VEC(struct merged_record) records;
-};
-
+/* A slice is the time from one buffer's start until another's. */
 struct wave {
-	struct slice slices[SLICES_PER_WAVE];
+	size_t bounds[SLICES_PER_WAVE + 1]; /* indexes into `starts`, whose count is the end of time */
+	merged_record_vec slices[SLICES_PER_WAVE];
 	size_t count;
 };
 
@@ -35,6 +35,8 @@ struct merger {
 	void *context;
 	VEC(struct buffer_start) starts; /* in time order */
 	size_t next_start;
+	unsigned jobs;
+	atomic_size_t next_task;
 	struct wave loading, sorting, taking;
 	buffer_list arriving; /* those of the wave that is loading */
 	buffer_list held;     /* by rank */
@@ -56,20 +58,20 @@ static size_t count_before(const struct merger *m, const struct open_buffer *ope
 }
 
 /* Records are gathered by rank and the sort is stable, so equal timestamps stay in the order of their places. */
-static void sort_slice(const struct merger *m, struct slice *slice)
+static void sort_slice(const struct merger *m, size_t from, size_t to, merged_record_vec *slice)
 {
-	uint64_t first_ticks = m->starts.items[slice->from].first_ticks;
-	slice->records.count = 0;
+	uint64_t first_ticks = m->starts.items[from].first_ticks;
+	slice->count = 0;
 	vec_each (open, &m->held) {
-		size_t first = count_before(m, *open, slice->from), count = count_before(m, *open, slice->to) - first;
-		vec_reserve(&slice->records, slice->records.count + count);
-		struct merged_record *merged = slice->records.items + slice->records.count;
+		size_t first = count_before(m, *open, from), count = count_before(m, *open, to) - first;
+		vec_reserve(slice, slice->count + count);
+		struct merged_record *merged = slice->items + slice->count;
 		const struct decoded_record *records = (*open)->decoded.records.items + first;
 		for (size_t i = 0; i < count; i++)
 			merged[i] = (struct merged_record){records[i].sort_ticks - first_ticks, &records[i]};
-		slice->records.count += count;
+		slice->count += count;
 	}
-	vec_sort_by_key(&slice->records);
+	vec_sort_by_key(slice);
 }
 
 static void load_buffer(const struct merger *m, struct open_buffer *open)
@@ -81,18 +83,35 @@ static void load_buffer(const struct merger *m, struct open_buffer *open)
 	open->last_ticks = vec_last(&open->decoded.records)->sort_ticks;
 }
 
-static void work_on_waves(void *context, size_t task, unsigned worker)
+static void take_tasks(void *context, size_t index, unsigned worker)
 {
 	struct merger *m = context;
+	(void)index;
 	(void)worker;
-	if (!task) {
-		for (const struct slice *slice = m->taking.slices; slice < m->taking.slices + m->taking.count; slice++)
-			m->take(m->context, slice->records.items, slice->records.count);
-	} else if (task <= m->sorting.count) {
-		sort_slice(m, &m->sorting.slices[task - 1]);
-	} else {
-		load_buffer(m, m->arriving.items[task - 1 - m->sorting.count]);
+	for (size_t task; (task = atomic_fetch_add(&m->next_task, 1)) < m->sorting.count + m->arriving.count;) {
+		if (task < m->sorting.count)
+			sort_slice(m, m->sorting.bounds[task], m->sorting.bounds[task + 1], &m->sorting.slices[task]);
+		else
+			load_buffer(m, m->arriving.items[task - m->sorting.count]);
 	}
+}
+
+static void run_helpers(void *context)
+{
+	struct merger *m = context;
+	size_t tasks = m->sorting.count + m->arriving.count;
+	parallel_for(m->jobs, MIN(MIN(m->jobs - 1, MAX_HELPERS), tasks), take_tasks, m);
+}
+
+/* The caller's thread hands on every wave, so that the taker's tables stay in one core's cache. Then it helps. */
+static void work_on_waves(struct merger *m)
+{
+	struct background helpers;
+	m->next_task = 0;
+	background_start(&helpers, m->jobs, run_helpers, m);
+	m->take(m->context, m->taking.slices, m->taking.count);
+	take_tasks(m, 0, 0);
+	background_wait(&helpers);
 }
 
 /* Returns the buffer's size. */
@@ -111,13 +130,12 @@ static bool advance_waves(struct merger *m)
 	m->taking = m->sorting;
 	m->sorting = m->loading;
 	fresh.count = 0;
+	fresh.bounds[0] = m->next_start;
 	for (size_t bytes = 0;
 	     m->next_start < m->starts.count && fresh.count < SLICES_PER_WAVE && bytes < MAX_WAVE_BYTES;) {
-		struct slice *slice = &fresh.slices[fresh.count++];
-		slice->from = m->next_start;
 		for (size_t end = bytes + SLICE_BYTES; m->next_start < m->starts.count && bytes < end;)
 			bytes += open_next_buffer(m);
-		slice->to = m->next_start;
+		fresh.bounds[++fresh.count] = m->next_start;
 	}
 	m->loading = fresh;
 	return m->loading.count || m->sorting.count || m->taking.count;
@@ -127,7 +145,7 @@ static void retire_taken(struct merger *m)
 {
 	if (!m->taking.count)
 		return;
-	size_t kept = 0, end = m->taking.slices[m->taking.count - 1].to;
+	size_t kept = 0, end = m->taking.bounds[m->taking.count];
 	vec_each (open, &m->held) {
 		if (is_before(m, (*open)->last_ticks, end))
 			vec_push(&m->spare, *open);
@@ -169,9 +187,9 @@ static void merger_deinit(struct merger *m)
 		free(*open);
 	}
 	for (size_t i = 0; i < SLICES_PER_WAVE; i++) {
-		vec_free(&m->loading.slices[i].records);
-		vec_free(&m->sorting.slices[i].records);
-		vec_free(&m->taking.slices[i].records);
+		vec_free(&m->loading.slices[i]);
+		vec_free(&m->sorting.slices[i]);
+		vec_free(&m->taking.slices[i]);
 	}
 	vec_free(&m->spare);
 	vec_free(&m->held);
@@ -182,7 +200,7 @@ static void merger_deinit(struct merger *m)
 bool etl_merge_records(const struct decoder *decoder, const struct read_request *request, etl_slice_taker *take,
 		       void *context, struct error *err)
 {
-	struct merger m = {.decoder = decoder, .take = take, .context = context};
+	struct merger m = {.decoder = decoder, .take = take, .context = context, .jobs = request->jobs};
 	for (uint32_t rank = 0; rank < decoder->trace->buffers.count; rank++) {
 		const struct etl_buffer *buffer = &decoder->trace->buffers.items[rank];
 		if (buffer->has_samples_or_stacks)
@@ -191,7 +209,7 @@ bool etl_merge_records(const struct decoder *decoder, const struct read_request 
 	vec_sort_by_key(&m.starts);
 	bool ok = true;
 	while (ok && advance_waves(&m)) {
-		parallel_for(request->jobs, 1 + m.sorting.count + m.arriving.count, work_on_waves, &m);
+		work_on_waves(&m);
 		retire_taken(&m);
 		ok = admit_loaded(&m, err);
 		if (request->progress) /* the prescan was the first quarter */

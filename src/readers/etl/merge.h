@@ -15,8 +15,10 @@ struct merged_record {
 	const struct decoded_record *record;
 };
 
-/* Called by one thread at a time. The records and their frames last until it returns. */
-typedef void etl_slice_taker(void *context, const struct merged_record *records, size_t count);
+typedef VEC(struct merged_record) merged_record_vec;
+
+/* Called on the caller's thread. The records and their frames last until it returns. */
+typedef void etl_slice_taker(void *context, const merged_record_vec *slices, size_t count);
 
 bool etl_merge_records(const struct decoder *decoder, const struct read_request *request, etl_slice_taker *take,
 		       void *context, struct error *err);

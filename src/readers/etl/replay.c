@@ -127,10 +127,11 @@ static void apply_change(struct replay *r, const struct timeline_change *change)
 		collector_start_process(r->collector, pid, pid, false);
 		collector_name_process(r->collector, pid, life->name || pid ? timeline_text(t, life->name) : "Idle");
 		collector_set_command(r->collector, pid, timeline_text(t, life->command));
-	} else if (change->kind == CHANGE_MAP) {
-		map_region(r, &t->regions.items[change->subject]);
-	} else if (change->kind == CHANGE_UNMAP) {
-		unmap_region(r, &t->regions.items[change->subject]);
+	} else if (change->kind == CHANGE_MAP || change->kind == CHANGE_UNMAP) {
+		const struct code_region *region = &t->regions.items[change->subject];
+		if (region->base >= r->joiner.first_kernel_address)
+			joiner_flush(&r->joiner);
+		(change->kind == CHANGE_MAP ? map_region : unmap_region)(r, region);
 	} else if (change->kind == CHANGE_INTERVAL) {
 		struct sample_source *source = source_numbered(r, t->counters.items[change->subject].source);
 		if (source)
@@ -188,17 +189,18 @@ static void take_record(struct replay *r, const struct decoded_record *record)
 		joiner_add_stack(&r->joiner, thread, &record->stack);
 }
 
-/* Other cores wrote the records and their frames, so they are fetched ahead of their use. */
-static void take_slice(void *context, const struct merged_record *records, size_t count)
+static void take_slices(void *context, const merged_record_vec *slices, size_t count)
 {
-	enum { RECORDS_AHEAD = 16, FRAMES_PER_CACHE_LINE = 8 };
+	enum { AHEAD = 16 };
 	struct replay *r = context;
-	for (size_t i = 0; i < count; i++) {
-		const struct decoded_record *record = records[i].record;
-		__builtin_prefetch(records[MIN(i + RECORDS_AHEAD, count - 1)].record);
-		for (size_t frame = 0; record->is_stack && frame < record->stack.count; frame += FRAMES_PER_CACHE_LINE)
-			__builtin_prefetch(record->stack.frames + frame);
-		take_record(r, record);
+	for (const merged_record_vec *slice = slices; slice < slices + count; slice++) {
+		for (size_t i = 0; i < slice->count; i++) {
+			/* Another core wrote it, and it may span two cache lines. */
+			const struct decoded_record *ahead = slice->items[MIN(i + AHEAD, slice->count - 1)].record;
+			__builtin_prefetch(&ahead->moment);
+			__builtin_prefetch(&ahead->stack.form);
+			take_record(r, slice->items[i].record);
+		}
 	}
 	joiner_copy_frames(&r->joiner);
 }
@@ -225,7 +227,7 @@ static void prepare(struct replay *r)
 		path_rules_learn(&r->paths, timeline_text(t, region->name));
 	uint64_t rate = r->trace->header.span.ticks_per_second;
 	r->nanos_per_tick = rate ? 1e9 / (double)rate : 0;
-	r->joiner = (struct joiner){r->collector, first_kernel_address(r), rate, .undefined_keys = 0};
+	joiner_init(&r->joiner, r->collector, first_kernel_address(r), rate);
 	for (int wants_timer = 1; wants_timer >= 0; wants_timer--)
 		vec_each (counter, &t->counters)
 			if ((counter->source == TIMER_SOURCE) == wants_timer && r->sources.count < MAX_COUNTERS)
@@ -266,7 +268,7 @@ bool etl_replay(const struct etl_trace *trace, const struct prescan *prescan, co
 								&result->tally, request->jobs, .is_windows = true});
 	prepare(&r);
 	struct decoder decoder = {trace, prescan, r.joiner.first_kernel_address};
-	bool ok = etl_merge_records(&decoder, request, take_slice, &r, err);
+	bool ok = etl_merge_records(&decoder, request, take_slices, &r, err);
 	joiner_finish(&r.joiner);
 	collector_tally_events(r.collector);
 	report_doubts(&r, request->warnings, result);
