@@ -62,4 +62,5 @@ def test_more_repeated_stacks_than_are_held_at_once():
     trace, count = app_trace(), 33000
     for n in range(3 * count):
         trace.sample(APP + n // 3)
-    assert etl2pprof(trace).profile.places() == {in_app(n): 3 for n in range(count)}
+    trace.sample(APP + 30000)
+    assert etl2pprof(trace).profile.places() == {in_app(n): 3 + (n == 30000) for n in range(count)}

@@ -4,7 +4,10 @@
 
 #include "base/os/parallel.h"
 
-enum { SLICE_BYTES = 256 << 10, SLICES_PER_WAVE = 8, MAX_WAVE_BYTES = 16 << 20, MAX_HELD_BYTES = 1 << 30 };
+/* A wave has several buffers to share among threads, unless they are huge. */
+enum { WAVE_BYTES = 2 << 20, WAVE_BUFFERS = 4, HUGE_WAVE_BYTES = 16 << 20 };
+enum { MAX_HELD_BYTES = 1 << 30, MAX_HELD_RECORDS = 1 << 24 };
+enum { SLICES_PER_WAVE = 8, MAX_KEPT_SLICE_RECORDS = 1 << 15 };
 /* More would only wait for the thread that hands the records on. */
 enum { MAX_HELPERS = 16 };
 
@@ -22,11 +25,10 @@ struct open_buffer {
 
 typedef VEC(struct open_buffer *) buffer_list;
 
-/* A slice is the time from one buffer's start until another's. */
+/* The time from one buffer's start until another's. */
 struct wave {
-	size_t bounds[SLICES_PER_WAVE + 1]; /* indexes into `starts`, whose count is the end of time */
+	size_t from, to; /* indexes into `starts`, whose count is the end of time */
 	merged_record_vec slices[SLICES_PER_WAVE];
-	size_t count;
 };
 
 struct merger {
@@ -34,7 +36,7 @@ struct merger {
 	etl_slice_taker *take;
 	void *context;
 	VEC(struct buffer_start) starts; /* in time order */
-	size_t next_start;
+	uint64_t last_ticks;             /* of all that has been loaded */
 	unsigned jobs;
 	atomic_size_t next_task;
 	struct wave loading, sorting, taking;
@@ -43,27 +45,40 @@ struct merger {
 	buffer_list spare;
 };
 
+static bool is_empty(const struct wave *wave)
+{
+	return wave->from == wave->to;
+}
+
 static bool is_before(const struct merger *m, uint64_t ticks, size_t start)
 {
 	return start == m->starts.count || ticks < m->starts.items[start].first_ticks;
 }
 
-static size_t count_before(const struct merger *m, const struct open_buffer *open, size_t start)
+/* Slices are equally long. */
+static uint64_t slice_start(const struct merger *m, size_t slice)
 {
-	if (is_before(m, open->last_ticks, start))
+	uint64_t first = m->starts.items[m->sorting.from].first_ticks;
+	uint64_t end = m->sorting.to < m->starts.count ? m->starts.items[m->sorting.to].first_ticks : m->last_ticks;
+	return slice < SLICES_PER_WAVE ? first + (end - first) / SLICES_PER_WAVE * slice : end;
+}
+
+static size_t count_before(const struct open_buffer *open, uint64_t ticks)
+{
+	if (ticks > open->last_ticks)
 		return open->decoded.records.count;
-	if (!is_before(m, open->first_ticks, start))
-		return 0;
-	return vec_count_up_to(&open->decoded.records, m->starts.items[start].first_ticks - 1);
+	return ticks > open->first_ticks ? vec_count_up_to(&open->decoded.records, ticks - 1) : 0;
 }
 
 /* Records are gathered by rank and the sort is stable, so equal timestamps stay in the order of their places. */
-static void sort_slice(const struct merger *m, size_t from, size_t to, merged_record_vec *slice)
+static void sort_slice(struct merger *m, size_t index)
 {
-	uint64_t first_ticks = m->starts.items[from].first_ticks;
-	slice->count = 0;
+	merged_record_vec *slice = &m->sorting.slices[index];
+	uint64_t first_ticks = slice_start(m, index), end_ticks = slice_start(m, index + 1);
+	bool is_last = index + 1 == SLICES_PER_WAVE && m->sorting.to == m->starts.count;
 	vec_each (open, &m->held) {
-		size_t first = count_before(m, *open, from), count = count_before(m, *open, to) - first;
+		size_t first = count_before(*open, first_ticks);
+		size_t count = (is_last ? (*open)->decoded.records.count : count_before(*open, end_ticks)) - first;
 		vec_reserve(slice, slice->count + count);
 		struct merged_record *merged = slice->items + slice->count;
 		const struct decoded_record *records = (*open)->decoded.records.items + first;
@@ -88,19 +103,18 @@ static void take_tasks(void *context, size_t index, unsigned worker)
 	struct merger *m = context;
 	(void)index;
 	(void)worker;
-	for (size_t task; (task = atomic_fetch_add(&m->next_task, 1)) < m->sorting.count + m->arriving.count;) {
-		if (task < m->sorting.count)
-			sort_slice(m, m->sorting.bounds[task], m->sorting.bounds[task + 1], &m->sorting.slices[task]);
-		else
-			load_buffer(m, m->arriving.items[task - m->sorting.count]);
+	for (size_t task; (task = atomic_fetch_add(&m->next_task, 1)) < m->arriving.count + SLICES_PER_WAVE;) {
+		if (task < m->arriving.count)
+			load_buffer(m, m->arriving.items[task]);
+		else if (!is_empty(&m->sorting))
+			sort_slice(m, task - m->arriving.count);
 	}
 }
 
 static void run_helpers(void *context)
 {
 	struct merger *m = context;
-	size_t tasks = m->sorting.count + m->arriving.count;
-	parallel_for(m->jobs, MIN(MIN(m->jobs - 1, MAX_HELPERS), tasks), take_tasks, m);
+	parallel_for(m->jobs, MIN(m->jobs - 1, MAX_HELPERS), take_tasks, m);
 }
 
 /* The caller's thread hands on every wave, so that the taker's tables stay in one core's cache. Then it helps. */
@@ -109,45 +123,44 @@ static void work_on_waves(struct merger *m)
 	struct background helpers;
 	m->next_task = 0;
 	background_start(&helpers, m->jobs, run_helpers, m);
-	m->take(m->context, m->taking.slices, m->taking.count);
+	m->take(m->context, m->taking.slices, SLICES_PER_WAVE);
 	take_tasks(m, 0, 0);
 	background_wait(&helpers);
 }
 
-/* Returns the buffer's size. */
-static size_t open_next_buffer(struct merger *m)
+static void plan_wave(struct merger *m, struct wave *wave, size_t from)
 {
-	struct open_buffer *open = m->spare.count ? m->spare.items[--m->spare.count] : xcalloc(1, sizeof *open);
-	open->rank = m->starts.items[m->next_start++].rank;
-	vec_push(&m->arriving, open);
-	return m->decoder->trace->buffers.items[open->rank].used_size;
+	wave->from = wave->to = from;
+	for (size_t bytes = 0;
+	     wave->to < m->starts.count && bytes < (m->arriving.count < WAVE_BUFFERS ? HUGE_WAVE_BYTES : WAVE_BYTES);) {
+		struct open_buffer *open = m->spare.count ? m->spare.items[--m->spare.count] : xcalloc(1, sizeof *open);
+		open->rank = m->starts.items[wave->to++].rank;
+		bytes += m->decoder->trace->buffers.items[open->rank].used_size;
+		vec_push(&m->arriving, open);
+	}
+	for (merged_record_vec *slice = wave->slices; slice < wave->slices + SLICES_PER_WAVE; slice++) {
+		if (slice->capacity > MAX_KEPT_SLICE_RECORDS)
+			vec_free(slice);
+		slice->count = 0;
+	}
 }
 
-/* Moves each wave on to its next stage, and plans a new one. False when all three are empty. */
+/* Moves each wave on to its next stage. False when all three are empty. */
 static bool advance_waves(struct merger *m)
 {
-	struct wave fresh = m->taking;
+	struct wave taken = m->taking;
 	m->taking = m->sorting;
 	m->sorting = m->loading;
-	fresh.count = 0;
-	fresh.bounds[0] = m->next_start;
-	for (size_t bytes = 0;
-	     m->next_start < m->starts.count && fresh.count < SLICES_PER_WAVE && bytes < MAX_WAVE_BYTES;) {
-		for (size_t end = bytes + SLICE_BYTES; m->next_start < m->starts.count && bytes < end;)
-			bytes += open_next_buffer(m);
-		fresh.bounds[++fresh.count] = m->next_start;
-	}
-	m->loading = fresh;
-	return m->loading.count || m->sorting.count || m->taking.count;
+	m->loading = taken;
+	plan_wave(m, &m->loading, m->sorting.to);
+	return !is_empty(&m->loading) || !is_empty(&m->sorting) || !is_empty(&m->taking);
 }
 
 static void retire_taken(struct merger *m)
 {
-	if (!m->taking.count)
-		return;
-	size_t kept = 0, end = m->taking.bounds[m->taking.count];
+	size_t kept = 0;
 	vec_each (open, &m->held) {
-		if (is_before(m, (*open)->last_ticks, end))
+		if (is_before(m, (*open)->last_ticks, m->taking.to))
 			vec_push(&m->spare, *open);
 		else
 			m->held.items[kept++] = *open;
@@ -167,14 +180,20 @@ static bool admit_loaded(struct merger *m, struct error *err)
 	vec_append(&m->held, m->arriving.items, m->arriving.count);
 	m->arriving.count = 0;
 	vec_sort(&m->held, compare_ranks);
-	uint64_t bytes = 0;
+	uint64_t bytes = 0, records = 0;
 	vec_each (open, &m->held) {
 		const struct etl_buffer *buffer = &trace->buffers.items[(*open)->rank];
 		if ((*open)->has_failed)
 			return error_set(err, ERR_IO, "%s: it changed or became unreadable while it was being read",
 					 buffer->source->name);
 		bytes += buffer->used_size;
+		records += (*open)->decoded.records.count;
+		m->last_ticks = MAX(m->last_ticks, (*open)->last_ticks);
 	}
+	if (records > MAX_HELD_RECORDS)
+		return error_set(err, ERR_UNSUPPORTED,
+				 "%s: its buffers that overlap in time have more than %d samples and stacks",
+				 trace->name, MAX_HELD_RECORDS);
 	return bytes <= MAX_HELD_BYTES ||
 	       error_set(err, ERR_UNSUPPORTED, "%s: more than 1 GiB of its buffers overlap in time", trace->name);
 }
@@ -213,7 +232,7 @@ bool etl_merge_records(const struct decoder *decoder, const struct read_request 
 		retire_taken(&m);
 		ok = admit_loaded(&m, err);
 		if (request->progress) /* the prescan was the first quarter */
-			request->progress(request->progress_context, m.starts.count + 3 * m.next_start,
+			request->progress(request->progress_context, m.starts.count + 3 * m.loading.to,
 					  4 * m.starts.count);
 	}
 	merger_deinit(&m);
