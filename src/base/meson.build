@@ -15,6 +15,7 @@ sources += files(
   'memory.c',
   'sort.c',
   'source.c',
+  'stage_times.c',
   'text.c',
   'unpack.c',
   'vec.c',

@@ -56,11 +56,14 @@ bool convert_loaded(const struct options *options, profile_loader *load, const v
 	session_init(&session, settings, &listener);
 	struct loaded_profile loaded;
 	bool ok = load(&session, context, &loaded, err) && session_write(&session, &loaded, err);
+	stage_times_enter(&session.times, NULL);
 	listener.finish(listener.context);
 	if (!ok && settings->report)
 		report_failure(options->command, &session, &loaded, err);
 	if (!options->quiet)
 		summary_print(options, &session.warnings, &loaded, ok && !settings->listing);
+	if (!options->quiet && options->verbose)
+		summary_print_times(&session.times);
 	bool reports_to_stdout = settings->report && text_equal(settings->report, "-");
 	if (ok && options->chosen_output && !reports_to_stdout) {
 		process_print(stdout, options->chosen_output);

@@ -156,3 +156,11 @@ void summary_print(const struct options *options, const struct warnings *warning
 		print_hottest_functions(loaded);
 	}
 }
+
+void summary_print_times(const struct stage_times *times)
+{
+	command_print_line("%s", "");
+	command_print_line("%-22s %8s %8s", "Seconds:", "wall", "CPU");
+	vec_each (stage, &times->list)
+		command_print_line("  %-20s %8.3f %8.3f", stage->name, stage->wall_seconds, stage->cpu_seconds);
+}

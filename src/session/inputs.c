@@ -301,12 +301,15 @@ static bool read_in_waves(const struct input_reading *reading, const struct inpu
 	return waves.ok;
 }
 
+static struct unwinder_settings unwinder_settings_of(const struct settings *settings)
+{
+	return (struct unwinder_settings){!settings->raw_stacks, settings->jobs,
+					  .demangle = settings->symbolize.no_demangle ? NULL : demangle};
+}
+
 struct unwinder *inputs_create_unwinder(struct session *session)
 {
-	const struct settings *settings = session->settings;
-	struct unwinder_settings unwinding = {!settings->raw_stacks, settings->jobs,
-					      settings->symbolize.no_demangle ? NULL : demangle};
-	return unwinder_create(session->binaries, unwinding, &session->warnings);
+	return unwinder_create(session->binaries, unwinder_settings_of(session->settings), &session->warnings);
 }
 
 static bool read_with(const struct input_reading *reading, const struct input_list *list, struct error *err)
@@ -331,7 +334,10 @@ static bool read_list(struct session *session, const struct input_list *list, st
 		AUTO_FREE char *folder = path_directory(file->path);
 		binaries_add_input_folder(session->binaries, folder);
 	}
-	struct input_reading reading = {session, loaded, inputs_create_unwinder(session)};
+	struct unwinder_settings unwinding = unwinder_settings_of(session->settings);
+	unwinding.times = loaded->has_many_inputs ? NULL : &session->times;
+	struct input_reading reading = {session, loaded,
+					unwinder_create(session->binaries, unwinding, &session->warnings)};
 	bool ok = read_with(&reading, list, err);
 	unwinder_destroy(reading.unwinder);
 	binaries_end_unwinding(session->binaries);

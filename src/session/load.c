@@ -186,9 +186,10 @@ bool session_finish_loading(struct session *session, struct loaded_profile *load
 		return false;
 	if (settings->no_kernel && !remove_kernel_frames(loaded->profile, err))
 		return false;
-	session->progress.start_stage(session->progress.context, "symbolizing");
+	session_enter_stage(session, "symbolizing");
 	if (!symbolize(session, loaded, err))
 		return false;
+	session_enter_stage(session, "transforming");
 	if (!settings->listing)
 		advise(session, loaded);
 	bool ok = transform(session, loaded, err);
@@ -204,7 +205,7 @@ bool session_load(struct session *session, const input_spec_vec *inputs, struct 
 		  struct error *err)
 {
 	*loaded = (struct loaded_profile){0};
-	session->progress.start_stage(session->progress.context, "reading");
+	session_enter_stage(session, "reading");
 	bool was_read = inputs_read(session, inputs, loaded, err);
 	archive_names_restore(session, loaded, was_read ? NULL : err);
 	return was_read && session_finish_loading(session, loaded, err);

@@ -27,6 +27,13 @@ void session_deinit(struct session *session)
 {
 	binaries_destroy(session->binaries);
 	warnings_deinit(&session->warnings);
+	stage_times_deinit(&session->times);
+}
+
+void session_enter_stage(struct session *session, const char *name)
+{
+	stage_times_enter(&session->times, name);
+	session->progress.start_stage(session->progress.context, name);
 }
 
 bool session_open_binaries(struct session *session, struct error *err)

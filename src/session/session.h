@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "base/stage_times.h"
 #include "session/settings.h"
 
 /* The calls may come from any thread, but only one at a time. */
@@ -24,6 +25,7 @@ struct session {
 	const struct settings *settings;
 	struct progress_listener progress;
 	struct warnings warnings;
+	struct stage_times times;
 	struct warnings *unused_options; /* if not NULL, gets those warnings instead */
 	struct binaries *binaries;       /* NULL until the first load */
 };
@@ -31,6 +33,9 @@ struct session {
 /* `settings` must outlive the session. `progress` may be NULL. */
 void session_init(struct session *session, const struct settings *settings, const struct progress_listener *progress);
 void session_deinit(struct session *session);
+
+/* For the progress listener and the times. `name` is static. */
+void session_enter_stage(struct session *session, const char *name);
 
 /* Creates `binaries` unless the session has them. Fails if a file or folder that the settings name cannot be read. */
 bool session_open_binaries(struct session *session, struct error *err);

@@ -23,6 +23,7 @@ static bool count_executions(struct session *session, struct profile *profile, c
 	const struct settings *settings = session->settings;
 	struct counts_request request = {session->binaries, is_program, settings->writer->counts == COUNTS_BY_LINE,
 					 settings->jobs, &session->warnings};
+	session_enter_stage(session, "counting");
 	VEC(struct binary *) held = {0};
 	for (size_t i = 0; i < profile->modules.count; i++)
 		if (is_program[i])
@@ -36,6 +37,7 @@ static bool count_executions(struct session *session, struct profile *profile, c
 	vec_each (binary, &held)
 		binary_release(*binary);
 	vec_free(&held);
+	session_enter_stage(session, "writing");
 	return ok;
 }
 
@@ -81,7 +83,7 @@ static bool write_output(struct session *session, struct loaded_profile *loaded,
 bool session_write(struct session *session, struct loaded_profile *loaded, struct error *err)
 {
 	struct output output;
-	session->progress.start_stage(session->progress.context, "writing");
+	session_enter_stage(session, "writing");
 	bool is_written = write_output(session, loaded, &output, err);
 	archive_names_restore(session, loaded, is_written ? NULL : err);
 	if (!is_written)

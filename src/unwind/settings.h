@@ -1,10 +1,11 @@
 #pragma once
 
-#include <stdbool.h>
+#include "base/stage_times.h"
 
 struct unwinder_settings {
 	bool recovers_callers;
 	unsigned jobs;
 	/* Returns a name for the caller to free, or NULL. Is itself NULL if names are to stay mangled. */
 	char *(*demangle)(const char *name);
+	struct stage_times *times; /* or NULL */
 };

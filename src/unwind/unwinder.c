@@ -162,9 +162,11 @@ static enum unwind_result unwind(struct unwinder *unwinder, unsigned worker, con
 static void recover_callers(struct unwinder *unwinder, struct profile *profile, struct caller_counts *counts)
 {
 	struct binary_unwinder *u = (struct binary_unwinder *)unwinder;
+	stage_times_enter(u->settings.times, "recovering callers");
 	if (u->has_cgo_stacks)
 		cgo_stacks_extend(profile, u->binaries, u->settings.jobs);
 	unwinder->has_blamed_frame_pointers |= callers_recover(profile, u->binaries, &u->settings, counts, u->warnings);
+	stage_times_enter(u->settings.times, "reading");
 }
 
 static void trace_branches(struct unwinder *unwinder, struct profile *profile, const struct branch_counts *branches,

@@ -181,3 +181,12 @@ def test_an_input_is_not_overwritten():
     run(data, "-o", data, status=2)
     run(data, "--report", data, status=2)
     assert data.read_bytes() == DEMO_DATA.read_bytes()
+
+
+def test_verbose_gives_each_stage_its_times():
+    def stages(*options):
+        rows = re.findall(r"^  (\S.*?) +(\d+\.\d{3}) +(\d+\.\d{3})$", convert(*DEMO, *options).stderr, re.MULTILINE)
+        return [name for name, _, _ in rows]
+    assert stages("-v") == ["reading", "recovering callers", "symbolizing", "transforming", "writing"]
+    assert "recovering callers" not in stages("-v", "--raw-stacks")
+    assert stages() == []

@@ -19,6 +19,8 @@ void process_on_termination(void (*clean_up)(void));
 
 /* Since an arbitrary moment. */
 double process_seconds(void);
+/* What all of its threads have used so far, in the kernel too. */
+double process_cpu_seconds(void);
 /* Since 1970. */
 int64_t process_calendar_seconds(void);
 /* Does nothing for a time that is not above 0. */

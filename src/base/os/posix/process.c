@@ -77,11 +77,21 @@ void native_start(void (*on_termination)(void))
 	signal(SIGXFSZ, SIG_IGN);
 }
 
-double process_seconds(void)
+static double seconds_on(clockid_t clock)
 {
 	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+double process_seconds(void)
+{
+	return seconds_on(CLOCK_MONOTONIC);
+}
+
+double process_cpu_seconds(void)
+{
+	return seconds_on(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 void process_sleep(double seconds)

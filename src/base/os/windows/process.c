@@ -92,13 +92,26 @@ double process_seconds(void)
 	return (double)now.QuadPart / (double)frequency.QuadPart;
 }
 
-/* _isatty alone takes NUL for a terminal too. */
+static double seconds_in(FILETIME time)
+{
+	enum { TICKS_PER_SECOND = 10000000 };
+	return (double)((uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime) / TICKS_PER_SECOND;
+}
+
+double process_cpu_seconds(void)
+{
+	FILETIME created, exited, kernel = {0}, user = {0};
+	GetProcessTimes(GetCurrentProcess(), &created, &exited, &kernel, &user);
+	return seconds_in(kernel) + seconds_in(user);
+}
+
 void process_sleep(double seconds)
 {
 	if (seconds > 0)
 		Sleep((DWORD)(seconds * 1000) + 1);
 }
 
+/* _isatty alone takes NUL for a terminal too. */
 bool process_is_terminal(int descriptor)
 {
 	return _isatty(descriptor) && GetConsoleMode(handle_of(descriptor), &(DWORD){0});
