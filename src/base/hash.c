@@ -67,15 +67,18 @@ void hash_index_reserve(struct hash_index *index, size_t count)
 	index->slots = xcalloc(index->capacity, sizeof *index->slots);
 }
 
-void hash_index_prefetch(struct hash_index *index, const uint64_t *hashes, size_t count, const void *items,
+void hash_index_prefetch(const struct hash_index *index, const uint64_t *hashes, size_t count, const void *items,
 			 size_t item_size, uint32_t *likely)
 {
-	for (size_t i = 0; i < count; i++) {
-		size_t position = hash_index_probe(index, hashes[i]).position;
-		__builtin_prefetch(&index->slots[position]);
+	if (!index->count) {
+		for (size_t i = 0; i < count; i++)
+			likely[i] = NO_ID;
+		return;
 	}
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(&index->slots[hash_index_search(index, hashes[i]).position]);
 	for (size_t i = 0; i < count; i++) {
-		struct hash_probe probe = hash_index_probe(index, hashes[i]);
+		struct hash_probe probe = hash_index_search(index, hashes[i]);
 		likely[i] = hash_probe_next(&probe);
 		if (likely[i] != NO_ID)
 			__builtin_prefetch((const char *)items + likely[i] * item_size);

@@ -43,11 +43,17 @@ void hash_index_grow(struct hash_index *index);
 void hash_index_clear(struct hash_index *index);
 void hash_index_deinit(struct hash_index *index);
 
+/* For a search that inserts nothing, in an index that is not empty. Threads may share an index that nobody changes. */
+static inline struct hash_probe hash_index_search(const struct hash_index *index, uint64_t hash)
+{
+	return (struct hash_probe){(struct hash_index *)index, (uint32_t)hash & (index->capacity - 1), (uint32_t)hash};
+}
+
 static inline struct hash_probe hash_index_probe(struct hash_index *index, uint64_t hash)
 {
 	if (index->count * 2 >= index->capacity)
 		hash_index_grow(index);
-	return (struct hash_probe){index, (uint32_t)hash & (index->capacity - 1), (uint32_t)hash};
+	return hash_index_search(index, hash);
 }
 
 enum { PREFETCH_BATCH = 32 };
@@ -56,7 +62,7 @@ enum { PREFETCH_BATCH = 32 };
  * A search in a large index is a chain of cache misses. This starts those of up to PREFETCH_BATCH searches together,
  * and gives the item that each is likely to find, or NO_ID.
  */
-void hash_index_prefetch(struct hash_index *index, const uint64_t *hashes, size_t count, const void *items,
+void hash_index_prefetch(const struct hash_index *index, const uint64_t *hashes, size_t count, const void *items,
 			 size_t item_size, uint32_t *likely);
 /* Gives an index that has not been used yet room for this many items. */
 void hash_index_reserve(struct hash_index *index, size_t count);

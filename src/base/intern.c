@@ -51,10 +51,7 @@ uint32_t intern_find(const struct intern_table *table, const void *data, size_t 
 {
 	if (!table->index.capacity)
 		return NO_ID;
-	/* hash_index_probe would make room for an insertion, and threads may be sharing the table. */
-	struct hash_index index = table->index;
-	uint32_t hash = (uint32_t)hash_bytes(data, size, 0);
-	struct hash_probe probe = {&index, hash & (index.capacity - 1), hash};
+	struct hash_probe probe = hash_index_search(&table->index, hash_bytes(data, size, 0));
 	return search(table, &probe, data, size);
 }
 

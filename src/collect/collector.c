@@ -5,7 +5,6 @@
 #include "base/os/file.h"
 #include "collect/dsos.h"
 #include "collect/event_columns.h"
-#include "collect/frame_resolver.h"
 #include "collect/sample_queue.h"
 #include "collect/tasks.h"
 #include "collect/unwind_queue.h"
@@ -25,13 +24,13 @@ struct collector {
 	recorded_event_vec events;
 	struct tasks tasks;
 	struct dsos dsos;
-	struct frame_resolver resolver;
+	struct address_space *kernel_proper, *kernel_modules;
 	uint32_t jit_dso;
 	struct intern_table tallied_processes, tallied_threads; /* in step with the tally's */
 	string_id label_keys[LABEL_KEY_COUNT];
 	struct pair_map cgroup_paths; /* by id */
 	struct branch_counts branches, ranges;
-	u32_vec branch_locations;
+	raw_frame_vec decoded;
 	struct unwind_queue unwinding;
 	struct sample_queue queue;
 	uint64_t first_time, last_time;
@@ -46,14 +45,13 @@ struct collector *collector_create(struct collector_setup setup)
 	c->tally = setup.tally;
 	c->is_windows = setup.is_windows;
 	c->keep_idle = c->selection->idle == IDLE_BY_FORMAT ? setup.keep_idle : c->selection->idle == IDLE_KEEP;
-	c->profile = c->dsos.profile = c->queue.profile = profile_create();
-	c->queue.jobs = setup.jobs;
+	c->profile = c->dsos.profile = profile_create();
 	c->first_time = UINT64_MAX;
 	for (int i = 0; i < 2; i++) /* count and period, until event_columns_build */
 		vec_push(&c->profile->columns, (struct value_type){0});
 	for (enum label_key key = 0; key < LABEL_KEY_COUNT; key++)
 		c->label_keys[key] = profile_intern(c->profile, label_key_name(key));
-	frame_resolver_init(&c->resolver, &c->dsos);
+	sample_queue_init(&c->queue, &c->dsos, setup.jobs);
 	c->jit_dso = dsos_add(&c->dsos, &(struct mapping_event){.kind = MODULE_MEMORY, .path = "[jit]"});
 	return c;
 }
@@ -65,11 +63,12 @@ void collector_destroy(struct collector *c)
 	recorded_events_deinit(&c->events);
 	tasks_deinit(&c->tasks);
 	dsos_deinit(&c->dsos);
-	frame_resolver_deinit(&c->resolver);
+	address_space_release(c->kernel_proper);
+	address_space_release(c->kernel_modules);
 	pair_map_deinit(&c->cgroup_paths);
 	branch_counts_deinit(&c->branches);
 	branch_counts_deinit(&c->ranges);
-	vec_free(&c->branch_locations);
+	vec_free(&c->decoded);
 	unwind_queue_deinit(&c->unwinding);
 	intern_table_deinit(&c->tallied_processes);
 	intern_table_deinit(&c->tallied_threads);
@@ -158,9 +157,7 @@ void collector_map(struct collector *c, const struct mapping_event *recorded)
 		anonymous_reclaim_text(tasks_process(&c->tasks, whole.pid), &c->dsos, &whole);
 	struct mapping mapping = mapping_of(c, event);
 	if (event->in_kernel) {
-		address_space_map(event->kind == MODULE_KERNEL ? &c->resolver.kernel_proper
-							       : &c->resolver.kernel_modules,
-				  mapping);
+		address_space_map(event->kind == MODULE_KERNEL ? &c->kernel_proper : &c->kernel_modules, mapping);
 		return;
 	}
 	struct process *process = tasks_process(&c->tasks, event->pid);
@@ -214,13 +211,12 @@ void collector_map_bpf_program(struct collector *c, uint64_t start, uint64_t siz
 {
 	uint32_t dso =
 		dsos_add(&c->dsos, &(struct mapping_event){.kind = MODULE_MEMORY, .in_kernel = true, .path = "[bpf]"});
-	address_space_map(&c->resolver.kernel_modules,
-			  symbol_mapping(c, dso, start, size, &(struct code_symbol){.name = name}));
+	address_space_map(&c->kernel_modules, symbol_mapping(c, dso, start, size, &(struct code_symbol){.name = name}));
 }
 
 void collector_unmap(struct collector *c, int32_t pid, bool in_kernel, uint64_t start, bool is_symbol)
 {
-	struct address_space **space = in_kernel ? &c->resolver.kernel_modules : &tasks_process(&c->tasks, pid)->space;
+	struct address_space **space = in_kernel ? &c->kernel_modules : &tasks_process(&c->tasks, pid)->space;
 	const struct mapping *old = address_space_find(*space, start);
 	if (old && old->start == start && (old->symbol != 0) == is_symbol)
 		address_space_map(space, (struct mapping){.start = start, .end = old->end, .backing = NO_ID});
@@ -310,41 +306,40 @@ static uint32_t labels_of(struct collector *c, const struct sample_event *sample
 	return profile_add_labels(c->profile, labels, count);
 }
 
-static struct address_space *user_space_of(struct process *process, const struct sample_event *sample)
+static struct address_space *user_space_of(struct collector *c, struct process *process,
+					   const struct sample_event *sample)
 {
 	if (!process->space_before_exec || sample->is_untimed)
 		return process->space;
-	for (size_t i = 0; i < sample->depth; i++)
-		if (sample->frames[i].space == SPACE_USER)
-			return process_space_for(process, sample->frames[i].address, i > 0);
+	if (sample->encoded)
+		sample->encoded->decode(sample->encoded, &c->decoded);
+	const struct raw_frame *frames = sample->encoded ? c->decoded.items : sample->frames;
+	for (size_t i = 0; i < (sample->encoded ? c->decoded.count : sample->depth); i++)
+		if (frames[i].space == SPACE_USER)
+			return process_space_for(process, frames[i].address, i > 0);
 	const struct user_state *state = sample->user_state;
 	const struct register_roles *roles = state ? register_roles_of(state->machine) : NULL;
 	return roles && user_state_has(state, roles->pc) ? process_space_for(process, state->registers[roles->pc], true)
 							 : process->space;
 }
 
-void collector_close_sample(struct collector *c, const struct sample_ticket *ticket, const struct raw_frame *frames,
-			    size_t depth)
+static void close_ticket(struct collector *c, const struct sample_ticket *ticket, const struct encoded_stack *stack)
 {
-	static const struct raw_frame nowhere = {0, SPACE_GUEST_USER};
-	struct sample sample = ticket->sample;
-	sample.depth = depth ? (uint32_t)MIN(depth, MAX_STACK_DEPTH) : 1;
-	frames = depth ? frames : &nowhere;
-	c->tally->without_stack += ticket->lacks_stack ? sample.count : 0;
-	c->tally->too_deep += depth > MAX_STACK_DEPTH ? sample.count : 0;
-	uint64_t versions = frame_resolver_versions(&c->resolver, ticket->space);
-	bool may_repeat = sample_queue_wants_fingerprint(&c->queue);
-	struct fingerprint fingerprint =
-		may_repeat ? fingerprint_of(&sample, frames, versions) : (struct fingerprint){0};
-	if (!may_repeat || !sample_queue_add_again(&c->queue, fingerprint, sample.count, ticket->period)) {
-		frame_resolver_resolve(&c->resolver, ticket->space, frames, sample.depth,
-				       sample_queue_frames(&c->queue, sample.depth));
-		sample_queue_push(&c->queue, sample, ticket->period, fingerprint);
-	}
+	c->tally->without_stack += ticket->lacks_stack ? ticket->sample.count : 0;
+	struct visible_spaces spaces = {ticket->space, c->kernel_proper, c->kernel_modules};
+	sample_queue_push(&c->queue, &ticket->sample, ticket->period, &spaces, stack);
 	address_space_release(ticket->space);
 }
 
-void collector_flush(struct collector *c)
+void collector_close_sample(struct collector *c, const struct sample_ticket *ticket, const struct raw_frame *frames,
+			    size_t depth)
+{
+	c->tally->too_deep += depth > MAX_STACK_DEPTH ? ticket->sample.count : 0;
+	uint32_t size = (uint32_t)(MIN(depth, MAX_STACK_DEPTH) * sizeof *frames);
+	close_ticket(c, ticket, &(struct encoded_stack){.bytes = frames, .size = size});
+}
+
+static void unwind_waiting(struct collector *c)
 {
 	if (!c->unwinding.count)
 		return;
@@ -420,16 +415,15 @@ bool collector_open_sample(struct collector *c, const struct sample_event *sampl
 	};
 	ticket->lacks_stack = sample->lacks_stack;
 	ticket->period = (int64_t)sample->period;
-	ticket->space = address_space_share(user_space_of(process, sample));
+	ticket->space = address_space_share(user_space_of(c, process, sample));
 	return true;
 }
 
 /* Between one branch's target and the next branch, every instruction ran once. */
-static void count_branches(struct collector *c, const struct sample_event *sample, const struct address_space *space)
+static void count_branches(struct collector *c, const struct sample_event *sample, struct address_space *space)
 {
-	vec_reserve(&c->branch_locations, 2 * sample->branch_count);
-	uint32_t *ends = c->branch_locations.items;
-	frame_resolver_resolve(&c->resolver, space, sample->branches, 2 * sample->branch_count, ends);
+	struct visible_spaces spaces = {space, c->kernel_proper, c->kernel_modules};
+	const uint32_t *ends = sample_queue_locate(&c->queue, &spaces, sample->branches, 2 * sample->branch_count);
 	for (size_t i = 0; i < sample->branch_count; i++) {
 		branch_counts_add(&c->branches, (struct branch_count){ends[2 * i], ends[2 * i + 1], .count = 1});
 		if (i)
@@ -445,19 +439,34 @@ void collector_add_sample(struct collector *c, const struct sample_event *sample
 		return;
 	if (sample->branch_count)
 		count_branches(c, sample, ticket.space);
+	if (sample->encoded) {
+		close_ticket(c, &ticket, sample->encoded);
+		return;
+	}
 	if (!sample->user_state || !c->unwinder) {
 		collector_close_sample(c, &ticket, sample->frames, sample->depth);
 		return;
 	}
 	unwind_queue_push(&c->unwinding, sample, &ticket);
 	if (c->unwinding.count == MAX_UNWINDING)
-		collector_flush(c);
+		unwind_waiting(c);
+}
+
+void collector_flush(struct collector *c)
+{
+	unwind_waiting(c);
+	sample_queue_flush(&c->queue);
+}
+
+void collector_drain(struct collector *c)
+{
+	unwind_waiting(c);
+	sample_queue_drain(&c->queue);
 }
 
 void collector_name_locations(struct collector *c, const struct location_namer *namer)
 {
-	collector_flush(c);
-	sample_queue_flush(&c->queue);
+	collector_drain(c);
 	dsos_name_locations(&c->dsos, namer);
 }
 
@@ -483,8 +492,9 @@ static void set_times(struct collector *c, const struct recording_facts *facts)
 struct profile *collector_finish(struct collector *c, struct error *err)
 {
 	struct profile *profile = c->profile;
-	collector_flush(c);
-	sample_queue_flush(&c->queue);
+	collector_drain(c);
+	sample_queue_deinit(&c->queue);
+	profile_drop_sample_index(profile);
 	profile->overflowed |= c->has_huge_period;
 	if (!event_columns_build(profile, &c->events, c->selection, err))
 		return NULL;

@@ -6,6 +6,8 @@
  * seen before. Addresses become a DSO and an offset, so one binary in many processes has one set of locations, and
  * memory follows the number of distinct stacks, not the length of the recording.
  *
+ * Only the first step is the caller's: sample_queue.h does the others on all cores.
+ *
  * A sample whose stack comes later, or has to be unwound, holds a ticket: a copy-on-write share of its address space.
  * Modules and columns are made last, in collector_finish, since a recording may give build ids after the mappings, and
  * only then is it known which events have samples.
@@ -77,8 +79,12 @@ bool collector_open_sample(struct collector *collector, const struct sample_even
 void collector_close_sample(struct collector *collector, const struct sample_ticket *ticket,
 			    const struct raw_frame *frames, size_t depth);
 
-/* Finishes the samples that have stack copies, after which the reader may let go of those. */
+/*
+ * The bytes of encoded stacks and of stack dumps are not copied. A reader may let go of those that it gave before the
+ * previous flush, or of all after a drain.
+ */
 void collector_flush(struct collector *collector);
+void collector_drain(struct collector *collector);
 
 /* After the last sample. A file that is found later can still add lines to these names. */
 void collector_name_locations(struct collector *collector, const struct location_namer *namer);

@@ -55,6 +55,15 @@ struct raw_frame {
 
 typedef VEC(struct raw_frame) raw_frame_vec;
 
+/* A stack as the recording has it, so that any thread can turn it into frames later. */
+struct encoded_stack {
+	/* Replaces `frames`, with no more than MAX_STACK_DEPTH. The other fields are for it to read. */
+	void (*decode)(const struct encoded_stack *stack, raw_frame_vec *frames);
+	const void *bytes;
+	uint32_t size, flags;
+	uint64_t leaf;
+};
+
 struct sample_event {
 	uint32_t event; /* from collector_add_event */
 	int32_t pid, tid, cpu;
@@ -66,13 +75,14 @@ struct sample_event {
 	uint64_t cgroup;                /* its id, or 0 */
 	const struct raw_frame *frames; /* leaf first */
 	size_t depth;
+	/* Or NULL. It stands in for `frames`, but not with a user state or if the sample is untimed. */
+	const struct encoded_stack *encoded;
 	const struct raw_frame *branches; /* the last taken ones, newest first, each as its source and its target */
 	size_t branch_count;
-	bool lacks_stack; /* only the sampled address was recorded */
-	bool is_walked;   /* the user frames come from a frame-pointer walk */
-	bool is_cut;      /* its stack is as deep as the recorder allows */
-	/* Or NULL. Its stack copy must stay valid until collector_flush. */
-	const struct user_state *user_state;
+	bool lacks_stack;                    /* only the sampled address was recorded */
+	bool is_walked;                      /* the user frames come from a frame-pointer walk */
+	bool is_cut;                         /* its stack is as deep as the recorder allows */
+	const struct user_state *user_state; /* or NULL */
 };
 
 /* Strings are NULL, and numbers 0, where unknown. */

@@ -1,129 +1,149 @@
 #include "collect/frame_resolver.h"
 
-struct located_frame {
-	uint64_t address;
-	enum frame_space space;
-	uint32_t location;
+enum { CACHE_BITS = 12 };
+
+struct cached_location {
+	uint64_t offset;
+	uint32_t dso, location_plus_one;
+};
+
+struct uncached_frame {
+	struct placed_frame frame;
+	size_t position; /* in the lookups' locations */
 };
 
 void frame_resolver_init(struct frame_resolver *r, struct dsos *dsos)
 {
 	struct mapping_event unknown = {.kind = MODULE_MEMORY, .in_kernel = true, .path = UNKNOWN_MODULE_NAME};
-	*r = (struct frame_resolver){.dsos = dsos, .unknown_kernel_dso = dsos_add(dsos, &unknown)};
+	*r = (struct frame_resolver){.unknown_kernel_dso = dsos_add(dsos, &unknown)};
 }
 
 void frame_resolver_deinit(struct frame_resolver *r)
 {
-	address_space_release(r->kernel_proper);
-	address_space_release(r->kernel_modules);
 	pair_map_deinit(&r->location_by_offset);
 	pair_map_deinit(&r->location_by_symbol);
 	pair_map_deinit(&r->symbol_numbers);
-	vec_free(&r->places);
-	for (size_t i = 0; i < RECENT_STACK_COUNT; i++)
-		vec_free(&r->recent[i].callers);
+	vec_free(&r->unpublished);
 }
 
-/* `latest` is the user mapping of an earlier frame, which most frames share. */
-static const struct mapping *find_mapping(const struct frame_resolver *r, const struct address_space *user_space,
-					  const struct raw_frame *frame, const struct mapping **latest)
+static const struct mapping *find_mapping(const struct visible_spaces *spaces, const struct raw_frame *frame)
 {
-	if (frame->space == SPACE_USER) {
-		if (!*latest || frame->address < (*latest)->start || frame->address >= (*latest)->end)
-			*latest = address_space_find(user_space, frame->address);
-		return *latest;
-	}
+	if (frame->space == SPACE_USER)
+		return address_space_find(spaces->user, frame->address);
 	if (frame->space != SPACE_KERNEL)
 		return NULL;
-	const struct mapping *module = address_space_find(r->kernel_modules, frame->address);
-	return module ? module : address_space_find(r->kernel_proper, frame->address);
+	const struct mapping *module = address_space_find(spaces->kernel_modules, frame->address);
+	return module ? module : address_space_find(spaces->kernel_proper, frame->address);
 }
 
-static void place_frame(const struct frame_resolver *r, const struct mapping *mapping, const struct raw_frame *frame,
-			bool is_leaf, struct dso_offset *place)
+/* The mapping that the frame counts in, where all that is unknown is one whose offsets are addresses. */
+static struct mapping mapping_for(const struct frame_resolver *r, const struct visible_spaces *spaces,
+				  const struct raw_frame *frame, bool is_leaf)
 {
-	bool in_kernel = frame->space == SPACE_KERNEL || frame->space == SPACE_GUEST_KERNEL;
+	const struct mapping *mapping = find_mapping(spaces, frame);
 	/* A caller in a data mapping is junk from a walk without frame pointers. */
 	if (mapping && mapping->backing != NO_ID && (mapping->executable || is_leaf))
-		*place = (struct dso_offset){frame->address - mapping->start + mapping->offset, mapping->backing,
-					     mapping->symbol};
-	else
-		*place = (struct dso_offset){frame->address, in_kernel ? r->unknown_kernel_dso : NO_ID, 0};
+		return *mapping;
+	bool in_kernel = frame->space == SPACE_KERNEL || frame->space == SPACE_GUEST_KERNEL;
+	return (struct mapping){.backing = in_kernel ? r->unknown_kernel_dso : NO_ID};
 }
 
-/* A number for each pair of DSO and symbol. */
-static uint32_t symbol_number(struct frame_resolver *r, const struct dso_offset *place)
+static struct cached_location *cache_slot(struct cached_location *cache, uint32_t dso, uint64_t offset)
 {
-	uint32_t number = pair_map_get(&r->symbol_numbers, place->dso, place->symbol);
-	if (number == NO_ID) {
-		number = r->symbol_count++;
-		pair_map_put(&r->symbol_numbers, place->dso, place->symbol, number);
+	return &cache[(offset + dso) * 0x9e3779b97f4a7c15U >> (64 - CACHE_BITS)];
+}
+
+void frame_lookups_start(struct frame_lookups *l, const struct frame_resolver *r, const struct visible_spaces *spaces,
+			 const struct raw_frame *frames, size_t depth)
+{
+	if (!l->cache)
+		l->cache = xcalloc(1 << CACHE_BITS, sizeof *l->cache);
+	size_t position = l->locations.count;
+	vec_reserve(&l->locations, position + depth);
+	vec_reserve(&l->uncached, l->uncached.count + depth);
+	l->locations.count += depth;
+	struct cached_location *cache = l->cache;
+	uint32_t *locations = l->locations.items;
+	struct uncached_frame *next = l->uncached.items + l->uncached.count;
+	for (const struct raw_frame *frame = frames, *end = frames + depth; frame < end;) {
+		/* Most frames lie in the user code that the last one lay in. */
+		const struct mapping m = mapping_for(r, spaces, frame, frame == frames);
+		uint64_t shared_size = frame->space == SPACE_USER && m.executable ? m.end - m.start : 0;
+		do {
+			uint64_t offset = frame->address - m.start + m.offset;
+			const struct cached_location *slot = cache_slot(cache, m.backing, offset);
+			locations[position] = slot->location_plus_one - 1;
+			/* Without a branch, as misses cannot be predicted. */
+			*next = (struct uncached_frame){{{offset, m.backing, m.symbol}, frame->address}, position++};
+			next += ((slot->offset ^ offset) | (slot->dso ^ m.backing) | m.symbol |
+				 !slot->location_plus_one) != 0;
+		} while (++frame < end && frame->space == SPACE_USER && frame->address - m.start < shared_size);
 	}
-	return number;
+	for (const struct uncached_frame *new = l->uncached.items + l->uncached.count; new < next; new ++)
+		pair_map_prefetch(&r->location_by_offset, new->frame.place.dso, new->frame.place.offset);
+	l->uncached.count = (size_t)(next - l->uncached.items);
 }
 
-static uint32_t location_at(struct frame_resolver *r, const struct dso_offset *place, uint64_t address)
+/* A JIT compiler reuses addresses, so named code is looked up by its symbol too. */
+static uint32_t find_location(const struct frame_resolver *r, const struct dso_offset *place)
 {
-	/* A JIT compiler reuses addresses, so named code is looked up by its symbol too. */
-	struct pair_map *known = place->symbol ? &r->location_by_symbol : &r->location_by_offset;
-	uint32_t group = place->symbol ? symbol_number(r, place) : place->dso;
-	uint32_t location = pair_map_get(known, group, place->offset);
-	if (location == NO_ID) {
-		location = dsos_add_location(r->dsos, *place, address);
-		pair_map_put(known, group, place->offset, location);
+	if (!place->symbol)
+		return pair_map_get(&r->location_by_offset, place->dso, place->offset);
+	return pair_map_get(&r->location_by_symbol, pair_map_get(&r->symbol_numbers, place->dso, place->symbol),
+			    place->offset);
+}
+
+void frame_lookups_finish(struct frame_lookups *l, const struct frame_resolver *r, placed_frame_vec *missing)
+{
+	vec_each (uncached, &l->uncached) {
+		const struct dso_offset *place = &uncached->frame.place;
+		uint32_t location = l->locations.items[uncached->position] = find_location(r, place);
+		if (location == NO_ID)
+			vec_push(missing, uncached->frame);
+		else if (!place->symbol)
+			*cache_slot(l->cache, place->dso, place->offset) =
+				(struct cached_location){place->offset, place->dso, location + 1};
 	}
-	return location;
+	l->uncached.count = 0;
 }
 
-uint64_t frame_resolver_versions(const struct frame_resolver *r, const struct address_space *user_space)
+void frame_lookups_deinit(struct frame_lookups *l)
 {
-	uint64_t kernel = MAX(address_space_version(r->kernel_proper), address_space_version(r->kernel_modules));
-	return kernel << 32 | address_space_version(user_space);
+	vec_free(&l->locations);
+	free(l->cache);
+	vec_free(&l->uncached);
 }
 
-static void locate_anew(struct frame_resolver *r, const struct address_space *user_space,
-			const struct raw_frame *frames, size_t depth, uint32_t *locations)
+static uint32_t add_location(struct frame_resolver *r, const struct placed_frame *frame)
 {
-	vec_reserve(&r->places, depth);
-	struct dso_offset *places = r->places.items;
-	const struct mapping *latest = NULL;
-	/* In two passes, so that the cache misses overlap. */
-	for (size_t i = 0; i < depth; i++) {
-		place_frame(r, find_mapping(r, user_space, &frames[i], &latest), &frames[i], !i, &places[i]);
-		pair_map_prefetch(&r->location_by_offset, places[i].dso, places[i].offset);
+	const struct dso_offset *place = &frame->place;
+	uint32_t location = find_location(r, place);
+	if (location != NO_ID)
+		return location;
+	if (!place->symbol) {
+		pair_map_put(&r->location_by_offset, place->dso, place->offset, r->location_count);
+	} else {
+		if (pair_map_get(&r->symbol_numbers, place->dso, place->symbol) == NO_ID)
+			pair_map_put(&r->symbol_numbers, place->dso, place->symbol, r->symbol_numbers.count);
+		pair_map_put(&r->location_by_symbol, pair_map_get(&r->symbol_numbers, place->dso, place->symbol),
+			     place->offset, r->location_count);
 	}
-	for (size_t i = 0; i < depth; i++)
-		locations[i] = location_at(r, &places[i], frames[i].address);
+	vec_push(&r->unpublished, *frame);
+	return r->location_count++;
 }
 
-/* Locates the outer frames that `recent` has too, and returns their count. */
-static size_t locate_shared(const struct recent_stack *recent, const struct raw_frame *frames, size_t depth,
-			    uint32_t *locations)
+const struct placed_frame *frame_resolver_add_missing(struct frame_resolver *r, uint32_t *locations, size_t count,
+						      const struct placed_frame *missing)
 {
-	size_t shared = 0;
-	for (size_t most = MIN(depth - 1, recent->callers.count); shared < most; shared++) {
-		const struct raw_frame *frame = &frames[depth - 1 - shared];
-		const struct located_frame *known = &recent->callers.items[shared];
-		if (frame->address != known->address || frame->space != known->space)
-			break;
-		locations[depth - 1 - shared] = known->location;
-	}
-	return shared;
+	for (size_t i = 0; i < count; i++)
+		if (locations[i] == NO_ID)
+			locations[i] = add_location(r, missing++);
+	return missing;
 }
 
-void frame_resolver_resolve(struct frame_resolver *r, const struct address_space *user_space,
-			    const struct raw_frame *frames, size_t depth, uint32_t *locations)
+void frame_resolver_publish(struct frame_resolver *r, struct dsos *dsos)
 {
-	uint64_t versions = frame_resolver_versions(r, user_space);
-	/* The outermost frame is the same in all of Go's stacks. */
-	struct recent_stack *recent =
-		&r->recent[hash_pair(versions, depth > 1 ? frames[depth - 2].address : 0) % RECENT_STACK_COUNT];
-	size_t shared = recent->versions == versions ? locate_shared(recent, frames, depth, locations) : 0;
-	locate_anew(r, user_space, frames, depth - shared, locations);
-	vec_reserve(&recent->callers, depth);
-	struct located_frame *next = recent->callers.items + shared;
-	for (size_t i = depth - 1 - shared; i; i--)
-		*next++ = (struct located_frame){frames[i].address, frames[i].space, locations[i]};
-	recent->callers.count = depth - 1;
-	recent->versions = versions;
+	vec_each (frame, &r->unpublished)
+		dsos_add_location(dsos, frame->place, frame->address);
+	r->unpublished.count = 0;
 }

@@ -6,6 +6,7 @@ sources += files(
   'event_columns.c',
   'frame_resolver.c',
   'profile_selection.c',
+  'sample_batch.c',
   'sample_queue.c',
   'selection.c',
   'tally.c',

@@ -1,139 +1,176 @@
 #include "collect/sample_queue.h"
 
-enum { RECENT_STACKS = 1 << 17, TRIAL_SAMPLES = 1 << 15, SKIPPED_SAMPLES = 1 << 18 };
+/* At first most locations are new, and those are added by one thread, so the first waves are small. */
+enum { BATCH_SAMPLES = 512, FIRST_WAVE_SAMPLES = BATCH_SAMPLES, WAVE_SAMPLES = 1 << 15, WAVE_BYTES = 4 << 20 };
 
-enum { BATCH_SAMPLES = 1 << 13, BATCH_FRAMES = 1 << 17 };
+enum { TRIAL_SAMPLES = 1 << 16, SKIPPED_SAMPLES = 1 << 19 };
 
-bool sample_queue_wants_fingerprint(struct sample_queue *queue)
+void sample_queue_init(struct sample_queue *queue, struct dsos *dsos, unsigned jobs)
 {
-	if (queue->samples_to_skip) {
-		queue->samples_to_skip--;
-		return false;
-	}
-	if (++queue->asked == TRIAL_SAMPLES) {
-		queue->samples_to_skip = queue->hits < TRIAL_SAMPLES / 2 ? SKIPPED_SAMPLES : 0;
+	*queue = (struct sample_queue){.dsos = dsos, .jobs = MAX(jobs, 1U), .wave_size = FIRST_WAVE_SAMPLES};
+	queue->workers = xcalloc(queue->jobs, sizeof(struct batch_worker *));
+	frame_resolver_init(&queue->resolver, dsos);
+}
+
+static struct batch_worker *worker_numbered(struct sample_queue *queue, unsigned number)
+{
+	if (!queue->workers[number])
+		queue->workers[number] = xcalloc(1, sizeof(struct batch_worker));
+	return queue->workers[number];
+}
+
+struct wave_run {
+	struct sample_queue *queue;
+	struct batch_context context;
+};
+
+static void fill_batch(void *context, size_t index, unsigned worker)
+{
+	const struct wave_run *run = context;
+	const struct sample_wave *wave = &run->queue->adding;
+	size_t first = index * BATCH_SAMPLES;
+	sample_batch_fill(&run->queue->batches.items[index], &run->context, worker_numbered(run->queue, worker),
+			  wave->stacks.items + first, MIN(wave->stacks.count - first, BATCH_SAMPLES));
+}
+
+/* Where stacks seldom repeat, looking for them costs more than it saves, so it is then tried only now and again. */
+static bool tries_recent_stacks(struct sample_queue *queue, size_t samples)
+{
+	if (queue->asked >= TRIAL_SAMPLES) {
+		queue->samples_to_skip = queue->hits < queue->asked / 3 ? SKIPPED_SAMPLES : 0;
 		queue->asked = queue->hits = 0;
 	}
+	if (queue->samples_to_skip || samples <= FIRST_WAVE_SAMPLES) {
+		queue->samples_to_skip -= MIN(queue->samples_to_skip, samples);
+		return false;
+	}
+	queue->asked += samples;
+	if (!queue->recent)
+		queue->recent = xcalloc(RECENT_STACK_COUNT, sizeof *queue->recent);
 	return true;
 }
 
-struct fingerprint fingerprint_of(const struct sample *sample, const struct raw_frame *frames, uint64_t space_versions)
-{
-	uint64_t kind = (uint64_t)sample->labels << 32 | sample->event << 1 | sample->is_walked;
-	uint64_t low = hash_pair(space_versions, kind), high = hash_pair(kind + sample->depth, ~space_versions);
-	for (uint32_t i = 0; i < sample->depth; i++) {
-		low = (low ^ frames[i].address) * 0x9e3779b97f4a7c15U;
-		low ^= low >> 32;
-		high = (high + frames[i].address) * 0xd6e8feb86659fd93U;
-		high = (high ^ high >> 29) + frames[i].space;
-	}
-	return (struct fingerprint){low, high};
-}
-
-/* Takes the samples from `first` on that have frames, a few at once so that their cache misses overlap. */
-static size_t add_new(struct sample_queue *queue, size_t first, uint32_t **frames)
-{
-	struct sample_batch *batch = &queue->adding;
-	struct sample *samples = batch->samples.items + first;
-	size_t count = 0;
-	for (; count < MIN(batch->samples.count - first, SAMPLE_BATCH_SIZE) && samples[count].depth; count++) {
-		samples[count].frames = *frames;
-		*frames += samples[count].depth;
-	}
-	uint32_t ids[SAMPLE_BATCH_SIZE];
-	profile_add_samples(queue->profile, samples, batch->values.items + 2 * first, count, ids);
-	for (size_t i = 0; i < count; i++)
-		if (batch->slots.items[first + i] != NO_ID)
-			queue->recent_samples[batch->slots.items[first + i]] = ids[i];
-	return count;
-}
-
-static void add_batch(void *context)
+static void add_wave(void *context)
 {
 	struct sample_queue *queue = context;
-	struct sample_batch *batch = &queue->adding;
-	uint32_t *frames = batch->frames.items;
-	for (size_t i = 0; i < batch->samples.count;) {
-		if (batch->samples.items[i].depth) {
-			i += add_new(queue, i, &frames);
-			continue;
-		}
-		profile_add_to_sample(queue->profile, queue->recent_samples[batch->slots.items[i]],
-				      batch->samples.items[i].count, batch->values.items + 2 * i);
-		i++;
+	struct profile *profile = queue->dsos->profile;
+	size_t samples = queue->adding.stacks.count, known = profile->samples.count;
+	size_t batches = (samples + BATCH_SAMPLES - 1) / BATCH_SAMPLES;
+	while (queue->batches.count < batches)
+		vec_push(&queue->batches, (struct sample_batch){0});
+	struct wave_run run = {queue, {profile, &queue->resolver, queue->adding.spaces.items, NULL}};
+	if (tries_recent_stacks(queue, samples))
+		run.context.recent = queue->recent;
+	parallel_for(queue->jobs, batches, fill_batch, &run);
+	for (size_t i = 0; i < batches; i++) {
+		sample_batch_apply(&queue->batches.items[i], profile, &queue->resolver, queue->recent);
+		queue->hits += queue->batches.items[i].recent_hits;
 	}
-	batch->samples.count = batch->values.count = batch->slots.count = batch->frames.count = 0;
+	profile_copy_borrowed_frames(profile, known, queue->jobs);
 }
 
-static void hand_over(struct sample_queue *queue, unsigned jobs)
+static void empty_wave(struct sample_wave *wave)
+{
+	vec_each (spaces, &wave->spaces) {
+		address_space_release(spaces->user);
+		address_space_release(spaces->kernel_proper);
+		address_space_release(spaces->kernel_modules);
+	}
+	wave->stacks.count = wave->spaces.count = wave->bytes = 0;
+	arena_reset(&wave->copies);
+}
+
+static void wait_for_adder(struct sample_queue *queue)
 {
 	background_wait(&queue->adder);
-	struct sample_batch emptied = queue->adding;
-	queue->adding = queue->filling;
-	queue->filling = emptied;
-	background_start(&queue->adder, jobs, add_batch, queue);
-}
-
-static void enqueue(struct sample_queue *queue, struct sample sample, int64_t period, uint32_t slot)
-{
-	struct sample_batch *batch = &queue->filling;
-	batch->frames.count += sample.depth;
-	vec_push(&batch->samples, sample);
-	vec_push(&batch->values, (int64_t)sample.count);
-	vec_push(&batch->values, period);
-	vec_push(&batch->slots, slot);
-	if (batch->samples.count == BATCH_SAMPLES || batch->frames.count >= BATCH_FRAMES)
-		hand_over(queue, queue->jobs);
-}
-
-bool sample_queue_add_again(struct sample_queue *queue, struct fingerprint fingerprint, uint64_t count, int64_t period)
-{
-	uint32_t slot = fingerprint.low % RECENT_STACKS;
-	if (!queue->recent || !fingerprint.low || queue->recent[slot].low != fingerprint.low ||
-	    queue->recent[slot].high != fingerprint.high)
-		return false;
-	queue->hits++;
-	enqueue(queue, (struct sample){.count = count}, period, slot);
-	return true;
-}
-
-uint32_t *sample_queue_frames(struct sample_queue *queue, size_t depth)
-{
-	u32_vec *frames = &queue->filling.frames;
-	vec_reserve(frames, frames->count + depth);
-	return frames->items + frames->count;
-}
-
-void sample_queue_push(struct sample_queue *queue, struct sample sample, int64_t period, struct fingerprint fingerprint)
-{
-	if (!queue->recent) {
-		queue->recent = xcalloc(RECENT_STACKS, sizeof *queue->recent);
-		queue->recent_samples = xcalloc(RECENT_STACKS, sizeof *queue->recent_samples);
-	}
-	uint32_t slot = fingerprint.low ? fingerprint.low % RECENT_STACKS : NO_ID;
-	if (slot != NO_ID)
-		queue->recent[slot] = fingerprint;
-	enqueue(queue, sample, period, slot);
+	frame_resolver_publish(&queue->resolver, queue->dsos);
+	empty_wave(&queue->adding);
 }
 
 void sample_queue_flush(struct sample_queue *queue)
 {
-	hand_over(queue, 1);
+	wait_for_adder(queue);
+	if (!queue->filling.stacks.count)
+		return;
+	struct sample_wave emptied = queue->adding;
+	queue->adding = queue->filling;
+	queue->filling = emptied;
+	queue->wave_size = MIN(2 * queue->wave_size, WAVE_SAMPLES);
+	background_start(&queue->adder, queue->adding.stacks.count > BATCH_SAMPLES ? queue->jobs : 1, add_wave, queue);
 }
 
-static void free_batch(struct sample_batch *batch)
+void sample_queue_drain(struct sample_queue *queue)
 {
-	vec_free(&batch->samples);
-	vec_free(&batch->values);
-	vec_free(&batch->slots);
-	vec_free(&batch->frames);
+	sample_queue_flush(queue);
+	wait_for_adder(queue);
+}
+
+/* A space that the wave holds cannot change, so equal pointers mean equal mappings. */
+static uint32_t hold_spaces(struct sample_queue *queue, const struct visible_spaces *spaces)
+{
+	struct sample_wave *wave = &queue->filling;
+	uint32_t *last = &queue->last_spaces[address_space_version(spaces->user) % ARRAY_SIZE(queue->last_spaces)];
+	if (*last < wave->spaces.count && memcmp(&wave->spaces.items[*last], spaces, sizeof *spaces) == 0)
+		return *last;
+	vec_push(&wave->spaces,
+		 (struct visible_spaces){address_space_share(spaces->user), address_space_share(spaces->kernel_proper),
+					 address_space_share(spaces->kernel_modules)});
+	return *last = (uint32_t)wave->spaces.count - 1;
+}
+
+void sample_queue_push(struct sample_queue *queue, const struct sample *sample, int64_t period,
+		       const struct visible_spaces *spaces, const struct encoded_stack *stack)
+{
+	struct sample_wave *wave = &queue->filling;
+	uint32_t held = hold_spaces(queue, spaces);
+	vec_reserve(&wave->stacks, wave->stacks.count + 1);
+	struct waiting_stack *waiting = &wave->stacks.items[wave->stacks.count++];
+	*waiting = (struct waiting_stack){*stack,         sample->count, period,           held,
+					  sample->labels, sample->event, sample->is_walked};
+	if (!stack->decode)
+		waiting->stack.bytes = arena_copy(&wave->copies, stack->bytes, stack->size);
+	wave->bytes += stack->size;
+	if (wave->stacks.count >= queue->wave_size || wave->bytes >= WAVE_BYTES)
+		sample_queue_flush(queue);
+}
+
+const uint32_t *sample_queue_locate(struct sample_queue *queue, const struct visible_spaces *spaces,
+				    const struct raw_frame *frames, size_t count)
+{
+	wait_for_adder(queue);
+	struct frame_lookups *lookups = &worker_numbered(queue, 0)->lookups;
+	placed_frame_vec missing = {0};
+	lookups->locations.count = 0;
+	frame_lookups_start(lookups, &queue->resolver, spaces, frames, count);
+	frame_lookups_finish(lookups, &queue->resolver, &missing);
+	frame_resolver_add_missing(&queue->resolver, lookups->locations.items, count, missing.items);
+	vec_free(&missing);
+	return lookups->locations.items;
+}
+
+static void free_wave(struct sample_wave *wave)
+{
+	empty_wave(wave);
+	vec_free(&wave->stacks);
+	vec_free(&wave->spaces);
+	arena_deinit(&wave->copies);
 }
 
 void sample_queue_deinit(struct sample_queue *queue)
 {
 	background_wait(&queue->adder);
-	free_batch(&queue->filling);
-	free_batch(&queue->adding);
+	free_wave(&queue->filling);
+	free_wave(&queue->adding);
+	frame_resolver_deinit(&queue->resolver);
+	vec_each (batch, &queue->batches)
+		sample_batch_deinit(batch);
+	vec_free(&queue->batches);
+	for (unsigned i = 0; i < queue->jobs; i++) {
+		if (queue->workers[i])
+			batch_worker_deinit(queue->workers[i]);
+		free(queue->workers[i]);
+	}
+	free(queue->workers);
 	free(queue->recent);
-	free(queue->recent_samples);
+	*queue = (struct sample_queue){0};
 }

@@ -99,7 +99,6 @@ static void copy_modules(struct copier *c)
 static void copy_samples(struct copier *c)
 {
 	u32_vec frames = {0};
-	uint32_t ids[SAMPLE_BATCH_SIZE];
 	struct sample batch[SAMPLE_BATCH_SIZE];
 	for (size_t first = 0, count; first < c->from->samples.count; first += count) {
 		count = MIN(c->from->samples.count - first, SAMPLE_BATCH_SIZE);
@@ -116,7 +115,7 @@ static void copy_samples(struct copier *c)
 			sample->labels = c->label_sets[sample->labels];
 			sample->event = copy_string(c, sample->event);
 		}
-		profile_add_samples(c->into, batch, profile_values(c->from, first), count, ids);
+		profile_add_samples(c->into, batch, profile_values(c->from, first), count);
 	}
 	vec_free(&frames);
 }

@@ -5,7 +5,7 @@
 #include "base/os/parallel.h"
 #include "profile/origins.h"
 
-static uint64_t sample_hash(const struct sample *sample)
+uint64_t sample_hash(const struct sample *sample)
 {
 	return hash_bytes(sample->frames, sample->depth * sizeof *sample->frames, sample->labels);
 }
@@ -82,15 +82,13 @@ static void index_appended_samples(struct profile *profile)
 	}
 }
 
-static uint32_t add_hashed(struct profile *profile, const struct sample *sample, uint64_t hash, const int64_t *values)
+static void add_hashed(struct profile *profile, const struct sample *sample, uint64_t hash, const int64_t *values)
 {
 	struct hash_probe probe = hash_index_probe(&profile->sample_index, hash);
-	uint32_t id = add_to_equal(profile, &probe, sample, values);
-	if (id != NO_ID)
-		return id;
+	if (add_to_equal(profile, &probe, sample, values) != NO_ID)
+		return;
 	hash_probe_insert(&probe, profile->samples.count);
 	profile_append_sample(profile, sample, values);
-	return (uint32_t)profile->samples.count - 1;
 }
 
 void profile_add_sample(struct profile *profile, const struct sample *sample, const int64_t *values)
@@ -99,25 +97,97 @@ void profile_add_sample(struct profile *profile, const struct sample *sample, co
 	add_hashed(profile, sample, sample_hash(sample), values);
 }
 
-void profile_add_samples(struct profile *profile, const struct sample *samples, const int64_t *values, size_t count,
-			 uint32_t *ids)
+/* Gives each sample's hash, and the one that is likely to equal it. */
+static void prefetch_equals(const struct profile *profile, const struct sample *samples, size_t count, uint64_t *hashes,
+			    uint32_t *likely)
 {
-	uint64_t hashes[SAMPLE_BATCH_SIZE];
-	uint32_t likely[SAMPLE_BATCH_SIZE];
-	index_appended_samples(profile);
+	enum { FRAMES_PER_CACHE_LINE = 16 };
 	for (size_t i = 0; i < count; i++)
 		hashes[i] = sample_hash(&samples[i]);
 	hash_index_prefetch(&profile->sample_index, hashes, count, profile->samples.items, sizeof *samples, likely);
 	for (size_t i = 0; i < count; i++) {
 		if (likely[i] != NO_ID) {
 			const struct sample *known = &profile->samples.items[likely[i]];
-			__builtin_prefetch(profile_values(profile, likely[i]));
 			__builtin_prefetch(known->frames);
+			__builtin_prefetch(known->frames + MIN(known->depth, FRAMES_PER_CACHE_LINE));
 			__builtin_prefetch(known->frames + known->depth);
 		}
 	}
+}
+
+void profile_add_samples(struct profile *profile, const struct sample *samples, const int64_t *values, size_t count)
+{
+	uint64_t hashes[SAMPLE_BATCH_SIZE];
+	uint32_t likely[SAMPLE_BATCH_SIZE];
+	index_appended_samples(profile);
+	prefetch_equals(profile, samples, count, hashes, likely);
 	for (size_t i = 0; i < count; i++)
-		ids[i] = add_hashed(profile, &samples[i], hashes[i], values + i * profile->columns.count);
+		if (likely[i] != NO_ID)
+			__builtin_prefetch(profile_values(profile, likely[i]));
+	for (size_t i = 0; i < count; i++)
+		add_hashed(profile, &samples[i], hashes[i], values + i * profile->columns.count);
+}
+
+void profile_find_samples(const struct profile *profile, const struct sample *samples, size_t count, uint64_t *hashes,
+			  uint32_t *ids)
+{
+	prefetch_equals(profile, samples, count, hashes, ids);
+	for (size_t i = 0; i < count; i++) {
+		if (ids[i] != NO_ID && !samples_are_equal(&profile->samples.items[ids[i]], &samples[i])) {
+			struct hash_probe probe = hash_index_search(&profile->sample_index, hashes[i]);
+			ids[i] = find_equal(profile, &probe, &samples[i]);
+		}
+	}
+}
+
+void profile_borrow_samples(struct profile *profile, const struct sample *samples, const uint64_t *hashes,
+			    const int64_t *values, size_t count)
+{
+	enum { SAMPLES_AHEAD = 16 };
+	struct hash_index *index = &profile->sample_index;
+	index_appended_samples(profile);
+	for (size_t i = 0; i < count; i++, values += profile->columns.count) {
+		struct hash_probe probe = hash_index_probe(index, hashes[i]);
+		__builtin_prefetch(&index->slots[hashes[MIN(i + SAMPLES_AHEAD, count - 1)] & (index->capacity - 1)]);
+		if (add_to_equal(profile, &probe, &samples[i], values) != NO_ID)
+			continue;
+		hash_probe_insert(&probe, profile->samples.count);
+		vec_push(&profile->samples, samples[i]);
+		vec_append(&profile->values, values, profile->columns.count);
+	}
+}
+
+enum { SAMPLES_PER_COPY = 1024 };
+
+struct frame_copy {
+	struct sample *samples;
+	size_t count;
+	u64_vec starts; /* in `storage`, for each task */
+	uint32_t *storage;
+};
+
+static void copy_frames(void *context, size_t task, unsigned worker)
+{
+	const struct frame_copy *copy = context;
+	(void)worker;
+	uint32_t *next = copy->storage + copy->starts.items[task];
+	for (size_t i = task * SAMPLES_PER_COPY; i < MIN((task + 1) * SAMPLES_PER_COPY, copy->count); i++) {
+		struct sample *sample = &copy->samples[i];
+		sample->frames = memcpy(next, sample->frames, sample->depth * sizeof *next);
+		next += sample->depth;
+	}
+}
+
+void profile_copy_borrowed_frames(struct profile *profile, size_t first, unsigned jobs)
+{
+	struct frame_copy copy = {profile->samples.items + first, .count = profile->samples.count - first};
+	size_t total = 0;
+	for (size_t i = 0; i < copy.count; total += copy.samples[i++].depth)
+		if (i % SAMPLES_PER_COPY == 0)
+			vec_push(&copy.starts, total);
+	copy.storage = arena_alloc(&profile->frame_storage, total * sizeof *copy.storage);
+	parallel_for(jobs, copy.starts.count, copy_frames, &copy);
+	vec_free(&copy.starts);
 }
 
 /* Equal samples have equal hashes, so each thread takes those of one range of hashes. */

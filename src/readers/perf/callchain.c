@@ -106,6 +106,36 @@ bool callchain_build(const struct stack_fields *fields, raw_frame_vec *frames, u
 	return false;
 }
 
+/* The low bits of an encoded stack's flags are its leaf's space. */
+enum { SPACE_MASK = 0xff, HAS_LEAF = 1 << 8, IS_PRECISE = 1 << 9, IS_BIG_ENDIAN = 1 << 10 };
+
+static void decode_chain(const struct encoded_stack *stack, raw_frame_vec *frames)
+{
+	struct raw_frame leaf = {stack->leaf, (enum frame_space)(stack->flags & SPACE_MASK)};
+	struct cursor chain = cursor_over(stack->bytes, stack->size);
+	chain.big_endian = stack->flags & IS_BIG_ENDIAN;
+	uint64_t cookie;
+	frames->count = 0;
+	append_chain(chain, leaf.space, frames, &cookie);
+	if (stack->flags & HAS_LEAF)
+		put_leaf_first(frames, leaf, stack->flags & IS_PRECISE);
+}
+
+bool callchain_encode(const struct stack_fields *fields, struct encoded_stack *stack)
+{
+	const struct attr *attr = fields->attr;
+	/* The kernel ends a chain with that marker and its cookie. */
+	struct cursor last_but_one = cursor_at(fields->chain, fields->chain.size - 16);
+	if (cursor_u64(&last_but_one) == (uint64_t)MARKER_USER_DEFERRED || last_but_one.failed ||
+	    attr->branch_sample_type & BRANCH_CALL_STACK)
+		return false;
+	uint32_t flags = (attr->sample_type & SAMPLE_IP ? HAS_LEAF : 0U) | (attr->precise ? IS_PRECISE : 0U) |
+			 (fields->chain.big_endian ? IS_BIG_ENDIAN : 0U);
+	*stack = (struct encoded_stack){decode_chain, fields->chain.data, (uint32_t)fields->chain.size,
+					flags | space_of_mode(fields->misc), fields->ip};
+	return true;
+}
+
 void callchain_append_deferred(struct cursor chain, raw_frame_vec *frames)
 {
 	size_t start = frames->count;

@@ -1,4 +1,6 @@
-/* Drives the reading: one thread reads, decompresss and orders records, while the caller's applies the previous batch.
+/*
+ * Drives the reading. Three batches of records are under way: one thread reads and orders the next, the caller's
+ * applies the current one, and the collector's workers add up the samples of the last.
  */
 #include "readers/perf/perf.h"
 
@@ -23,7 +25,7 @@ struct perf_run {
 	VEC(struct source *) data_files;
 	size_t declared_events;
 
-	struct record_batch batches[2], *filling;
+	struct record_batch batches[3], *filling;
 	bool filled;
 	struct error *err;
 };
@@ -115,12 +117,15 @@ static void declare_events(struct perf_run *run)
 
 static void apply_records(struct perf_run *run, const struct record_batch *batch)
 {
-	enum { RECORDS_AHEAD = 8, CACHE_LINE = 64, BYTES_AHEAD = 4 * CACHE_LINE };
+	enum { RECORDS_AHEAD = 16, FIXED_FIELDS_SIZE = 40 };
 	vec_each (timed, &batch->records) {
-		/* Another core read them, some megabytes ago. */
-		if (vec_last(&batch->records) - timed >= RECORDS_AHEAD)
-			for (size_t at = 0; at < MIN(timed[RECORDS_AHEAD].size, BYTES_AHEAD); at += CACHE_LINE)
-				__builtin_prefetch(timed[RECORDS_AHEAD].body + at);
+		/* Another core read them, some megabytes ago. Of a call chain, only the end is looked at here. */
+		if (vec_last(&batch->records) - timed >= RECORDS_AHEAD) {
+			const struct timed_record *ahead = timed + RECORDS_AHEAD;
+			__builtin_prefetch(ahead->body);
+			__builtin_prefetch(ahead->body + MIN(ahead->size, FIXED_FIELDS_SIZE));
+			__builtin_prefetch(ahead->body + ahead->size - MIN(ahead->size, 16));
+		}
 		struct perf_record record = {timed->type, timed->misc, cursor_over(timed->body, timed->size)};
 		record.body.big_endian = run->recording.big_endian;
 		jit_advance(&run->recording, timed->time);
@@ -156,9 +161,8 @@ static void report_progress(const struct perf_run *run)
 
 static bool read_records(struct perf_run *run, struct error *err)
 {
-	struct record_batch *batches = run->batches;
-	struct record_batch *ready = &batches[0];
-	run->filling = &batches[1];
+	struct record_batch *ready = &run->batches[0], *applied = &run->batches[1];
+	run->filling = &run->batches[2];
 	run->filled = true;
 	run->err = err;
 	while (run->filled && !ready->is_last) {
@@ -174,13 +178,15 @@ static bool read_records(struct perf_run *run, struct error *err)
 		background_wait(&filler);
 		report_progress(run);
 		struct record_batch *filled = run->filling;
-		run->filling = ready;
+		run->filling = applied;
+		applied = ready;
 		ready = filled;
 	}
 	if (run->filled)
 		apply_records(run, ready);
-	record_batch_deinit(&batches[0]);
-	record_batch_deinit(&batches[1]);
+	collector_drain(run->recording.collector);
+	for (size_t i = 0; i < ARRAY_SIZE(run->batches); i++)
+		record_batch_deinit(&run->batches[i]);
 	return run->filled;
 }
 

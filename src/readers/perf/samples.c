@@ -223,6 +223,15 @@ static void list_branches(struct sample_reader *reader, const struct attr *attr,
 	parsed->event.branch_count = reader->branches.count / 2;
 }
 
+static void build_frames(struct sample_reader *reader, struct parsed_sample *parsed)
+{
+	parsed->deferred = callchain_build(&parsed->stack, &reader->frames, &parsed->cookie);
+	parsed->event.frames = reader->frames.items;
+	parsed->event.depth = reader->frames.count;
+	bool has_dump = parsed->event.user_state && parsed->event.user_state->stack.size;
+	parsed->event.lacks_stack = !parsed->stack.chain.size && !has_dump && reader->frames.count <= 1;
+}
+
 void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index, struct perf_record record)
 {
 	struct parsed_sample parsed = {.event.event = attr_index};
@@ -233,11 +242,11 @@ void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index
 	}
 	reader->recording->bad_records += parsed.has_excess;
 	reader->stacks->were_omitted |= !(attr->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER));
-	parsed.deferred = callchain_build(&parsed.stack, &reader->frames, &parsed.cookie);
-	parsed.event.frames = reader->frames.items;
-	parsed.event.depth = reader->frames.count;
-	bool has_dump = parsed.event.user_state && parsed.event.user_state->stack.size;
-	parsed.event.lacks_stack = !parsed.stack.chain.size && !has_dump && reader->frames.count <= 1;
+	struct encoded_stack encoded;
+	if (!parsed.event.user_state && !parsed.event.is_untimed && callchain_encode(&parsed.stack, &encoded))
+		parsed.event.encoded = &encoded;
+	else
+		build_frames(reader, &parsed);
 	parsed.event.is_cut = is_at_depth_limit(parsed.stack.chain, attr);
 	list_branches(reader, attr, &parsed);
 	if (parsed.counters.size && attr->read_format & READ_ID)
