@@ -57,10 +57,8 @@ static inline void cursor_seek(struct cursor *c, uint64_t pos)
 static inline struct cursor cursor_split(struct cursor *c, uint64_t n)
 {
 	const uint8_t *start = cursor_take(c, n);
-	struct cursor part = cursor_over(start, (size_t)n);
-	part.failed = c->failed;
-	part.big_endian = c->big_endian;
-	return part;
+	/* In one piece: GCC builds a patched one in memory, and copying that stalls the processor. */
+	return (struct cursor){start ? start : (const uint8_t *)"", start ? (size_t)n : 0, 0, c->failed, c->big_endian};
 }
 
 /* As cursor_split, for `count` items whose total size might overflow. */

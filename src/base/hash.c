@@ -19,24 +19,27 @@ static uint64_t absorb(uint64_t state, uint64_t word)
 	return state ^ (state >> 29);
 }
 
+/* Fewer than 8 bytes. */
+static uint64_t load_short(const char *bytes, size_t size)
+{
+	uint64_t word = 0;
+	for (size_t i = 0; i < size; i++)
+		word = word << 8 | (uint8_t)bytes[i];
+	return word;
+}
+
 uint64_t hash_bytes(const void *data, size_t size, uint64_t seed)
 {
 	const char *bytes = data;
-	/* Two lanes, so that the multiplications overlap. */
+	/* Two lanes, so that the multiplications overlap. The last words may take bytes again, which saves branches. */
 	uint64_t even = absorb(0x2545f4914f6cdd1dU, seed), odd = absorb(0xd6e8feb86659fd93U, size);
-	for (; size >= 16; bytes += 16, size -= 16) {
-		even = absorb(even, load64(bytes));
-		odd = absorb(odd, load64(bytes + 8));
+	if (size < 8)
+		return hash_pair(even, absorb(odd, load_short(bytes, size)));
+	for (size_t at = 0; at + 16 < size; at += 16) {
+		even = absorb(even, load64(bytes + at));
+		odd = absorb(odd, load64(bytes + at + 8));
 	}
-	if (size >= 8) {
-		even = absorb(even, load64(bytes));
-		bytes += 8;
-		size -= 8;
-	}
-	uint64_t tail = 0;
-	for (size_t i = 0; i < size; i++)
-		tail = tail << 8 | (uint8_t)bytes[i];
-	return hash_pair(even, absorb(odd, tail));
+	return hash_pair(absorb(even, load64(bytes + size - MIN(size, 16))), absorb(odd, load64(bytes + size - 8)));
 }
 
 void hash_index_grow(struct hash_index *index)

@@ -90,3 +90,9 @@ struct cursor binary_code_bytes(const struct binary_code *code, uint64_t address
 	uint64_t skipped = address - segment->address;
 	return cursor_range(code->object->bytes, segment->offset + skipped, segment->size - skipped);
 }
+
+void binary_code_release_pages(const struct binary_code *code)
+{
+	if (code->elf)
+		file_release_pages(&code->elf->mapping);
+}

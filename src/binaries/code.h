@@ -33,6 +33,9 @@ struct cursor binary_code_bytes(const struct binary_code *code, uint64_t address
 /* The inverse of layout_address; NO_OFFSET outside the code. */
 uint64_t binary_code_offset(const struct binary_code *code, uint64_t address);
 
+/* Gives back the memory of the pages that were read, so that it does not add up over many binaries. */
+void binary_code_release_pages(const struct binary_code *code);
+
 /* For the owner of the files, in this order. `elf` must outlive the code; `debug` may be NULL. */
 struct binary_code *binary_code_create(uint32_t number, bool is_vdso);
 void binary_code_open(struct binary_code *code, const struct module *module, const struct elf_file *elf);

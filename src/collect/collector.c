@@ -46,6 +46,7 @@ struct collector *collector_create(struct collector_setup setup)
 	c->is_windows = setup.is_windows;
 	c->keep_idle = c->selection->idle == IDLE_BY_FORMAT ? setup.keep_idle : c->selection->idle == IDLE_KEEP;
 	c->profile = c->dsos.profile = profile_create();
+	c->profile->jobs = MAX(setup.jobs, 1U);
 	c->first_time = UINT64_MAX;
 	for (int i = 0; i < 2; i++) /* count and period, until event_columns_build */
 		vec_push(&c->profile->columns, (struct value_type){0});

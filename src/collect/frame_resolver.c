@@ -1,10 +1,10 @@
 #include "collect/frame_resolver.h"
 
-enum { CACHE_BITS = 12 };
+enum { CACHE_BITS = 13, OFFSET_BITS = 40 };
 
 struct cached_location {
-	uint64_t offset;
-	uint32_t dso, location_plus_one;
+	uint64_t key;
+	uint32_t location;
 };
 
 struct uncached_frame {
@@ -15,7 +15,7 @@ struct uncached_frame {
 void frame_resolver_init(struct frame_resolver *r, struct dsos *dsos)
 {
 	struct mapping_event unknown = {.kind = MODULE_MEMORY, .in_kernel = true, .path = UNKNOWN_MODULE_NAME};
-	*r = (struct frame_resolver){.unknown_kernel_dso = dsos_add(dsos, &unknown)};
+	*r = (struct frame_resolver){.unknown_kernel.backing = dsos_add(dsos, &unknown), .unknown_user.backing = NO_ID};
 }
 
 void frame_resolver_deinit(struct frame_resolver *r)
@@ -36,21 +36,71 @@ static const struct mapping *find_mapping(const struct visible_spaces *spaces, c
 	return module ? module : address_space_find(spaces->kernel_proper, frame->address);
 }
 
-/* The mapping that the frame counts in, where all that is unknown is one whose offsets are addresses. */
-static struct mapping mapping_for(const struct frame_resolver *r, const struct visible_spaces *spaces,
-				  const struct raw_frame *frame, bool is_leaf)
+static const struct mapping *mapping_for(const struct frame_resolver *r, const struct visible_spaces *spaces,
+					 const struct raw_frame *frame, bool is_leaf)
 {
 	const struct mapping *mapping = find_mapping(spaces, frame);
 	/* A caller in a data mapping is junk from a walk without frame pointers. */
 	if (mapping && mapping->backing != NO_ID && (mapping->executable || is_leaf))
-		return *mapping;
+		return mapping;
 	bool in_kernel = frame->space == SPACE_KERNEL || frame->space == SPACE_GUEST_KERNEL;
-	return (struct mapping){.backing = in_kernel ? r->unknown_kernel_dso : NO_ID};
+	return in_kernel ? &r->unknown_kernel : &r->unknown_user;
 }
 
-static struct cached_location *cache_slot(struct cached_location *cache, uint32_t dso, uint64_t offset)
+/* One word for the DSO and the offset, or 0 for the few places that do not fit or have a symbol. */
+static uint64_t cache_key(const struct dso_offset *place)
 {
-	return &cache[(offset + dso) * 0x9e3779b97f4a7c15U >> (64 - CACHE_BITS)];
+	bool fits = place->dso < (1U << (64 - OFFSET_BITS)) - 1 && !(place->offset >> OFFSET_BITS) && !place->symbol;
+	return fits ? ((uint64_t)place->dso + 1) << OFFSET_BITS | place->offset : 0;
+}
+
+static struct cached_location *cache_slot(struct cached_location *cache, uint64_t key)
+{
+	return &cache[key * 0x9e3779b97f4a7c15U >> (64 - CACHE_BITS)];
+}
+
+static struct dso_offset place_in(const struct mapping *mapping, uint64_t address)
+{
+	return (struct dso_offset){address - mapping->start + mapping->offset, mapping->backing, mapping->symbol};
+}
+
+static void add_uncached(struct frame_lookups *l, const struct frame_resolver *r, const struct mapping *mapping,
+			 uint64_t address, size_t position)
+{
+	struct dso_offset place = place_in(mapping, address);
+	pair_map_prefetch(&r->location_by_offset, place.dso, place.offset);
+	l->uncached.items[l->uncached.count++] = (struct uncached_frame){{place, address}, position};
+}
+
+/* Takes the first frame, and those after it that lie in the same user code, as most do. Returns their count. */
+static size_t start_run(struct frame_lookups *l, const struct frame_resolver *r, const struct mapping *mapping,
+			const struct raw_frame *frames, size_t depth)
+{
+	enum { LONGEST_RUN = 64 };
+	struct dso_offset first = place_in(mapping, frames->address), last = place_in(mapping, mapping->end);
+	uint64_t key = cache_key(&first), to_key = key - frames->address, start = mapping->start;
+	bool is_shared = frames->space == SPACE_USER && mapping->executable && cache_key(&last) >= key &&
+			 last.offset >= mapping->offset;
+	uint64_t size = is_shared ? mapping->end - start : 0;
+	if (!key) {
+		add_uncached(l, r, mapping, frames->address, l->locations.count++);
+		return 1;
+	}
+	struct cached_location *cache = l->cache;
+	uint32_t *locations = l->locations.items + l->locations.count, missed[LONGEST_RUN];
+	size_t count = 0, miss_count = 0, most = MIN(depth, LONGEST_RUN);
+	do {
+		key = frames[count].address + to_key;
+		const struct cached_location *slot = cache_slot(cache, key);
+		locations[count] = slot->location;
+		/* Without a branch, as misses cannot be predicted. */
+		missed[miss_count] = (uint32_t)count;
+		miss_count += slot->key != key;
+	} while (++count < most && frames[count].space == SPACE_USER && frames[count].address - start < size);
+	for (size_t i = 0; i < miss_count; i++)
+		add_uncached(l, r, mapping, frames[missed[i]].address, l->locations.count + missed[i]);
+	l->locations.count += count;
+	return count;
 }
 
 void frame_lookups_start(struct frame_lookups *l, const struct frame_resolver *r, const struct visible_spaces *spaces,
@@ -58,30 +108,10 @@ void frame_lookups_start(struct frame_lookups *l, const struct frame_resolver *r
 {
 	if (!l->cache)
 		l->cache = xcalloc(1 << CACHE_BITS, sizeof *l->cache);
-	size_t position = l->locations.count;
-	vec_reserve(&l->locations, position + depth);
+	vec_reserve(&l->locations, l->locations.count + depth);
 	vec_reserve(&l->uncached, l->uncached.count + depth);
-	l->locations.count += depth;
-	struct cached_location *cache = l->cache;
-	uint32_t *locations = l->locations.items;
-	struct uncached_frame *next = l->uncached.items + l->uncached.count;
-	for (const struct raw_frame *frame = frames, *end = frames + depth; frame < end;) {
-		/* Most frames lie in the user code that the last one lay in. */
-		const struct mapping m = mapping_for(r, spaces, frame, frame == frames);
-		uint64_t shared_size = frame->space == SPACE_USER && m.executable ? m.end - m.start : 0;
-		do {
-			uint64_t offset = frame->address - m.start + m.offset;
-			const struct cached_location *slot = cache_slot(cache, m.backing, offset);
-			locations[position] = slot->location_plus_one - 1;
-			/* Without a branch, as misses cannot be predicted. */
-			*next = (struct uncached_frame){{{offset, m.backing, m.symbol}, frame->address}, position++};
-			next += ((slot->offset ^ offset) | (slot->dso ^ m.backing) | m.symbol |
-				 !slot->location_plus_one) != 0;
-		} while (++frame < end && frame->space == SPACE_USER && frame->address - m.start < shared_size);
-	}
-	for (const struct uncached_frame *new = l->uncached.items + l->uncached.count; new < next; new ++)
-		pair_map_prefetch(&r->location_by_offset, new->frame.place.dso, new->frame.place.offset);
-	l->uncached.count = (size_t)(next - l->uncached.items);
+	for (size_t i = 0; i < depth;)
+		i += start_run(l, r, mapping_for(r, spaces, &frames[i], !i), &frames[i], depth - i);
 }
 
 /* A JIT compiler reuses addresses, so named code is looked up by its symbol too. */
@@ -100,9 +130,8 @@ void frame_lookups_finish(struct frame_lookups *l, const struct frame_resolver *
 		uint32_t location = l->locations.items[uncached->position] = find_location(r, place);
 		if (location == NO_ID)
 			vec_push(missing, uncached->frame);
-		else if (!place->symbol)
-			*cache_slot(l->cache, place->dso, place->offset) =
-				(struct cached_location){place->offset, place->dso, location + 1};
+		else
+			*cache_slot(l->cache, cache_key(place)) = (struct cached_location){cache_key(place), location};
 	}
 	l->uncached.count = 0;
 }

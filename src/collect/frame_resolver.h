@@ -24,9 +24,9 @@ struct placed_frame {
 typedef VEC(struct placed_frame) placed_frame_vec;
 
 struct frame_resolver {
-	uint32_t unknown_kernel_dso;
-	struct pair_map location_by_offset; /* grouped by DSO */
-	struct pair_map location_by_symbol; /* of named code, grouped by `symbol_numbers` */
+	struct mapping unknown_kernel, unknown_user; /* stand in for none, with addresses as offsets */
+	struct pair_map location_by_offset;          /* grouped by DSO */
+	struct pair_map location_by_symbol;          /* of named code, grouped by `symbol_numbers` */
 	struct pair_map symbol_numbers;
 	uint32_t location_count;
 	placed_frame_vec unpublished; /* the last locations, which the profile does not have yet */

@@ -98,9 +98,10 @@ static void locate(struct sample_batch *batch, const struct batch_context *conte
 
 static void add_fresh(struct sample_batch *batch, const struct sample *sample, uint64_t hash, int64_t period)
 {
-	bool has_missing = false;
+	uint32_t all_bits = 0;
 	for (uint32_t i = 0; i < sample->depth; i++)
-		has_missing |= sample->frames[i] == NO_ID;
+		all_bits |= sample->frames[i];
+	bool has_missing = all_bits == NO_ID; /* a false alarm only costs a second hash */
 	vec_push(&batch->fresh, *sample);
 	vec_push(&batch->values, (int64_t)sample->count);
 	vec_push(&batch->values, period);

@@ -66,7 +66,7 @@ static void add_wave(void *context)
 		sample_batch_apply(&queue->batches.items[i], profile, &queue->resolver, queue->recent);
 		queue->hits += queue->batches.items[i].recent_hits;
 	}
-	profile_copy_borrowed_frames(profile, known, queue->jobs);
+	profile_copy_borrowed_frames(profile, known);
 }
 
 static void empty_wave(struct sample_wave *wave)

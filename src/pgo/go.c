@@ -1,5 +1,6 @@
 #include "pgo/go.h"
 
+#include "base/os/parallel.h"
 #include "base/text.h"
 #include "pgo/go_libraries.h"
 #include "profile/labels.h"
@@ -17,7 +18,7 @@ struct go_call_filter {
 	struct profile *profile;
 	uint8_t *kinds;        /* for each location */
 	const bool *is_shared; /* for each module: whether it is a library that another Go program uses too */
-	bool has_chains, has_edges, has_start_lines, has_weight;
+	atomic_bool has_chains, has_edges, has_start_lines, has_weight;
 };
 
 static const struct line *innermost_line(const struct profile *profile, uint32_t location)
@@ -127,11 +128,12 @@ static bool keep_leaf_and_caller(void *context, struct sample *sample, int64_t *
 		return false;
 	bool has_caller = leaf + 1 < sample->depth;
 	bool has_edge = has_caller && is_usable_call(filter, sample, leaf);
-	filter->has_chains |= has_caller;
-	filter->has_edges |= has_edge;
-	filter->has_weight |= has_edge && values[0] > 0;
-	filter->has_start_lines |=
-		has_edge && innermost_function(filter->profile, sample->frames[leaf + 1])->start_line;
+	flag_raise(&filter->has_chains, has_caller);
+	flag_raise(&filter->has_edges, has_edge);
+	flag_raise(&filter->has_weight, has_edge && values[0] > 0);
+	if (has_edge && !filter->has_start_lines)
+		flag_raise(&filter->has_start_lines,
+			   innermost_function(filter->profile, sample->frames[leaf + 1])->start_line);
 	sample->frames += leaf;
 	sample->depth = has_edge ? 2 : 1;
 	sample->labels = 0;
@@ -188,7 +190,7 @@ bool pgo_go_keep_calls(struct profile *profile, const named_file_vec *named, cha
 	AUTO_FREE uint8_t *kinds = xcalloc(profile->locations.count, sizeof *kinds);
 	struct go_call_filter state = {.profile = profile, .kinds = kinds, .is_shared = is_shared};
 	classify_frames(&state, is_chosen);
-	*dropped += profile_edit_samples(profile, keep_leaf_and_caller, &state);
+	*dropped += profile_shorten_samples(profile, keep_leaf_and_caller, &state);
 	profile->comments.count = profile->indexed_comments = 0;
 	return check_useful(&state, *chosen, err);
 }

@@ -199,6 +199,7 @@ static void copy_profile(struct profile *into, const struct profile *from)
 struct profile *profile_copy(const struct profile *profile)
 {
 	struct profile *copy = profile_create();
+	copy->jobs = profile->jobs;
 	vec_each (column, &profile->columns)
 		profile_add_column(copy, profile_text(profile, column->type), profile_text(profile, column->unit));
 	copy_profile(copy, profile);

@@ -5,6 +5,7 @@
 struct profile *profile_create(void)
 {
 	struct profile *profile = xcalloc(1, sizeof *profile);
+	profile->jobs = 1;
 	intern(&profile->strings, "", 0);
 	intern(&profile->line_runs, "", 0);
 	intern(&profile->label_sets, "", 0);

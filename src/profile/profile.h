@@ -170,6 +170,7 @@ struct sample {
 	 */
 	string_id event;
 	bool is_walked;                /* while a recording is read: its user frames come from a frame-pointer walk */
+	bool has_spare_frame;          /* there is room for one before `frames` */
 	uint64_t count;                /* recorded samples, before any weighting */
 	struct sample_origin *origins; /* see origins.h; or NULL */
 };
@@ -198,7 +199,9 @@ struct profile {
 	int64_t period, time_nanos, duration_nanos;
 	VEC(string_id) comments;
 	string_id drop_frames, keep_frames, doc_url;
-	bool overflowed; /* a sum passed 64 bits, so the profile must not be written */
+	bool overflowed;             /* a sum passed 64 bits, so the profile must not be written */
+	bool may_have_equal_samples; /* they were changed in place, and have not been joined since */
+	unsigned jobs;               /* the threads that a pass over its samples may use; 1 at first */
 
 	struct hash_index module_index, function_index, location_index, sample_index;
 	struct pair_map known_comments;

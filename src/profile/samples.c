@@ -53,15 +53,16 @@ static uint32_t add_to_equal(struct profile *profile, struct hash_probe *probe, 
 	return id;
 }
 
-static uint32_t *store_frames(struct profile *profile, const struct sample *sample)
+static void store_frames(struct profile *profile, struct sample *sample)
 {
-	return arena_copy(&profile->frame_storage, sample->frames, sample->depth * sizeof *sample->frames);
+	sample->frames = arena_copy(&profile->frame_storage, sample->frames, sample->depth * sizeof *sample->frames);
+	sample->has_spare_frame = false;
 }
 
 void profile_append_sample(struct profile *profile, const struct sample *sample, const int64_t *values)
 {
 	vec_push(&profile->samples, *sample);
-	vec_last(&profile->samples)->frames = store_frames(profile, sample);
+	store_frames(profile, vec_last(&profile->samples));
 	vec_append(&profile->values, values, profile->columns.count);
 }
 
@@ -173,38 +174,49 @@ static void copy_frames(void *context, size_t task, unsigned worker)
 	uint32_t *next = copy->storage + copy->starts.items[task];
 	for (size_t i = task * SAMPLES_PER_COPY; i < MIN((task + 1) * SAMPLES_PER_COPY, copy->count); i++) {
 		struct sample *sample = &copy->samples[i];
-		sample->frames = memcpy(next, sample->frames, sample->depth * sizeof *next);
-		next += sample->depth;
+		/* Many a walked stack later gets a caller back. */
+		sample->has_spare_frame = true;
+		sample->frames = memcpy(next + 1, sample->frames, sample->depth * sizeof *next);
+		next += 1 + sample->depth;
 	}
 }
 
-void profile_copy_borrowed_frames(struct profile *profile, size_t first, unsigned jobs)
+void profile_copy_borrowed_frames(struct profile *profile, size_t first)
 {
 	struct frame_copy copy = {profile->samples.items + first, .count = profile->samples.count - first};
 	size_t total = 0;
-	for (size_t i = 0; i < copy.count; total += copy.samples[i++].depth)
+	for (size_t i = 0; i < copy.count; total += 1 + copy.samples[i++].depth)
 		if (i % SAMPLES_PER_COPY == 0)
 			vec_push(&copy.starts, total);
 	copy.storage = arena_alloc(&profile->frame_storage, total * sizeof *copy.storage);
-	parallel_for(jobs, copy.starts.count, copy_frames, &copy);
+	parallel_for(profile->jobs, copy.starts.count, copy_frames, &copy);
 	vec_free(&copy.starts);
 }
 
 /* Equal samples have equal hashes, so each thread takes those of one range of hashes. */
 struct sample_join {
 	struct profile *profile;
+	sample_editor *edit; /* or NULL */
+	void *edit_context;
 	uint64_t *hashes;
-	bool *is_joined;
+	bool *is_gone;
 	unsigned shares;
 	atomic_bool overflowed;
 };
 
-static void hash_samples(void *context, size_t first, size_t end, unsigned worker)
+/* For a dropped sample, it lies in no share. */
+#define NO_HASH UINT64_MAX
+
+static void hash_samples(const void *context, size_t first, size_t end, uint64_t *dropped)
 {
 	const struct sample_join *j = context;
-	(void)worker;
-	for (size_t i = first; i < end; i++)
-		j->hashes[i] = sample_hash(&j->profile->samples.items[i]);
+	for (size_t i = first; i < end; i++) {
+		struct sample *sample = &j->profile->samples.items[i];
+		profile_prefetch_frames(j->profile, sample);
+		j->is_gone[i] = j->edit && !j->edit(j->edit_context, sample, profile_values(j->profile, i));
+		j->hashes[i] = j->is_gone[i] ? NO_HASH : MIN(sample_hash(sample), NO_HASH - 1);
+		*dropped += j->is_gone[i] ? sample->count : 0;
+	}
 }
 
 static void join_share(void *context, size_t share, unsigned worker)
@@ -221,7 +233,7 @@ static void join_share(void *context, size_t share, unsigned worker)
 		for (; count < PREFETCH_BATCH && next < profile->samples.count; next++) {
 			own[count] = next;
 			hashes[count] = j->hashes[next];
-			count += (hashes[count] >> 32) * j->shares >> 32 == share;
+			count += (hashes[count] >> 32) * j->shares >> 32 == share && hashes[count] != NO_HASH;
 		}
 		hash_index_prefetch(&index, hashes, count, profile->samples.items, sizeof(struct sample), likely);
 		for (size_t i = 0; i < count; i++) {
@@ -232,7 +244,7 @@ static void join_share(void *context, size_t share, unsigned worker)
 				hash_probe_insert(&probe, own[i]);
 				continue;
 			}
-			j->is_joined[own[i]] = true;
+			j->is_gone[own[i]] = true;
 			sample_join_origins(&profile->samples.items[equal], sample->origins);
 			if (add_values(profile, equal, sample->count, profile_values(profile, own[i])))
 				j->overflowed = true;
@@ -260,29 +272,52 @@ void profile_drop_sample_index(struct profile *profile)
 	hash_index_deinit(&profile->sample_index);
 }
 
-void profile_join_samples(struct profile *profile, unsigned jobs)
+uint64_t profile_shorten_samples(struct profile *profile, sample_editor *edit, void *context)
 {
-	enum { SAMPLES_WORTH_A_THREAD = 1 << 12 };
+	enum { SAMPLES_WORTH_A_THREAD = 1 << 12, MAX_SHARES = 16 };
 	size_t count = profile->samples.count, kept = 0;
 	profile_drop_sample_index(profile);
 	AUTO_FREE uint64_t *hashes = xcalloc(count, sizeof *hashes);
-	AUTO_FREE bool *is_joined = xcalloc(count, sizeof *is_joined);
-	struct sample_join j = {profile, hashes, is_joined, (unsigned)MIN(jobs, 1 + count / SAMPLES_WORTH_A_THREAD),
-				false};
-	parallel_for_ranges(jobs, count, hash_samples, &j);
-	parallel_for(jobs, j.shares, join_share, &j);
+	AUTO_FREE bool *is_gone = xcalloc(count, sizeof *is_gone);
+	unsigned shares = (unsigned)MIN(MIN(profile->jobs, MAX_SHARES), 1 + count / SAMPLES_WORTH_A_THREAD);
+	struct sample_join j = {profile, edit, context, hashes, is_gone, shares, false};
+	AUTO_FREE uint64_t *dropped = parallel_count(profile->jobs, count, 1, hash_samples, &j);
+	parallel_for(profile->jobs, shares, join_share, &j);
 	profile->overflowed |= j.overflowed;
+	profile->may_have_equal_samples = false;
 	for (size_t i = 0; i < count; i++)
-		if (!is_joined[i])
+		if (!is_gone[i])
 			move_sample(profile, i, kept++);
 	cut_samples(profile, kept);
+	return *dropped;
+}
+
+void profile_join_samples(struct profile *profile)
+{
+	profile_shorten_samples(profile, NULL, NULL);
+}
+
+void profile_note_changed_samples(struct profile *profile)
+{
+	profile_drop_sample_index(profile);
+	profile->may_have_equal_samples = true;
+}
+
+void profile_join_changed_samples(struct profile *profile)
+{
+	if (profile->may_have_equal_samples)
+		profile_join_samples(profile);
 }
 
 uint32_t *profile_lengthen_sample(struct profile *profile, struct sample *sample, uint32_t position)
 {
-	uint32_t *frames = arena_alloc(&profile->frame_storage, (sample->depth + 1) * sizeof *frames);
-	memcpy(frames, sample->frames, position * sizeof *frames);
-	memcpy(frames + position + 1, sample->frames + position, (sample->depth - position) * sizeof *frames);
+	uint32_t *frames = sample->has_spare_frame
+				   ? sample->frames - 1
+				   : arena_alloc(&profile->frame_storage, (sample->depth + 1) * sizeof *frames);
+	memmove(frames, sample->frames, position * sizeof *frames);
+	if (!sample->has_spare_frame)
+		memcpy(frames + position + 1, sample->frames + position, (sample->depth - position) * sizeof *frames);
+	sample->has_spare_frame = false;
 	sample->frames = frames;
 	sample->depth++;
 	return &frames[position];
@@ -300,7 +335,7 @@ uint64_t profile_edit_samples(struct profile *profile, sample_editor *edit, void
 			continue;
 		}
 		if (sample->depth > old.depth)
-			sample->frames = store_frames(profile, sample);
+			store_frames(profile, sample);
 		else if (sample->depth && sample->frames != old.frames)
 			sample->frames = memmove(old.frames, sample->frames, sample->depth * sizeof *sample->frames);
 		else
@@ -308,7 +343,7 @@ uint64_t profile_edit_samples(struct profile *profile, sample_editor *edit, void
 		move_sample(profile, i, kept++);
 	}
 	cut_samples(profile, kept);
-	profile_join_samples(profile, 1);
+	profile_join_samples(profile);
 	return dropped;
 }
 

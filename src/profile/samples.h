@@ -24,7 +24,7 @@ void profile_find_samples(const struct profile *profile, const struct sample *sa
 void profile_borrow_samples(struct profile *profile, const struct sample *samples, const uint64_t *hashes,
 			    const int64_t *values, size_t count);
 /* For the samples from `first` on. */
-void profile_copy_borrowed_frames(struct profile *profile, size_t first, unsigned jobs);
+void profile_copy_borrowed_frames(struct profile *profile, size_t first);
 
 /*
  * May change the sample, its frames in place or its values, or point `frames` at memory of its own. It may add
@@ -33,11 +33,16 @@ void profile_copy_borrowed_frames(struct profile *profile, size_t first, unsigne
 typedef bool sample_editor(void *context, struct sample *sample, int64_t *values);
 /* Edits each sample, and joins those that become equal. Returns the count of recorded samples that were dropped. */
 uint64_t profile_edit_samples(struct profile *profile, sample_editor *edit, void *context);
+/* The same on all cores, for an editor that changes only the sample, and leaves its frames within the old ones. */
+uint64_t profile_shorten_samples(struct profile *profile, sample_editor *edit, void *context);
 /* Makes room for a frame at `position`, and returns that. */
 uint32_t *profile_lengthen_sample(struct profile *profile, struct sample *sample, uint32_t position);
 /* One of these must follow when samples were changed in place. The second also joins those that became equal. */
 void profile_drop_sample_index(struct profile *profile);
-void profile_join_samples(struct profile *profile, unsigned jobs);
+void profile_join_samples(struct profile *profile);
+/* In place of joining, for a stage that others may follow: they are then joined once, by the second function. */
+void profile_note_changed_samples(struct profile *profile);
+void profile_join_changed_samples(struct profile *profile);
 
 /* For a pass over all samples: their frames lie far beyond the processor's cache. */
 static inline void profile_prefetch_frames(const struct profile *profile, const struct sample *current)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/os/parallel.h"
 #include "collect/anonymous.h"
 #include "profile/labels.h"
 #include "profile/samples.h"
@@ -73,11 +74,19 @@ static const struct remedy {
 	{NO_STACK, 0, "the input holds none for them, so record again with call stacks"},
 };
 
+/* The samples with each symptom come first, and the unnamed ones of each module last. */
+enum counter { SAMPLES = SYMPTOM_COUNT, STACKS_WITH_JIT_NAMES, STACKS_WITH_CALLERS, FIRST_MODULE };
+
 struct diagnosis {
-	uint64_t samples;
-	uint64_t with_symptom[SYMPTOM_COUNT];
-	uint64_t *unnamed; /* for each module */
+	const uint64_t *counters;
 	unsigned circumstances;
+};
+
+struct examination {
+	const struct profile *profile;
+	const bool *is_program; /* or NULL for all */
+	bool *is_named;         /* for each location */
+	bool *skips_caller;     /* for each set of labels */
 };
 
 static bool passes_through(const struct profile *profile, const struct sample *sample, const bool *is_program)
@@ -90,11 +99,15 @@ static bool passes_through(const struct profile *profile, const struct sample *s
 	return false;
 }
 
-static bool is_named(const struct profile *profile, const struct location *location)
+static void find_named(void *context, size_t first, size_t end, unsigned worker)
 {
-	size_t count;
-	const struct line *line = profile_lines(profile, location, &count);
-	return count && profile->functions.items[line->function].name;
+	const struct examination *e = context;
+	(void)worker;
+	for (size_t i = first; i < end; i++) {
+		size_t count;
+		const struct line *line = profile_lines(e->profile, &e->profile->locations.items[i], &count);
+		e->is_named[i] = count && e->profile->functions.items[line->function].name;
+	}
 }
 
 static enum symptom symptom_of_unnamed(const struct profile *profile, const struct module *module)
@@ -105,30 +118,54 @@ static enum symptom symptom_of_unnamed(const struct profile *profile, const stru
 	return is_anonymous && !module->in_kernel ? ANONYMOUS : UNNAMED;
 }
 
-static void examine_sample(struct diagnosis *d, const struct profile *profile, const struct sample *sample)
+static void examine_sample(const struct examination *e, const struct sample *sample, uint64_t *counters)
 {
-	d->samples += sample->count;
+	const struct profile *profile = e->profile;
+	counters[SAMPLES] += sample->count;
 	if (!sample->depth) {
-		d->with_symptom[NO_STACK] += sample->count;
+		counters[NO_STACK] += sample->count;
 		return;
 	}
-	const struct location *leaf = &profile->locations.items[sample->frames[0]];
-	const struct module *module = profile_module_of(profile, sample->frames[0]);
-	if (!is_named(profile, leaf)) {
+	uint32_t leaf = sample->frames[0];
+	const struct module *module = profile_module_of(profile, leaf);
+	if (!e->is_named[leaf]) {
 		enum symptom symptom = symptom_of_unnamed(profile, module);
-		d->with_symptom[symptom] += sample->count;
+		counters[symptom] += sample->count;
 		if (symptom == UNNAMED)
-			d->unnamed[leaf->module] += sample->count;
+			counters[FIRST_MODULE + profile->locations.items[leaf].module] += sample->count;
 	} else if (module && module->kind == MODULE_MEMORY && !module->in_kernel) {
-		d->circumstances |= SOME_JIT_NAMES;
+		counters[STACKS_WITH_JIT_NAMES]++;
 	}
 	/* A frame that we made up, such as [kernel], stands for a whole stack. */
-	bool is_made_up = !module && is_named(profile, leaf);
+	bool is_made_up = !module && e->is_named[leaf];
 	if (sample->depth == 1 && !is_made_up)
-		d->with_symptom[NO_STACK] += sample->count;
-	else if (sample->labels && labels_say_caller_is_skipped(profile, sample->labels))
-		d->with_symptom[NO_CALLER] += sample->count;
-	d->circumstances |= sample->depth > 1 ? SOME_STACKS : 0;
+		counters[NO_STACK] += sample->count;
+	else if (e->skips_caller[sample->labels])
+		counters[NO_CALLER] += sample->count;
+	counters[STACKS_WITH_CALLERS] += sample->depth > 1;
+}
+
+static void examine_samples(const void *context, size_t first, size_t end, uint64_t *counters)
+{
+	const struct examination *e = context;
+	for (const struct sample *sample = e->profile->samples.items + first; first < end; first++, sample++) {
+		profile_prefetch_frames(e->profile, sample);
+		if (!e->is_program || passes_through(e->profile, sample, e->is_program))
+			examine_sample(e, sample, counters);
+	}
+}
+
+/* Returns the counters, for the caller to free. */
+static uint64_t *examine(const struct profile *profile, const bool *is_program)
+{
+	AUTO_FREE bool *is_named = xcalloc(profile->locations.count, sizeof *is_named);
+	AUTO_FREE bool *skips_caller = xcalloc(profile->label_sets.entries.count, sizeof *skips_caller);
+	for (uint32_t set = 0; set < profile->label_sets.entries.count; set++)
+		skips_caller[set] = labels_say_caller_is_skipped(profile, set);
+	struct examination e = {profile, is_program, is_named, skips_caller};
+	parallel_for_ranges(profile->jobs, profile->locations.count, find_named, &e);
+	return parallel_count(profile->jobs, profile->samples.count, FIRST_MODULE + profile->modules.count,
+			      examine_samples, &e);
 }
 
 static unsigned circumstances_of_recording(const struct loaded_profile *loaded)
@@ -154,8 +191,8 @@ static const struct module *most_unnamed(const struct diagnosis *d, const struct
 	const struct module *worst = NULL;
 	uint64_t most = 0;
 	for (size_t i = 0; i < profile->modules.count; i++) {
-		if (d->unnamed[i] > most) {
-			most = d->unnamed[i];
+		if (d->counters[FIRST_MODULE + i] > most) {
+			most = d->counters[FIRST_MODULE + i];
 			worst = &profile->modules.items[i];
 		}
 	}
@@ -172,8 +209,8 @@ static unsigned circumstances_of_module(const struct module *module)
 
 static void warn(struct warnings *warnings, const struct diagnosis *d, enum symptom symptom, const char *place)
 {
-	uint64_t count = d->with_symptom[symptom];
-	double share = count ? (double)count / (double)d->samples : 0;
+	uint64_t count = d->counters[symptom];
+	double share = count ? (double)count / (double)d->counters[SAMPLES] : 0;
 	for (size_t i = 0; share >= 0.1 && i < ARRAY_SIZE(remedies); i++) {
 		const struct remedy *row = &remedies[i];
 		if (row->symptom == symptom && !(row->circumstances & ~d->circumstances)) {
@@ -226,13 +263,10 @@ void advice_add(struct warnings *warnings, const struct settings *settings, cons
 		const bool *is_program)
 {
 	const struct profile *profile = loaded->profile;
-	AUTO_FREE uint64_t *unnamed = xcalloc(profile->modules.count, sizeof *unnamed);
-	struct diagnosis d = {.unnamed = unnamed, .circumstances = circumstances_of_recording(loaded)};
-	vec_each (sample, &profile->samples) {
-		profile_prefetch_frames(profile, sample);
-		if (!is_program || passes_through(profile, sample, is_program))
-			examine_sample(&d, profile, sample);
-	}
+	AUTO_FREE uint64_t *counters = examine(profile, is_program);
+	struct diagnosis d = {counters, circumstances_of_recording(loaded)};
+	d.circumstances |= counters[STACKS_WITH_JIT_NAMES] ? SOME_JIT_NAMES : 0;
+	d.circumstances |= counters[STACKS_WITH_CALLERS] ? SOME_STACKS : 0;
 	const struct module *worst = most_unnamed(&d, profile);
 	if (worst && !settings->symbolize.host_names_only) {
 		d.circumstances |= circumstances_of_module(worst);
@@ -246,5 +280,5 @@ void advice_add(struct warnings *warnings, const struct settings *settings, cons
 		warn(warnings, &d, NO_STACK, NULL);
 	}
 	warn_of_cut_stacks(warnings, &loaded->tally);
-	warn_of_deep_stacks(warnings, &loaded->tally, d.samples);
+	warn_of_deep_stacks(warnings, &loaded->tally, counters[SAMPLES]);
 }

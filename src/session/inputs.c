@@ -8,6 +8,7 @@
 #include "profile/columns.h"
 #include "profile/event_name.h"
 #include "profile/merge.h"
+#include "profile/samples.h"
 #include "readers/reader.h"
 #include "readers/redirection.h"
 #include "session/accounts.h"
@@ -89,6 +90,9 @@ static bool prepare_profile(struct session *session, struct loaded_profile *load
 bool inputs_add_profile(struct session *session, struct loaded_profile *loaded, struct profile *profile,
 			uint64_t weight, struct error *err)
 {
+	profile->jobs = session->settings->jobs;
+	if (loaded->has_many_inputs)
+		profile_join_changed_samples(profile);
 	if (loaded->has_many_inputs && settings_weigh_by_time(session->settings)) {
 		if (!session->settings->sample_types)
 			rates_add_time_column(profile);

@@ -4,6 +4,7 @@
 
 #include "pgo/go.h"
 #include "profile/canonical.h"
+#include "profile/samples.h"
 #include "session/advice.h"
 #include "session/archive_names.h"
 #include "session/inputs.h"
@@ -105,11 +106,12 @@ static bool transform(struct session *session, struct loaded_profile *loaded, st
 {
 	const struct settings *settings = session->settings;
 	if (!settings->raw_stacks)
-		transform_elide_go_wrappers(loaded->profile, settings->jobs);
+		transform_elide_go_wrappers(loaded->profile);
 	if (!after_stage("eliding Go's wrappers", loaded->profile, err))
 		return false;
 	if (settings->for_go_pgo && !keep_go_calls(session, loaded, err))
 		return false;
+	profile_join_changed_samples(loaded->profile);
 	for (size_t i = 0; i < ARRAY_SIZE(shaping_stages); i++) {
 		shaping_stages[i].apply(session, loaded);
 		if (!after_stage(shaping_stages[i].name, loaded->profile, err))

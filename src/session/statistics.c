@@ -1,5 +1,6 @@
 #include "session/statistics.h"
 
+#include "base/os/parallel.h"
 #include "base/text.h"
 #include "profile/samples.h"
 
@@ -15,13 +16,6 @@ static uint8_t symbols_of(const struct profile *profile, const struct location *
 	return HAS_FUNCTION | (line->line ? HAS_LINE : 0) | (function->start_line ? HAS_START_LINE : 0);
 }
 
-static void count_symbols(struct statistics *statistics, unsigned symbols, uint64_t samples)
-{
-	statistics->with_function += symbols & HAS_FUNCTION ? samples : 0;
-	statistics->with_line += symbols & HAS_LINE ? samples : 0;
-	statistics->with_start_line += symbols & HAS_START_LINE ? samples : 0;
-}
-
 static int compare_rows(const void *a, const void *b)
 {
 	const struct module_row *left = a, *right = b;
@@ -31,50 +25,104 @@ static int compare_rows(const void *a, const void *b)
 	return order ? order : COMPARE((uintptr_t)left->module, (uintptr_t)right->module);
 }
 
-static void compute(struct statistics *statistics, const struct profile *profile, const bool *is_listed)
+/* After these come the samples whose leaf is in each module. */
+enum counter { SAMPLES, WITH_FUNCTION, WITH_LINE, WITH_START_LINE, WITHOUT_CALLER, UNKNOWN_LEAVES, FIRST_MODULE };
+
+struct census {
+	const struct statistics *statistics;
+	const struct profile *profile;
+	uint8_t *symbols;        /* for each location */
+	uint32_t *leaf_counters; /* likewise */
+	atomic_bool *is_used;    /* likewise */
+};
+
+static void add_to(uint64_t *counter, uint64_t count)
 {
-	const uint64_t *counts = statistics->counts;
-	AUTO_FREE uint64_t *leaf_samples = xcalloc(profile->locations.count, sizeof *leaf_samples);
-	AUTO_FREE bool *is_used = xcalloc(profile->locations.count, sizeof *is_used);
-	AUTO_FREE uint8_t *flags = xcalloc(profile->locations.count, sizeof *flags);
-	for (size_t i = 0; i < profile->locations.count; i++)
-		flags[i] = symbols_of(profile, &profile->locations.items[i]);
-	struct module_row unknown = {.path = UNKNOWN_MODULE_NAME};
-	vec_each (sample, &profile->samples) {
-		profile_prefetch_frames(profile, sample);
-		uint64_t count = counts ? counts[sample - profile->samples.items] : sample->count;
+	*counter = add_saturating(*counter, count);
+}
+
+static void count_leaf(const struct census *c, const struct sample *sample, uint64_t count, uint64_t *counters)
+{
+	unsigned of_leaf = c->symbols[sample->frames[0]], of_caller = ~0U;
+	if (c->statistics->caller_too)
+		of_caller = sample->depth > 1 ? c->symbols[sample->frames[1]] : 0;
+	add_to(&counters[WITH_FUNCTION], of_leaf & of_caller & HAS_FUNCTION ? count : 0);
+	add_to(&counters[WITH_LINE], of_leaf & of_caller & HAS_LINE ? count : 0);
+	add_to(&counters[WITH_START_LINE], of_leaf & of_caller & HAS_START_LINE ? count : 0);
+	add_to(&counters[WITHOUT_CALLER], of_leaf & ~of_caller & HAS_LINE ? count : 0);
+	add_to(&counters[c->leaf_counters[sample->frames[0]]], count);
+}
+
+static void count_samples(const void *context, size_t first, size_t end, uint64_t *counters)
+{
+	const struct census *c = context;
+	const uint64_t *counts = c->statistics->counts;
+	atomic_bool *is_used = c->is_used;
+	for (size_t i = first; i < end; i++) {
+		const struct sample *sample = &c->profile->samples.items[i];
+		profile_prefetch_frames(c->profile, sample);
+		uint64_t count = counts ? counts[i] : sample->count;
 		if (counts && !count)
 			continue;
-		statistics->samples += count;
-		if (!sample->depth) {
-			unknown.leaf_samples += count;
-			continue;
-		}
-		unsigned of_caller = sample->depth > 1 ? flags[sample->frames[1]] : 0;
-		count_symbols(statistics, flags[sample->frames[0]] & (statistics->caller_too ? of_caller : ~0U), count);
-		if (statistics->caller_too && flags[sample->frames[0]] & ~of_caller & HAS_LINE)
-			statistics->without_caller += count;
-		leaf_samples[sample->frames[0]] += count;
-		for (const uint32_t *frame = sample->frames, *end = frame + sample->depth; frame < end; frame++)
-			is_used[*frame] = true;
+		add_to(&counters[SAMPLES], count);
+		if (sample->depth)
+			count_leaf(c, sample, count, counters);
+		else
+			add_to(&counters[UNKNOWN_LEAVES], count);
+		for (const uint32_t *frame = sample->frames, *last = frame + sample->depth; frame < last; frame++)
+			flag_raise(&is_used[*frame], true);
 	}
-	AUTO_FREE struct module_row *rows = xcalloc(profile->modules.count, sizeof *rows);
-	for (uint32_t i = 0; i < profile->locations.count; i++) {
-		const struct module *module = profile_module_of(profile, i);
-		const char *path = module ? profile_text(profile, module->path) : UNKNOWN_MODULE_NAME;
-		if (text_equal(path, UNKNOWN_MODULE_NAME)) {
-			unknown.leaf_samples += leaf_samples[i];
-		} else if (is_used[i]) {
-			struct module_row *row = &rows[module - profile->modules.items];
-			*row = (struct module_row){module, path, row->leaf_samples + leaf_samples[i]};
-		}
+}
+
+static void describe_locations(void *context, size_t first, size_t end, unsigned worker)
+{
+	const struct census *c = context;
+	(void)worker;
+	for (size_t i = first; i < end; i++) {
+		const struct location *location = &c->profile->locations.items[i];
+		const struct module *module = profile_module_of(c->profile, (uint32_t)i);
+		bool is_known = module && !text_equal(profile_text(c->profile, module->path), UNKNOWN_MODULE_NAME);
+		c->symbols[i] = symbols_of(c->profile, location);
+		c->leaf_counters[i] = is_known ? FIRST_MODULE + location->module : UNKNOWN_LEAVES;
 	}
-	for (size_t i = 0; i < profile->modules.count; i++)
-		if (rows[i].module && (!is_listed || is_listed[i]))
-			vec_push(&statistics->modules, rows[i]);
-	if (unknown.leaf_samples)
-		vec_push(&statistics->modules, unknown);
+}
+
+static void list_modules(struct statistics *statistics, const struct census *c, const uint64_t *counters,
+			 const bool *is_listed)
+{
+	const struct profile *profile = c->profile;
+	AUTO_FREE bool *has_frames = xcalloc(FIRST_MODULE + profile->modules.count, sizeof *has_frames);
+	for (size_t i = 0; i < profile->locations.count; i++)
+		has_frames[c->leaf_counters[i]] |= c->is_used[i];
+	for (size_t i = 0; i < profile->modules.count; i++) {
+		const struct module *module = &profile->modules.items[i];
+		if (has_frames[FIRST_MODULE + i] && (!is_listed || is_listed[i]))
+			vec_push(&statistics->modules, (struct module_row){module, profile_text(profile, module->path),
+									   counters[FIRST_MODULE + i]});
+	}
+	if (counters[UNKNOWN_LEAVES])
+		vec_push(&statistics->modules,
+			 (struct module_row){NULL, UNKNOWN_MODULE_NAME, counters[UNKNOWN_LEAVES]});
 	vec_sort(&statistics->modules, compare_rows);
+}
+
+static void compute(struct statistics *statistics, const struct profile *profile, const bool *is_listed)
+{
+	size_t count = profile->locations.count;
+	struct census c = {statistics, profile, xcalloc(count, sizeof *c.symbols),
+			   xcalloc(count, sizeof *c.leaf_counters), xcalloc(count, sizeof *c.is_used)};
+	parallel_for_ranges(profile->jobs, count, describe_locations, &c);
+	AUTO_FREE uint64_t *counters = parallel_count(profile->jobs, profile->samples.count,
+						      FIRST_MODULE + profile->modules.count, count_samples, &c);
+	statistics->samples = counters[SAMPLES];
+	statistics->with_function = counters[WITH_FUNCTION];
+	statistics->with_line = counters[WITH_LINE];
+	statistics->with_start_line = counters[WITH_START_LINE];
+	statistics->without_caller = counters[WITHOUT_CALLER];
+	list_modules(statistics, &c, counters, is_listed);
+	free(c.symbols);
+	free(c.leaf_counters);
+	free((void *)c.is_used);
 }
 
 void statistics_compute(struct statistics *statistics, const struct profile *profile, bool caller_too)

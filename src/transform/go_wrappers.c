@@ -77,10 +77,14 @@ static void plan_replacement(struct profile *profile, uint32_t id, struct wrappe
 
 static void elide(const struct elision *elision, struct sample *sample)
 {
+	/* Up to the first frame that is not plain, nothing needs writing. */
 	uint32_t kept = 0;
-	bool calls_panic = false, has_user_frame = false;
-	for (uint32_t i = 0; i < sample->depth; i++) {
-		if (elision->is_plain[sample->frames[i]]) {
+	const bool *is_plain = elision->is_plain;
+	for (const uint32_t *frames = sample->frames, depth = sample->depth; kept < depth && is_plain[frames[kept]];)
+		kept++;
+	bool calls_panic = false, has_user_frame = kept;
+	for (uint32_t i = kept; i < sample->depth; i++) {
+		if (is_plain[sample->frames[i]]) {
 			sample->frames[kept++] = sample->frames[i];
 			has_user_frame = true;
 			calls_panic = false;
@@ -111,7 +115,7 @@ static void elide_range(void *context, size_t first, size_t end, unsigned worker
 	}
 }
 
-void transform_elide_go_wrappers(struct profile *profile, unsigned jobs)
+void transform_elide_go_wrappers(struct profile *profile)
 {
 	bool has_wrappers = false;
 	vec_each (function, &profile->functions)
@@ -127,7 +131,7 @@ void transform_elide_go_wrappers(struct profile *profile, unsigned jobs)
 		plan_replacement(profile, i, run_traits[profile->locations.items[i].lines], r);
 		is_plain[i] = r->location[0] == i && r->location[1] == i && !r->starts_panic && !r->in_kernel;
 	}
-	parallel_for_ranges(jobs, profile->samples.count, elide_range,
+	parallel_for_ranges(profile->jobs, profile->samples.count, elide_range,
 			    &(struct elision){profile, replacements, is_plain});
-	profile_join_samples(profile, jobs);
+	profile_note_changed_samples(profile);
 }

@@ -32,7 +32,7 @@ static bool remove_kernel_frames(void *context, struct sample *sample, int64_t *
 void transform_remove_kernel_frames(struct profile *profile)
 {
 	struct kernel_removal removal = {profile, profile_add_named_location(profile, kernel_placeholder)};
-	profile_edit_samples(profile, remove_kernel_frames, &removal);
+	profile_shorten_samples(profile, remove_kernel_frames, &removal);
 }
 
 /* What becomes of the samples with one set of labels. */

@@ -1,13 +1,25 @@
 #include "unwind/caller_search.h"
 
-#include "profile/samples.h"
-
 /* One of several sites is taken only if it has nearly all of enough evidence. */
 enum { NEARBY_BYTES = 32, DECISIVE_PERCENT = 90, ENOUGH_SAMPLES = 4 };
 
 struct candidate_site {
 	uint64_t return_address, function, votes;
 };
+
+static const struct found_caller no_caller = {.kind = CALLER_NOT_FOUND};
+
+static struct calls *calls_of(struct caller_search *search, uint32_t module)
+{
+	uint32_t index = pair_map_get(&search->calls_by_module, 0, module);
+	if (index != NO_ID)
+		return search->calls.items[index];
+	struct calls *calls = xmalloc(sizeof *calls);
+	*calls = (struct calls){&search->evidence->functions[module], .decoded = search->decoded};
+	pair_map_put(&search->calls_by_module, 0, module, search->calls.count);
+	vec_push(&search->calls, calls);
+	return calls;
+}
 
 /*
  * Behind an indirect call, the missing function is likely one that other stacks have shown there. The share of those
@@ -28,18 +40,21 @@ static void use_seen_callees(struct caller_search *search, const struct resolved
 		search->functions.count = 0;
 }
 
-/* Whether a call to `target` can end up in the leaf. With no `leaf`, whether the call is indirect. */
-static bool reaches(struct caller_search *search, struct calls *calls, uint64_t target,
+/* Whether the call can end up in the leaf. With no `leaf`, whether the call is indirect. */
+static bool reaches(struct caller_search *search, const struct calls *calls, const struct call_site *call,
 		    const struct resolved_location *leaf)
 {
+	uint64_t target = call->target;
 	if (target == UNKNOWN_TARGET || !leaf)
 		return target == UNKNOWN_TARGET && !leaf;
-	struct calls *leaf_calls = &search->evidence->calls[leaf->module];
-	if (leaf_calls != calls)
-		target = functions_follow_stub(&calls->functions, target, &leaf_calls->functions);
+	const struct functions *library = &search->evidence->functions[leaf->module];
+	if (library != calls->functions)
+		target = functions_follow_stub(calls->functions, target, library);
+	else if (call->is_final)
+		return target == leaf->entry;
 	if (target == leaf->entry || !target)
 		return target;
-	calls_destinations(leaf_calls, target, &search->destinations);
+	calls_destinations(calls_of(search, leaf->module), target, &search->destinations);
 	return u64_vec_has(&search->destinations, leaf->entry);
 }
 
@@ -80,12 +95,12 @@ static bool has_frameless_rival(struct caller_search *search, struct calls *call
 	}
 	bool has_rival = false;
 	for (size_t next = 0; next < callees.count && !has_rival; next++) {
-		bool is_leaf = calls == &search->evidence->calls[leaf->module] && callees.items[next] == leaf->entry;
+		bool is_leaf = calls == calls_of(search, leaf->module) && callees.items[next] == leaf->entry;
 		struct function_body body = calls_body(calls, callees.items[next]);
 		for (size_t i = 0; i < body.call_count && !is_leaf && !has_rival; i++) {
 			if (body.calls[i].has_frame)
 				continue;
-			has_rival = callees.count >= MAX_CALLEES || reaches(search, calls, body.calls[i].target, leaf);
+			has_rival = callees.count >= MAX_CALLEES || reaches(search, calls, &body.calls[i], leaf);
 			add_callees(calls, body.calls[i].target, &callees, &search->destinations);
 		}
 	}
@@ -100,7 +115,7 @@ static void find_candidates(struct caller_search *search, struct calls *calls, c
 	vec_each (function, &search->functions) {
 		struct function_body body = calls_body(calls, *function);
 		for (size_t i = 0; i < body.call_count; i++)
-			if (body.calls[i].has_frame && reaches(search, calls, body.calls[i].target, leaf))
+			if (body.calls[i].has_frame && reaches(search, calls, &body.calls[i], leaf))
 				vec_push(&search->sites,
 					 (struct candidate_site){body.calls[i].return_address, *function, 0});
 	}
@@ -137,10 +152,9 @@ static const struct candidate_site *decisive_candidate(struct caller_search *sea
 	return count_votes(search, &total);
 }
 
-static uint32_t site_location(struct caller_search *search, uint32_t module, const struct candidate_site *site)
+static struct found_caller caller_at(const struct candidate_site *site)
 {
-	uint64_t offset = binary_code_offset(search->evidence->calls[module].functions.file, site->return_address - 1);
-	return profile_add_location(search->profile, (struct location){.module = module, .offset = offset});
+	return (struct found_caller){CALLER_AT_SITE, .address = site->return_address - 1};
 }
 
 /* The inline frames that all candidate sites share, counted from the outermost. */
@@ -173,52 +187,6 @@ static void find_common_frames(const struct caller_search *search, const struct 
 	}
 }
 
-/* It has no address, so that nobody later symbolizes it into a line. */
-static uint32_t function_location(struct profile *profile, uint32_t module, const struct common_frames *common)
-{
-	VEC(struct line) lines = {0};
-	for (size_t i = common->first; i < common->end; i++) {
-		const struct source_frame *frame = &common->frames[i];
-		struct function function = {.start_line = frame->start_line, .is_go_wrapper = frame->is_go_wrapper};
-		function.name = function.system_name = profile_intern(profile, frame->linkage_name);
-		function.filename = profile_intern(profile, frame->file);
-		vec_push(&lines, (struct line){.function = profile_add_function(profile, function),
-					       .line = lines.count ? frame->line : 0});
-	}
-	struct location location = {
-		.module = module, .offset = NO_OFFSET, .lines = profile_add_lines(profile, lines.items, lines.count)};
-	vec_free(&lines);
-	return profile_add_location(profile, location);
-}
-
-static bool find_names(const struct functions *functions, uint64_t entry, struct pdb_frame *names)
-{
-	if (functions->x86)
-		return x86_functions_name(functions->x86, entry, names);
-	const struct symbol *symbol = symbol_table_find(&functions->symbols, entry);
-	*names = (struct pdb_frame){.linker_name = symbol ? symbol->name : NULL};
-	return symbol;
-}
-
-/* As function_location, from a symbol table. NO_ID unless all candidate sites lie in one function that has a name. */
-static uint32_t symbol_location(struct caller_search *search, uint32_t module)
-{
-	uint64_t entry = search->sites.items[0].function;
-	struct pdb_frame names;
-	if (vec_last(&search->sites)->function != entry ||
-	    !find_names(&search->evidence->calls[module].functions, entry, &names))
-		return NO_ID;
-	const char *system_name = names.linker_name ? names.linker_name : names.name;
-	AUTO_FREE char *demangled = search->demangle && !names.name ? search->demangle(system_name) : NULL;
-	const char *shown = names.name ? names.name : demangled;
-	struct function function = {.system_name = profile_intern(search->profile, system_name)};
-	function.name = shown ? profile_intern(search->profile, shown) : function.system_name;
-	struct line line = {.function = profile_add_function(search->profile, function)};
-	return profile_add_location(
-		search->profile,
-		(struct location){NO_OFFSET, module, profile_add_lines(search->profile, &line, 1), false});
-}
-
 struct site_query {
 	uint32_t module;
 	uint64_t leaf_entry; /* 0 if the leaf is in another module */
@@ -238,60 +206,64 @@ static bool trusts_only_site(const struct caller_search *search, const struct si
 	       evidence_samples_near(search->evidence, query->module, site, NEARBY_BYTES) >= ENOUGH_SAMPLES;
 }
 
-static uint32_t choose_native_site(struct caller_search *search, const struct site_query *query)
+static struct found_caller choose_native_site(struct caller_search *search, const struct site_query *query)
 {
 	const struct candidate_site *site =
 		decisive_candidate(search, query->module, query->leaf_entry, query->is_direct);
 	if (site)
-		return site_location(search, query->module, site);
-	return query->is_exhaustive ? symbol_location(search, query->module) : NO_ID;
+		return caller_at(site);
+	uint64_t entry = search->sites.items[0].function;
+	if (!query->is_exhaustive || vec_last(&search->sites)->function != entry)
+		return no_caller;
+	return (struct found_caller){CALLER_IN_FUNCTION, .address = entry};
 }
 
 /* Go's tables give each site's lines. Sites on the same line need no choice, and others may share inline frames. */
-static uint32_t choose_go_site(struct caller_search *search, const struct site_query *query)
+static struct found_caller choose_go_site(struct caller_search *search, const struct site_query *query)
 {
 	AUTO_FREE struct common_frames *common = xmalloc(sizeof *common);
-	find_common_frames(search, search->evidence->calls[query->module].functions.file->go, common);
+	find_common_frames(search, search->evidence->functions[query->module].file->go, common);
 	if (common->is_exact)
-		return site_location(search, query->module, search->sites.items);
+		return caller_at(search->sites.items);
 	const struct candidate_site *site =
 		decisive_candidate(search, query->module, query->leaf_entry, query->is_direct);
 	if (site)
-		return site_location(search, query->module, site);
+		return caller_at(site);
 	if (!query->is_exhaustive && !query->is_direct)
-		return NO_ID;
+		return no_caller;
 	/* Wrappers are later removed from stacks, so recovering one would gain nothing. */
 	if (common->first >= common->end || common->frames[common->first].is_go_wrapper)
-		return NO_ID;
-	return function_location(search->profile, query->module, common);
+		return no_caller;
+	return (struct found_caller){CALLER_IN_GO_FRAMES, (uint32_t)common->first,
+				     search->sites.items[0].return_address - 1};
 }
 
-/* The location, in one of the candidate functions, that called the leaf; or NO_ID. */
-static uint32_t find_site(struct caller_search *search, uint32_t module, const struct resolved_location *leaf,
-			  bool is_exhaustive)
+/* The place, in one of the candidate functions, that called the leaf. */
+static struct found_caller find_site(struct caller_search *search, uint32_t module,
+				     const struct resolved_location *leaf, bool is_exhaustive)
 {
-	struct calls *calls = &search->evidence->calls[module];
+	struct calls *calls = calls_of(search, module);
 	struct function_range range;
 	bool is_local = leaf->module == module;
-	bool is_go = is_local && functions_find(&calls->functions, leaf->entry, &range) && range.is_go;
+	bool is_go = is_local && functions_find(calls->functions, leaf->entry, &range) && range.is_go;
 	find_candidates(search, calls, leaf);
 	struct site_query query = {module, is_local ? leaf->entry : 0, is_exhaustive, .is_direct = search->sites.count};
 	bool tries_indirect_calls = !query.is_direct && is_local && (is_go || !may_hide_callers(search, calls));
 	if (tries_indirect_calls)
 		find_candidates(search, calls, NULL);
-	if (!search->sites.count || (calls->functions.x86 && has_frameless_rival(search, calls, leaf)))
-		return NO_ID;
+	if (!search->sites.count || (calls->functions->x86 && has_frameless_rival(search, calls, leaf)))
+		return no_caller;
 	/* In such an image, an indirect call often leads to code without a frame, and that to the leaf. */
-	query.is_exhaustive &= query.is_direct || !calls->functions.x86;
+	query.is_exhaustive &= query.is_direct || !calls->functions->x86;
 	if (search->sites.count == 1)
-		return trusts_only_site(search, &query) ? site_location(search, module, search->sites.items) : NO_ID;
+		return trusts_only_site(search, &query) ? caller_at(search->sites.items) : no_caller;
 	return is_go ? choose_go_site(search, &query) : choose_native_site(search, &query);
 }
 
 /* Every goroutine seems to be called from Go's top frame, though no call instruction is there. */
 static bool is_go_top_frame(const struct calls *calls, uint64_t entry)
 {
-	const struct go_table *go = calls->functions.file->go;
+	const struct go_table *go = calls->functions->file->go;
 	struct go_function function;
 	return go && go_table_function(go, entry, &function) && function.is_top_frame;
 }
@@ -304,7 +276,7 @@ static bool has_indirect_rival(struct caller_search *search, struct calls *calls
 		struct function_body body = calls_body(calls, *function);
 		bool is_direct = false, is_indirect = false;
 		for (size_t i = 0; i < body.call_count; i++) {
-			is_direct |= reaches(search, calls, body.calls[i].target, leaf);
+			is_direct |= reaches(search, calls, &body.calls[i], leaf);
 			is_indirect |= body.calls[i].target == UNKNOWN_TARGET;
 		}
 		has_direct |= is_direct;
@@ -317,8 +289,8 @@ static bool has_indirect_rival(struct caller_search *search, struct calls *calls
 static bool use_known_callees(struct caller_search *search, const struct resolved_location *leaf,
 			      const struct resolved_location *grandparent)
 {
-	struct calls *calls = &search->evidence->calls[grandparent->module];
-	const u64_vec *known = go_callees_at(&search->go_callees, calls->functions.file, grandparent->address);
+	struct calls *calls = calls_of(search, grandparent->module);
+	const u64_vec *known = go_callees_at(&search->go_callees, calls->functions->file, grandparent->address);
 	if (!known || leaf->module != grandparent->module)
 		return false;
 	use_seen_callees(search, grandparent);
@@ -331,31 +303,31 @@ static bool use_known_callees(struct caller_search *search, const struct resolve
 	return !has_indirect_rival(search, calls, leaf);
 }
 
-static uint32_t find_behind_indirect_call(struct caller_search *search, const struct resolved_location *leaf,
-					  const struct resolved_location *grandparent)
+static struct found_caller find_behind_indirect_call(struct caller_search *search, const struct resolved_location *leaf,
+						     const struct resolved_location *grandparent)
 {
 	uint32_t module = grandparent->module;
 	bool is_exhaustive = use_known_callees(search, leaf, grandparent);
 	if (!is_exhaustive)
 		use_seen_callees(search, grandparent);
-	uint32_t site = find_site(search, module, leaf, is_exhaustive);
-	if (site != NO_ID || leaf->module != module)
+	struct found_caller site = find_site(search, module, leaf, is_exhaustive);
+	if (site.kind != CALLER_NOT_FOUND || leaf->module != module)
 		return site;
-	uint64_t sole_caller = sole_callers_find(&search->sole_callers, search->evidence, leaf);
+	uint64_t sole_caller = sole_callers_find(search->sole_callers, leaf);
 	if (!sole_caller)
-		return NO_ID;
+		return no_caller;
 	search->functions.count = 0;
 	vec_push(&search->functions, sole_caller);
 	/* What looked like a call may have been a part of another instruction. */
-	find_candidates(search, &search->evidence->calls[module], leaf);
-	return search->sites.count ? find_site(search, module, leaf, true) : NO_ID;
+	find_candidates(search, calls_of(search, module), leaf);
+	return search->sites.count ? find_site(search, module, leaf, true) : no_caller;
 }
 
-static uint32_t find_caller(struct caller_search *search, const struct resolved_location *leaf,
-			    const struct resolved_location *grandparent)
+static struct found_caller find_caller(struct caller_search *search, const struct resolved_location *leaf,
+				       const struct resolved_location *grandparent)
 {
 	uint32_t module = grandparent->module;
-	struct calls *calls = &search->evidence->calls[module];
+	struct calls *calls = calls_of(search, module);
 	const struct call_site *call = calls_site(calls, grandparent->entry, grandparent->address + 1);
 	if (call && call->target != UNKNOWN_TARGET) {
 		uint32_t id = intern(&search->direct_questions,
@@ -368,39 +340,36 @@ static uint32_t find_caller(struct caller_search *search, const struct resolved_
 		return search->direct_answers.items[id];
 	}
 	if (!call && !is_go_top_frame(calls, grandparent->entry))
-		return NO_ID;
+		return no_caller;
 	return find_behind_indirect_call(search, leaf, grandparent);
 }
 
 /* Only Go's tables tell its wrappers, its calls that grow the stack, and the functions that switch stacks. */
 static bool lacks_go_tables(const struct caller_search *search, const struct resolved_location *resolved)
 {
-	return binary_code_lacks_go_tables(search->evidence->calls[resolved->module].functions.file);
+	return binary_code_lacks_go_tables(search->evidence->functions[resolved->module].file);
 }
 
-uint32_t caller_search_find(struct caller_search *search, uint32_t leaf, uint32_t grandparent)
+struct found_caller caller_search_find(struct caller_search *search, uint32_t leaf, uint32_t grandparent)
 {
 	const struct resolved_location *locations = search->evidence->locations;
-	uint32_t function = search->evidence->function_of[leaf];
-	if (search->evidence->function_of[grandparent] == NO_ID || lacks_go_tables(search, &locations[leaf]) ||
-	    lacks_go_tables(search, &locations[grandparent]))
-		return NO_ID;
-	uint32_t answer = pair_map_get(&search->answers, grandparent, function);
-	if (answer == NO_ID) {
-		answer = find_caller(search, &locations[leaf], &locations[grandparent]) + 1;
-		pair_map_put(&search->answers, grandparent, function, answer);
-	}
-	return answer - 1;
+	if (lacks_go_tables(search, &locations[leaf]) || lacks_go_tables(search, &locations[grandparent]))
+		return no_caller;
+	return find_caller(search, &locations[leaf], &locations[grandparent]);
 }
 
 void caller_search_deinit(struct caller_search *search)
 {
-	pair_map_deinit(&search->answers);
+	vec_each (calls, &search->calls) {
+		calls_deinit(*calls);
+		free(*calls);
+	}
+	vec_free(&search->calls);
+	pair_map_deinit(&search->calls_by_module);
 	intern_table_deinit(&search->direct_questions);
 	vec_free(&search->direct_answers);
 	vec_free(&search->functions);
 	vec_free(&search->destinations);
 	vec_free(&search->sites);
 	go_callees_deinit(&search->go_callees);
-	sole_callers_deinit(&search->sole_callers);
 }

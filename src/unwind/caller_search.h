@@ -8,26 +8,27 @@
  */
 #pragma once
 
-#include "unwind/evidence.h"
+#include "unwind/caller_location.h"
 #include "unwind/go_callees.h"
 #include "unwind/sole_callers.h"
 
-/* Set the first three fields, and zero the rest. */
+/* One thread's search. Set the first three fields, which threads may share, and zero the rest. */
 struct caller_search {
-	struct profile *profile;
-	struct evidence *evidence;
-	char *(*demangle)(const char *name); /* may be NULL */
+	const struct evidence *evidence;
+	struct decoded_bodies *decoded;
+	struct sole_callers *sole_callers;
 
-	struct pair_map answers; /* by the grandparent and the leaf's function: a location plus one, or 0 */
+	struct pair_map calls_by_module;
+	VEC(struct calls *) calls;
 	struct intern_table direct_questions; /* many grandparents call one function */
-	u32_vec direct_answers;
+	VEC(struct found_caller) direct_answers;
 	u64_vec functions;                /* entries of the candidates for the missing function */
 	VEC(struct candidate_site) sites; /* their calls that may have led to the leaf */
 	u64_vec destinations;
 	struct go_callees go_callees;
-	struct sole_callers sole_callers;
 };
 
-/* Takes two locations. Returns the one between them, which it adds to the profile, or NO_ID. */
-uint32_t caller_search_find(struct caller_search *search, uint32_t leaf, uint32_t grandparent);
+/* Takes two locations in known functions. The answer, which lies in the grandparent's module, does not depend on
+ * earlier questions. */
+struct found_caller caller_search_find(struct caller_search *search, uint32_t leaf, uint32_t grandparent);
 void caller_search_deinit(struct caller_search *search);

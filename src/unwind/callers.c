@@ -8,12 +8,13 @@
 #include "profile/labels.h"
 #include "profile/origins.h"
 #include "profile/samples.h"
-#include "unwind/caller_search.h"
+#include "unwind/caller_questions.h"
+#include "unwind/calls.h"
+#include "unwind/seen_calls.h"
 
 struct caller_recovery {
 	struct profile *profile;
 	struct evidence evidence;
-	struct caller_search search;
 	struct caller_counts *counts;
 	uint64_t *lost_callers; /* samples, for each module */
 };
@@ -26,30 +27,25 @@ static void note_outcome(struct caller_recovery *r, struct sample *sample, enum 
 }
 
 /* True if the stack may now equal another. One that gains a frame still differs from all others that were walked. */
-static bool repair_stack(struct caller_recovery *r, struct sample *sample)
+static bool repair_stack(struct caller_recovery *r, const struct faulty_stack *stack, uint32_t caller)
 {
-	uint32_t leaf = evidence_user_leaf(&r->evidence, sample);
-	enum walk_fault fault = leaf < sample->depth ? r->evidence.faults[sample->frames[leaf]] : WALK_IS_SOUND;
-	if (fault == WALK_IS_SOUND)
-		return false;
-	uint32_t *rest = sample->frames + leaf + 1, rest_count = sample->depth - leaf - 1;
-	if (rest_count && fault == WALK_ADDS_FRAME) {
-		memmove(rest, rest + 1, (rest_count - 1) * sizeof *rest);
+	struct sample *sample = &r->profile->samples.items[stack->sample];
+	uint32_t position = stack->leaf_position + 1;
+	if (stack->next != NO_ID && r->evidence.faults[stack->leaf] == WALK_ADDS_FRAME) {
 		sample->depth--;
+		memmove(sample->frames + position, sample->frames + position + 1,
+			(sample->depth - position) * sizeof *sample->frames);
 		return true;
 	}
-	uint32_t caller = rest_count && fault == WALK_SKIPS_CALLER
-				  ? caller_search_find(&r->search, sample->frames[leaf], *rest)
-				  : NO_ID;
 	if (caller != NO_ID) {
 		bool has_line = r->profile->locations.items[caller].offset != NO_OFFSET;
 		*(has_line ? &r->counts->recovered : &r->counts->function_only) += sample->count;
 		note_outcome(r, sample, has_line ? ORIGIN_CALLER_RECOVERED : ORIGIN_CALLER_FUNCTION_ONLY);
-		*profile_lengthen_sample(r->profile, sample, leaf + 1) = caller;
+		*profile_lengthen_sample(r->profile, sample, position) = caller;
 		return false;
 	}
-	r->lost_callers[r->evidence.locations[sample->frames[leaf]].module] += sample->count;
-	if (rest_count) {
+	r->lost_callers[r->evidence.locations[stack->leaf].module] += sample->count;
+	if (stack->next != NO_ID) {
 		r->counts->not_recovered += sample->count;
 		note_outcome(r, sample, ORIGIN_CALLER_NOT_RECOVERED);
 		sample->labels = labels_with_skipped_caller(r->profile, sample->labels);
@@ -57,30 +53,37 @@ static bool repair_stack(struct caller_recovery *r, struct sample *sample)
 	return false;
 }
 
-static void repair_stacks(struct caller_recovery *r, unsigned jobs)
+static void repair_stacks(struct caller_recovery *r, const uint32_t *callers)
 {
-	bool may_have_equals = false;
-	vec_each (sample, &r->profile->samples) {
-		profile_prefetch_frames(r->profile, sample);
-		may_have_equals |= !sample->is_walked || repair_stack(r, sample);
-		sample->is_walked = false;
+	enum { FRAMES_AHEAD = 8, SAMPLES_AHEAD = 16 };
+	const struct faulty_stack *stacks = r->evidence.faulty_stacks.items;
+	const struct sample *samples = r->profile->samples.items;
+	bool may_have_equals = r->evidence.has_unwalked_stacks;
+	for (size_t i = 0, count = r->evidence.faulty_stacks.count; i < count; i++) {
+		__builtin_prefetch(&samples[stacks[MIN(i + SAMPLES_AHEAD, count - 1)].sample]);
+		__builtin_prefetch(samples[stacks[MIN(i + FRAMES_AHEAD, count - 1)].sample].frames);
+		may_have_equals |= repair_stack(r, &stacks[i], callers[i]);
 	}
 	if (may_have_equals)
-		profile_join_samples(r->profile, jobs);
-	else
-		profile_drop_sample_index(r->profile);
+		profile_note_changed_samples(r->profile);
+	profile_drop_sample_index(r->profile);
 }
 
 /* Inspects functions spread over the binary. Only those that make calls need a frame, so only they count. */
-static bool lacks_frame_pointers(struct calls *calls)
+static bool lacks_frame_pointers(const struct functions *functions)
 {
 	enum { INSPECTED = 64 };
-	const u64_vec *entries = &calls->functions.entries;
+	const u64_vec *entries = &functions->entries;
+	struct decoded_bodies decoded;
+	decoded_bodies_init(&decoded);
+	struct calls calls = {functions, .decoded = &decoded};
 	size_t with = 0, without = 0;
 	for (size_t i = 0; i < entries->count; i += 1 + entries->count / INSPECTED) {
-		struct function_body body = calls_body(calls, entries->items[i]);
+		struct function_body body = calls_body(&calls, entries->items[i]);
 		*(body.sets_frame_pointer ? &with : &without) += body.call_count > 0;
 	}
+	calls_deinit(&calls);
+	decoded_bodies_deinit(&decoded);
 	return without > with || !entries->count;
 }
 
@@ -90,19 +93,19 @@ static bool warn_of_missing_frame_pointers(struct caller_recovery *r, struct war
 	bool has_warned = false;
 	for (size_t i = 0; i < r->evidence.module_count; i++) {
 		const leaf_totals *leaves = &r->evidence.leaves[i];
-		struct calls *calls = &r->evidence.calls[i];
+		const struct functions *functions = &r->evidence.functions[i];
 		const struct module *module = &r->profile->modules.items[i];
 		if (module->is_program && r->lost_callers[i] >= ENOUGH_TO_JUDGE &&
-		    r->lost_callers[i] * 2 > vec_last(leaves)->samples && !calls->functions.file->has_go_code &&
-		    lacks_frame_pointers(calls)) {
+		    r->lost_callers[i] * 2 > vec_last(leaves)->samples && !functions->file->has_go_code &&
+		    lacks_frame_pointers(functions)) {
 			has_warned = true;
 			warning_add(
 				warnings,
 				"%s was evidently built without frame pointers, so its callers are missing or wrong; "
 				"build with %s",
 				profile_text(r->profile, module->path),
-				calls->functions.x86 ? "/Oy- or -fno-omit-frame-pointer"
-						     : "-fno-omit-frame-pointer, or record with `--call-graph dwarf`");
+				functions->x86 ? "/Oy- or -fno-omit-frame-pointer"
+					       : "-fno-omit-frame-pointer, or record with `--call-graph dwarf`");
 		}
 	}
 	return has_warned;
@@ -112,14 +115,14 @@ bool callers_recover(struct profile *profile, struct binaries *binaries, const s
 		     struct caller_counts *counts, struct warnings *warnings)
 {
 	struct caller_recovery r = {.profile = profile, .counts = counts};
-	if (!evidence_gather(&r.evidence, profile, binaries, settings->jobs))
+	if (!evidence_gather(&r.evidence, profile, binaries))
 		return false;
-	r.search = (struct caller_search){.profile = profile, .evidence = &r.evidence, .demangle = settings->demangle};
+	seen_calls_gather(&r.evidence, profile);
+	AUTO_FREE uint32_t *callers = caller_questions_answer(profile, &r.evidence, settings);
 	r.lost_callers = xcalloc(profile->modules.count, sizeof *r.lost_callers);
-	repair_stacks(&r, settings->jobs);
+	repair_stacks(&r, callers);
 	bool has_warned = warn_of_missing_frame_pointers(&r, warnings);
 	free(r.lost_callers);
 	evidence_deinit(&r.evidence);
-	caller_search_deinit(&r.search);
 	return has_warned;
 }

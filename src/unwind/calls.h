@@ -1,6 +1,7 @@
-/* The calls and tail jumps in a binary's functions, each decoded once. For one thread. */
+/* The calls and tail jumps in a binary's functions, each decoded once. */
 #pragma once
 
+#include "base/os/thread.h"
 #include "objects/code/instructions.h"
 #include "unwind/functions.h"
 
@@ -14,16 +15,34 @@ struct call_site {
 	uint64_t return_address;
 	uint64_t target;
 	bool has_frame; /* false for the call that grows the stack, which comes before the frame is up */
+	bool is_final;  /* the target is known to make no tail calls */
 };
 
-/* Set up `functions`, and zero the rest. */
-struct calls {
-	struct functions functions;
-	struct pair_map body_by_entry, tail_calls_by_entry, grows_stack_by_entry;
-	VEC(struct function_body) bodies;
-	struct instruction_memo memo;
+struct body_table {
+	struct pair_map by_entry; /* grouped by the binary's number */
+	VEC(const struct function_body *) list;
+};
+
+/* The functions that have been decoded, of any binaries. Threads may share it. */
+struct decoded_bodies {
+	struct instruction_memo *memo;
+	struct mutex lock; /* guards the rest */
+	struct body_table table;
 	struct arena storage;
 };
+
+/* One thread's view of one binary. Set the first two fields, and zero the rest. */
+struct calls {
+	const struct functions *functions;
+	struct decoded_bodies *decoded;
+	struct body_table known;
+	struct pair_map traits_by_entry;
+};
+
+void decoded_bodies_init(struct decoded_bodies *decoded);
+/* When no `struct calls` is left that uses it. */
+void decoded_bodies_clear(struct decoded_bodies *decoded);
+void decoded_bodies_deinit(struct decoded_bodies *decoded);
 
 struct function_body {
 	const struct call_site *calls; /* in order */

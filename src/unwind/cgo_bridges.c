@@ -24,7 +24,7 @@ static uint64_t only_call(struct calls *calls, uint64_t entry, const char *calle
 	uint64_t found = 0;
 	for (size_t i = 0; i < body.call_count; i++) {
 		struct go_function function;
-		if (!go_table_function(calls->functions.file->go, body.calls[i].target, &function) ||
+		if (!go_table_function(calls->functions->file->go, body.calls[i].target, &function) ||
 		    !text_equal(function.name, callee))
 			continue;
 		if (found)
@@ -78,10 +78,10 @@ static bool is_indirect_jump(uint16_t machine, struct cursor code)
 /* A jump under a frame is a switch's. */
 static bool may_have_left_frame(struct calls *calls, uint64_t pc)
 {
-	const struct binary_code *file = calls->functions.file;
+	const struct binary_code *file = calls->functions->file;
 	const struct register_roles *roles = register_roles_of(file->elf->machine);
 	struct cfi_rule rule;
-	return !roles || !file->cfi || !cfi_find(file->cfi, pc, &rule, &calls->storage) ||
+	return !roles || !file->cfi || !cfi_find(file->cfi, pc, &rule, &calls->decoded->storage) ||
 	       (rule.frame_address.number == roles->sp && rule.frame_address.offset <= (int64_t)roles->word_size);
 }
 
@@ -89,13 +89,13 @@ static bool may_have_left_frame(struct calls *calls, uint64_t pc)
 static bool may_tail_call_indirectly(struct calls *calls, uint64_t entry)
 {
 	struct function_range function;
-	if (!functions_find(&calls->functions, entry, &function) || function.is_stub)
+	if (!functions_find(calls->functions, entry, &function) || function.is_stub)
 		return false;
-	uint16_t machine = calls->functions.file->elf->machine;
-	struct cursor code = binary_code_bytes(calls->functions.file, entry);
+	uint16_t machine = calls->functions->file->elf->machine;
+	struct cursor code = binary_code_bytes(calls->functions->file, entry);
 	struct instruction next;
 	for (uint64_t pc = entry; pc < function.end; pc += next.size) {
-		if (!instruction_recall(&calls->memo, machine, &code, pc, &next) ||
+		if (!instruction_recall(calls->decoded->memo, machine, &code, pc, &next) ||
 		    (is_indirect_jump(machine, code) && may_have_left_frame(calls, pc)))
 			return true;
 		cursor_skip(&code, next.size);
@@ -126,9 +126,11 @@ static void add_c_half(struct cgo_bridges *b, uint64_t entry, struct cgo_bridge 
 void cgo_bridges_init(struct cgo_bridges *b, const struct binary_code *file)
 {
 	*b = (struct cgo_bridges){0};
-	functions_init(&b->calls.functions, file);
+	functions_init(&b->functions, file);
+	decoded_bodies_init(&b->decoded);
+	b->calls = (struct calls){&b->functions, .decoded = &b->decoded};
 	struct go_halves halves = {0};
-	find_go_halves(&b->calls.functions, &halves);
+	find_go_halves(&b->functions, &halves);
 	/* Unlike the finished table, this one keeps every name of an address. */
 	struct symbol_table all = {0};
 	functions_read_symbols(file->elf, SHT_SYMTAB, &all);
@@ -148,7 +150,7 @@ void cgo_bridges_init(struct cgo_bridges *b, const struct binary_code *file)
 const struct cgo_bridge *cgo_bridges_find(const struct cgo_bridges *b, uint64_t address)
 {
 	struct function_range function;
-	if (!functions_find(&b->calls.functions, address, &function) || function.is_go || function.is_stub)
+	if (!functions_find(&b->functions, address, &function) || function.is_go || function.is_stub)
 		return NULL;
 	uint32_t index = pair_map_get(&b->by_entry, C_HALF, function.entry);
 	if (index == NO_ID && !b->has_unknown_tail_calls)
@@ -158,7 +160,11 @@ const struct cgo_bridge *cgo_bridges_find(const struct cgo_bridges *b, uint64_t 
 
 void cgo_bridges_deinit(struct cgo_bridges *b)
 {
+	if (!b->functions.file)
+		return;
 	calls_deinit(&b->calls);
+	decoded_bodies_deinit(&b->decoded);
+	functions_deinit(&b->functions);
 	vec_free(&b->list);
 	pair_map_deinit(&b->by_entry);
 }

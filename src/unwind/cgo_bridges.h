@@ -13,6 +13,8 @@ struct cgo_bridge {
 
 /* For one thread. */
 struct cgo_bridges {
+	struct functions functions;
+	struct decoded_bodies decoded;
 	struct calls calls;
 	VEC(struct cgo_bridge) list; /* zeroed where the Go half is unknown */
 	struct pair_map by_entry;    /* of a C half, or of a function that one tail-calls: an index into `list` */

@@ -35,7 +35,7 @@ static bool switches_to_c(struct cgo_extension *x, uint32_t location)
 
 static uint32_t location_at(struct cgo_extension *x, uint32_t module, uint64_t address)
 {
-	uint64_t offset = binary_code_offset(x->bridges[module].calls.functions.file, address);
+	uint64_t offset = binary_code_offset(x->bridges[module].functions.file, address);
 	return profile_add_location(x->profile, (struct location){.module = module, .offset = offset});
 }
 
@@ -51,7 +51,7 @@ static bool extend_stack(struct cgo_extension *x, struct sample *sample)
 		x->profile->locations.items[in_c].module == module ? file_of(x, in_c, &address) : NULL;
 	if (!file)
 		return false;
-	if (!x->bridges[module].calls.functions.file)
+	if (!x->bridges[module].functions.file)
 		cgo_bridges_init(&x->bridges[module], file);
 	const struct cgo_bridge *bridge = cgo_bridges_find(&x->bridges[module], address);
 	if (!bridge)
@@ -62,7 +62,7 @@ static bool extend_stack(struct cgo_extension *x, struct sample *sample)
 	return true;
 }
 
-void cgo_stacks_extend(struct profile *profile, struct binaries *binaries, unsigned jobs)
+void cgo_stacks_extend(struct profile *profile, struct binaries *binaries)
 {
 	AUTO_FREE struct cgo_bridges *bridges = xcalloc(profile->modules.count, sizeof *bridges);
 	struct cgo_extension extension = {.profile = profile, .binaries = binaries, .bridges = bridges};
@@ -70,7 +70,7 @@ void cgo_stacks_extend(struct profile *profile, struct binaries *binaries, unsig
 	vec_each (sample, &profile->samples)
 		has_changed |= extend_stack(&extension, sample);
 	if (has_changed)
-		profile_join_samples(profile, jobs);
+		profile_join_samples(profile);
 	for (size_t i = 0; i < profile->modules.count; i++)
 		cgo_bridges_deinit(&bridges[i]);
 	pair_map_deinit(&extension.is_switch);

@@ -4,4 +4,4 @@
 
 #include "binaries/binaries.h"
 
-void cgo_stacks_extend(struct profile *profile, struct binaries *binaries, unsigned jobs);
+void cgo_stacks_extend(struct profile *profile, struct binaries *binaries);

@@ -1,12 +1,12 @@
 /*
  * What a recording's own stacks say about its code, for choosing among call sites. Where a leaf did have its frame, the
  * stack shows which site called it; and samples near a site show that it runs. Gathering resolves each location to its
- * function, judges the walk at each leaf, and then counts the calls in the sound part of every stack.
+ * function, judges the walk at each leaf, and then counts the calls in the sound part of every stack (seen_calls.h).
  */
 #pragma once
 
 #include "binaries/binaries.h"
-#include "unwind/calls.h"
+#include "unwind/functions.h"
 #include "unwind/walk_faults.h"
 
 /* One for each of the profile's locations. */
@@ -22,8 +22,11 @@ struct seen_callee {
 	uint32_t count; /* of this one and those that follow */
 };
 
-/* A site with this many may have others, which are not recorded. */
-enum { MAX_SEEN_CALLEES = 64 };
+/* A walked stack whose leaf is not sound. */
+struct faulty_stack {
+	uint32_t sample, leaf_position;
+	uint32_t leaf, next; /* locations; the second is NO_ID if the stack ends at the leaf */
+};
 
 struct leaf_total {
 	uint64_t address;
@@ -33,14 +36,15 @@ struct leaf_total {
 typedef VEC(struct leaf_total) leaf_totals;
 
 struct evidence {
-	struct calls *calls; /* for each module; zeroed unless its code is available */
+	struct functions *functions; /* for each module; zeroed unless its code is available */
 	struct resolved_location *locations;
 	/* What passes over all stacks need of each location, apart so that it stays in the processor's cache. */
 	bool *in_kernel;
 	uint8_t *faults;       /* an enum walk_fault, for leaves */
 	uint32_t *function_of; /* a location that stands for all in that function, or NO_ID */
 
-	u64_vec leaf_edges; /* of each walked stack: the leaf's location << 32 | the next frame's */
+	VEC(struct faulty_stack) faulty_stacks; /* in the order of the samples */
+	bool has_unwalked_stacks;
 	VEC(struct seen_callee) callees;
 	struct pair_map site_by_address; /* grouped by module: the locations that have callees */
 	leaf_totals *leaves;             /* for each module */
@@ -48,8 +52,7 @@ struct evidence {
 };
 
 /* False, leaving nothing to free, if no walked stack has its leaf in code that is available. */
-bool evidence_gather(struct evidence *evidence, const struct profile *profile, struct binaries *binaries,
-		     unsigned jobs);
+bool evidence_gather(struct evidence *evidence, const struct profile *profile, struct binaries *binaries);
 void evidence_deinit(struct evidence *evidence);
 
 /* The index of a stack's innermost user frame, or its depth. */

@@ -64,7 +64,7 @@ bool functions_find(const struct functions *f, uint64_t address, struct function
 	}
 	struct go_function go;
 	if (f->file->go && go_table_function(f->file->go, address, &go)) {
-		*range = (struct function_range){go.entry, go.end, .is_go = true};
+		*range = (struct function_range){go.entry, go.end, .is_go = true, .go = go};
 		return true;
 	}
 	const struct symbol *stub = symbol_table_find(&f->stubs, address);
@@ -82,7 +82,7 @@ bool functions_find(const struct functions *f, uint64_t address, struct function
 	return true;
 }
 
-uint64_t functions_follow_stub(const struct functions *f, uint64_t target, struct functions *library)
+uint64_t functions_follow_stub(const struct functions *f, uint64_t target, const struct functions *library)
 {
 	if (f->x86)
 		return x86_functions_follow_import(f->x86, target, library->x86);

@@ -1,4 +1,4 @@
-/* Where a binary's functions start and end, also if it is stripped, and where its stubs lead. For one thread. */
+/* Where a binary's functions start and end, also if it is stripped, and where its stubs lead. Threads may share it. */
 #pragma once
 
 #include "base/intern.h"
@@ -9,6 +9,7 @@
 struct function_range {
 	uint64_t entry, end;
 	bool is_go, is_stub;
+	struct go_function go; /* if `is_go` */
 };
 
 struct functions {
@@ -26,4 +27,4 @@ void functions_read_symbols(const struct elf_file *file, uint32_t type, struct s
 void functions_deinit(struct functions *functions);
 bool functions_find(const struct functions *functions, uint64_t address, struct function_range *range);
 /* The address in `library` of what the stub at `target` calls, or 0. */
-uint64_t functions_follow_stub(const struct functions *functions, uint64_t target, struct functions *library);
+uint64_t functions_follow_stub(const struct functions *functions, uint64_t target, const struct functions *library);

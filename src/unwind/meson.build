@@ -1,5 +1,7 @@
 sources += files(
   'branches.c',
+  'caller_location.c',
+  'caller_questions.c',
   'caller_search.c',
   'callers.c',
   'calls.c',
@@ -9,6 +11,7 @@ sources += files(
   'functions.c',
   'go_callees.c',
   'rules.c',
+  'seen_calls.c',
   'sole_callers.c',
   'steps.c',
   'unwinder.c',

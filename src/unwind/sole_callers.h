@@ -5,16 +5,22 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
+#include "base/os/thread.h"
 #include "unwind/evidence.h"
 
-/* Zeroed when empty. For one thread. */
+/* For the leaves of one module. Threads may share it. */
 struct sole_callers {
-	struct pair_map is_searched; /* by module */
-	struct pair_map by_leaf;     /* grouped by module: an index into `callers` */
-	u64_vec callers;
+	const struct evidence *evidence;
+	unsigned jobs;
+	struct mutex lock; /* held by the thread that searches */
+	bool is_searched;
+	struct pair_map by_leaf; /* an index into `callers` */
+	_Atomic uint64_t *callers;
 };
 
-/* The entry of that function, or 0. The first question about a module reads the whole of it. */
-uint64_t sole_callers_find(struct sole_callers *sole, const struct evidence *evidence,
-			   const struct resolved_location *leaf);
+void sole_callers_init(struct sole_callers *sole, const struct evidence *evidence, unsigned jobs);
+/* The entry of that function, or 0. The first question reads the whole module. */
+uint64_t sole_callers_find(struct sole_callers *sole, const struct resolved_location *leaf);
 void sole_callers_deinit(struct sole_callers *sole);

@@ -164,7 +164,7 @@ static void recover_callers(struct unwinder *unwinder, struct profile *profile, 
 	struct binary_unwinder *u = (struct binary_unwinder *)unwinder;
 	stage_times_enter(u->settings.times, "recovering callers");
 	if (u->has_cgo_stacks)
-		cgo_stacks_extend(profile, u->binaries, u->settings.jobs);
+		cgo_stacks_extend(profile, u->binaries);
 	unwinder->has_blamed_frame_pointers |= callers_recover(profile, u->binaries, &u->settings, counts, u->warnings);
 	stage_times_enter(u->settings.times, "reading");
 }

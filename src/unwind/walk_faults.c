@@ -45,7 +45,7 @@ static bool is_between_frames(const struct binary_code *file, uint64_t pc, struc
 	return is_arm64 ? instruction_at(file, pc + next.size).kind == INSTRUCTION_RETURN : next.operand == frame_size;
 }
 
-static enum walk_fault go_walk_fault(const struct binary_code *file, const struct go_function *function, uint64_t pc)
+enum walk_fault walk_fault_in_go(const struct binary_code *file, const struct go_function *function, uint64_t pc)
 {
 	uint16_t machine = file->elf->machine;
 	int32_t frame_size = go_table_frame_size(file->go, function, pc);
@@ -143,11 +143,8 @@ static enum walk_fault cfi_walk_fault(const struct binary_code *file, uint64_t e
 	return file->has_go_code && may_be_under_mock_frame(file, pc) ? WALK_IS_UNKNOWN : WALK_IS_SOUND;
 }
 
-enum walk_fault walk_fault_at(const struct binary_code *file, uint64_t entry, uint64_t pc)
+enum walk_fault walk_fault_by_cfi(const struct binary_code *file, uint64_t entry, uint64_t pc)
 {
-	struct go_function function;
-	if (file->go && go_table_function(file->go, pc, &function))
-		return go_walk_fault(file, &function, pc);
 	struct arena storage = {0};
 	enum walk_fault fault = cfi_walk_fault(file, entry, pc, &storage);
 	arena_deinit(&storage);
@@ -168,7 +165,7 @@ bool caller_is_in_link_register(const struct binary_code *file, uint64_t pc)
 {
 	struct go_function function;
 	if (file->go && go_table_function(file->go, pc, &function)) /* an epilogue may have yet to reload it */
-		return go_walk_fault(file, &function, pc) == WALK_SKIPS_CALLER &&
+		return walk_fault_in_go(file, &function, pc) == WALK_SKIPS_CALLER &&
 		       (!go_table_frame_size(file->go, &function, pc) ||
 			instruction_at(file, pc).kind != INSTRUCTION_RELEASE_STACK);
 	/* Code without frame pointers saves it too, and may have made calls since. */

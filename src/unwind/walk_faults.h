@@ -12,8 +12,9 @@ enum walk_fault {
 };
 
 /* `entry` is that of the function around `pc`. */
-enum walk_fault walk_fault_at(const struct binary_code *file, uint64_t entry, uint64_t pc);
-/* The same for a 32-bit Windows image. What cannot be proved counts as sound, and stays as recorded. */
+enum walk_fault walk_fault_by_cfi(const struct binary_code *file, uint64_t entry, uint64_t pc);
+enum walk_fault walk_fault_in_go(const struct binary_code *file, const struct go_function *function, uint64_t pc);
+/* For a 32-bit Windows image. What cannot be proved counts as sound, and stays as recorded. */
 enum walk_fault walk_fault_in_x86(struct x86_functions *functions, uint64_t pc);
 /* On arm64: whether the walk skips the caller, and the link register holds the return address into it. */
 bool caller_is_in_link_register(const struct binary_code *file, uint64_t pc);

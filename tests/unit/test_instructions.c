@@ -24,16 +24,16 @@ TEST(the_memo_agrees_with_the_decoder)
 	static const uint8_t common[] = {0x00, 0x05, 0x0f, 0x24, 0x48, 0x66, 0x67, 0x6c, 0x6d, 0x74, 0x83,
 					 0x84, 0x89, 0x8b, 0x8d, 0xc3, 0xc4, 0xc7, 0xe5, 0xe8, 0xf8, 0xff};
 	enum { ROUNDS = 1 << 20, LONGEST = 15 };
-	struct instruction_memo memo = {0};
+	struct instruction_memo *memo = instruction_memo_create();
 	for (uint64_t round = 0; round < ROUNDS; round++) {
 		uint8_t bytes[LONGEST];
 		for (size_t i = 0; i < LONGEST; i++) {
 			uint64_t chance = hash_pair(round, i);
 			bytes[i] = round < ROUNDS / 2 ? common[chance % sizeof common] : (uint8_t)chance;
 		}
-		assert_recalled_as_decoded(&memo, cursor_over(bytes, round % 4 ? LONGEST : round / 4 % LONGEST), round);
+		assert_recalled_as_decoded(memo, cursor_over(bytes, round % 4 ? LONGEST : round / 4 % LONGEST), round);
 	}
-	instruction_memo_deinit(&memo);
+	instruction_memo_destroy(memo);
 }
 
 int main(void)

@@ -74,3 +74,34 @@ void parallel_for_ranges(unsigned jobs, size_t count, parallel_range_task *task,
 	parallel_for(jobs, (count + RANGE_SIZE - 1) / RANGE_SIZE, take_range,
 		     &(struct range_loop){task, context, count});
 }
+
+struct counting_loop {
+	parallel_counting_task *task;
+	const void *context;
+	size_t counter_count;
+	uint64_t **counters; /* for each worker, from its first range on */
+};
+
+static void count_range(void *context, size_t first, size_t end, unsigned worker)
+{
+	const struct counting_loop *loop = context;
+	if (!loop->counters[worker])
+		loop->counters[worker] = xcalloc(loop->counter_count, sizeof(uint64_t));
+	loop->task(loop->context, first, end, loop->counters[worker]);
+}
+
+uint64_t *parallel_count(unsigned jobs, size_t count, size_t counter_count, parallel_counting_task *task,
+			 const void *context)
+{
+	/* Adding the threads' counters up must not cost more than counting. */
+	jobs = (unsigned)MIN(jobs, 1 + count / (counter_count + 1));
+	AUTO_FREE uint64_t **counters = xcalloc(jobs, sizeof *counters);
+	parallel_for_ranges(jobs, count, count_range, &(struct counting_loop){task, context, counter_count, counters});
+	uint64_t *sums = xcalloc(counter_count, sizeof *sums);
+	for (unsigned worker = 0; worker < jobs; worker++) {
+		for (size_t i = 0; counters[worker] && i < counter_count; i++)
+			sums[i] = add_saturating(sums[i], counters[worker][i]);
+		free(counters[worker]);
+	}
+	return sums;
+}

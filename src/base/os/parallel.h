@@ -5,8 +5,10 @@
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/os/pool.h"
 
@@ -21,6 +23,21 @@ void parallel_for(unsigned jobs, size_t count, parallel_task *task, void *contex
 /* As parallel_for, for many quick items: each call of `task` gets those from `first` up to `end`. */
 typedef void parallel_range_task(void *context, size_t first, size_t end, unsigned worker);
 void parallel_for_ranges(unsigned jobs, size_t count, parallel_range_task *task, void *context);
+
+/*
+ * As parallel_for_ranges, for a task that adds to `counters`, of which each thread has its own. Returns their sums,
+ * which saturate, for the caller to free.
+ */
+typedef void parallel_counting_task(const void *context, size_t first, size_t end, uint64_t *counters);
+uint64_t *parallel_count(unsigned jobs, size_t count, size_t counter_count, parallel_counting_task *task,
+			 const void *context);
+
+/* For a flag that many threads may set. It is written only once, so that they can all keep it in their caches. */
+static inline void flag_raise(atomic_bool *flag, bool condition)
+{
+	if (condition && !atomic_load_explicit(flag, memory_order_relaxed))
+		atomic_store_explicit(flag, true, memory_order_relaxed);
+}
 
 /* One piece of work that runs beside the caller. A zeroed one is idle. */
 struct background {

@@ -1,7 +1,9 @@
 #include "objects/code/instructions.h"
 
 #include <elf.h>
+#include <stdatomic.h>
 
+#include "base/memory.h"
 #include "objects/code/decoded.h"
 #include "objects/code/x86_decoder.h"
 
@@ -130,14 +132,21 @@ struct memo_entry {
 	uint8_t kind, size;
 };
 
-static bool add_node(struct instruction_memo *memo)
+struct instruction_memo {
+	atomic_uint last_node;
+	/* For each node, an entry for each value of the next byte. Each entry is written once, and says all by itself.
+	 */
+	_Atomic struct memo_entry tree[MAX_NODES * NODE_SIZE];
+};
+
+struct instruction_memo *instruction_memo_create(void)
 {
-	if (memo->tree.count == (size_t)MAX_NODES * NODE_SIZE)
-		return false;
-	vec_reserve(&memo->tree, memo->tree.count + NODE_SIZE);
-	memset(memo->tree.items + memo->tree.count, 0, NODE_SIZE * sizeof *memo->tree.items);
-	memo->tree.count += NODE_SIZE;
-	return true;
+	return xcalloc(1, sizeof(struct instruction_memo));
+}
+
+void instruction_memo_destroy(struct instruction_memo *memo)
+{
+	free(memo);
 }
 
 static void remember(struct instruction_memo *memo, const uint8_t *key, unsigned size,
@@ -145,23 +154,27 @@ static void remember(struct instruction_memo *memo, const uint8_t *key, unsigned
 {
 	size_t place = key[0];
 	for (unsigned i = 1; i < size; i++) {
-		if (!memo->tree.items[place].node) {
-			if (!add_node(memo))
+		struct memo_entry entry = memo->tree[place];
+		if (!entry.node) {
+			unsigned node = memo->last_node < MAX_NODES ? ++memo->last_node : MAX_NODES;
+			struct memo_entry link = {.node = (uint16_t)node};
+			if (node >= MAX_NODES || !atomic_compare_exchange_strong(&memo->tree[place], &entry, link))
 				return;
-			memo->tree.items[place].node = (uint16_t)(memo->tree.count / NODE_SIZE - 1);
+			entry = link;
 		}
-		place = (size_t)memo->tree.items[place].node * NODE_SIZE + key[i];
+		place = (size_t)entry.node * NODE_SIZE + key[i];
 	}
-	memo->tree.items[place] = (struct memo_entry){0, (uint8_t)instruction->kind, (uint8_t)instruction->size};
+	memo->tree[place] = (struct memo_entry){0, (uint8_t)instruction->kind, (uint8_t)instruction->size};
 }
 
-static bool look_up(const struct instruction_memo *memo, struct cursor code, uint64_t address,
+static bool look_up(struct instruction_memo *memo, struct cursor code, uint64_t address,
 		    struct instruction *instruction)
 {
 	size_t start = code.pos;
 	struct memo_entry entry = {0};
 	do
-		entry = memo->tree.items[entry.node * NODE_SIZE + cursor_u8(&code)];
+		entry = atomic_load_explicit(&memo->tree[entry.node * NODE_SIZE + cursor_u8(&code)],
+					     memory_order_relaxed);
 	while (entry.node && !code.failed);
 	struct cursor rest = cursor_split(&code, start + entry.size - code.pos);
 	if (!entry.size || code.failed)
@@ -182,8 +195,6 @@ bool instruction_recall(struct instruction_memo *memo, uint16_t machine, const s
 {
 	if (machine != EM_X86_64)
 		return instruction_decode(machine, *code, address, instruction);
-	if (!memo->tree.count)
-		add_node(memo);
 	if (look_up(memo, *code, address, instruction))
 		return true;
 	unsigned key;
@@ -192,9 +203,4 @@ bool instruction_recall(struct instruction_memo *memo, uint16_t machine, const s
 	if (key)
 		remember(memo, code->data + code->pos, key, instruction);
 	return true;
-}
-
-void instruction_memo_deinit(struct instruction_memo *memo)
-{
-	vec_free(&memo->tree);
 }

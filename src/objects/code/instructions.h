@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "base/vec.h"
 
 enum instruction_kind {
 	INSTRUCTION_OTHER,
@@ -26,12 +25,10 @@ struct instruction {
 /* Decodes the instruction at the start of `code`. False if there is none, or the machine is not x86 or arm64. */
 bool instruction_decode(uint16_t machine, struct cursor code, uint64_t address, struct instruction *instruction);
 
-/* What x86 instructions were found to be, by the bytes before their operands. For one thread, and zeroed when empty. */
-struct instruction_memo {
-	VEC(struct memo_entry) tree; /* 256 entries to a node, one for each value of the next byte */
-};
+/* What x86 instructions were found to be, by the bytes before their operands. Threads may share one. */
+struct instruction_memo *instruction_memo_create(void);
+void instruction_memo_destroy(struct instruction_memo *memo);
 
 /* As instruction_decode, and quicker over much code of one machine. */
 bool instruction_recall(struct instruction_memo *memo, uint16_t machine, const struct cursor *code, uint64_t address,
 			struct instruction *instruction);
-void instruction_memo_deinit(struct instruction_memo *memo);

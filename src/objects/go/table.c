@@ -100,6 +100,16 @@ int32_t go_table_frame_size(const struct go_table *table, const struct go_functi
 	return go_value_once(table, record.frame_sizes, address - function->entry);
 }
 
+const char *go_table_own_file(const struct go_table *table, const struct go_function *function, uint64_t address)
+{
+	struct go_record record;
+	uint64_t pc = address - function->entry;
+	if (!go_read_record(table, function->record, &record) || go_value_once(table, record.inline_indexes, pc) >= 0)
+		return NULL;
+	int32_t index = go_value_once(table, record.files, pc);
+	return index < 0 ? NULL : go_file_name(table, &record, (uint32_t)index);
+}
+
 static bool enter_function(struct go_decoder *decoder, uint64_t address)
 {
 	if (address >= decoder->function.entry && address < decoder->function.end)

@@ -25,7 +25,7 @@ struct go_scan {
 	const struct object *object;
 	struct go_table *table;
 	struct go_decoder *decoder;
-	struct instruction_memo memo;
+	struct instruction_memo *memo;
 	struct call_table wrappers;
 	struct pair_map by_name_address; /* saves hashing a name for each instruction */
 	struct pair_map by_entry;
@@ -105,7 +105,7 @@ static void scan_function(struct go_scan *scan, const struct go_function *functi
 	uint64_t last_call = 0;
 	for (uint64_t at = 0; !code.failed && at < code.size; at += instruction.size) {
 		struct cursor rest = cursor_range(code, at, code.size - at);
-		if (!instruction_recall(&scan->memo, scan->object->machine, &rest, function->entry + at, &instruction))
+		if (!instruction_recall(scan->memo, scan->object->machine, &rest, function->entry + at, &instruction))
 			instruction = (struct instruction){.size = 1};
 		add_instruction(scan, function->entry + at, &instruction, function);
 		if (instruction.kind == INSTRUCTION_CALL || instruction.kind == INSTRUCTION_INDIRECT_CALL)
@@ -197,6 +197,7 @@ static bool scan_object(struct call_table *build, const struct object *object, s
 	bool can_decode =
 		object->machine == MACHINE_386 || object->machine == MACHINE_X86_64 || object->machine == MACHINE_ARM64;
 	scan.decoder = go_decoder_create(scan.table);
+	scan.memo = instruction_memo_create();
 	scan.frames = xcalloc(MAX_INLINE_DEPTH, sizeof *scan.frames);
 	struct go_function function;
 	uint64_t end = 0; /* damaged tables may list the same code many times */
@@ -214,7 +215,7 @@ static bool scan_object(struct call_table *build, const struct object *object, s
 	pair_map_deinit(&scan.by_entry);
 	pair_map_deinit(&scan.by_name_address);
 	call_table_deinit(&scan.wrappers);
-	instruction_memo_deinit(&scan.memo);
+	instruction_memo_destroy(scan.memo);
 	go_decoder_destroy(scan.decoder);
 	go_table_close(scan.table);
 	if (!can_decode)

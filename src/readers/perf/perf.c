@@ -126,12 +126,12 @@ static void apply_records(struct perf_run *run, const struct record_batch *batch
 			__builtin_prefetch(ahead->body + MIN(ahead->size, FIXED_FIELDS_SIZE));
 			__builtin_prefetch(ahead->body + ahead->size - MIN(ahead->size, 16));
 		}
-		struct perf_record record = {timed->type, timed->misc, cursor_over(timed->body, timed->size)};
-		record.body.big_endian = run->recording.big_endian;
+		struct perf_record record = {
+			timed->type, timed->misc, {timed->body, timed->size, .big_endian = run->recording.big_endian}};
 		jit_advance(&run->recording, timed->time);
 		if (record.type == RECORD_SAMPLE) {
 			declare_events(run);
-			sample_reader_take_sample(&run->samples, timed->attr, record);
+			sample_reader_take_sample(&run->samples, timed->attr, &record);
 		} else if (record.type == RECORD_CALLCHAIN_DEFERRED) {
 			sample_reader_take_deferred_chain(&run->samples, timed->attr, record);
 		} else {

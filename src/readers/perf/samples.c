@@ -82,14 +82,14 @@ static bool is_at_depth_limit(struct cursor chain, const struct attr *attr)
 }
 
 /* Stops after the last field that is used. */
-static bool parse_sample(struct sample_reader *reader, const struct attr *attr, struct perf_record record,
+static bool parse_sample(struct sample_reader *reader, const struct attr *attr, const struct perf_record *record,
 			 struct parsed_sample *parsed)
 {
-	struct cursor *c = &record.body;
+	struct cursor body = cursor_range(record->body, 0, record->body.size), *c = &body;
 	uint64_t fields = attr->sample_type;
 	struct sample_event *event = &parsed->event;
 	take_field(c, attr, SAMPLE_IDENTIFIER);
-	parsed->stack = (struct stack_fields){.attr = attr, .misc = record.misc, .ip = take_field(c, attr, SAMPLE_IP)};
+	parsed->stack = (struct stack_fields){.attr = attr, .misc = record->misc, .ip = take_field(c, attr, SAMPLE_IP)};
 	event->pid = fields & SAMPLE_TID ? (int32_t)cursor_u32(c) : UNKNOWN_TASK;
 	event->tid = fields & SAMPLE_TID ? (int32_t)cursor_u32(c) : UNKNOWN_TASK;
 	event->idle = event->tid == 0;
@@ -232,7 +232,7 @@ static void build_frames(struct sample_reader *reader, struct parsed_sample *par
 	parsed->event.lacks_stack = !parsed->stack.chain.size && !has_dump && reader->frames.count <= 1;
 }
 
-void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index, struct perf_record record)
+void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index, const struct perf_record *record)
 {
 	struct parsed_sample parsed = {.event.event = attr_index};
 	const struct attr *attr = attr_index == NO_ID ? NULL : &reader->recording->attrs.list.items[attr_index];

@@ -22,7 +22,7 @@ struct sample_reader {
 	VEC(waiting_list) waiting;
 };
 
-void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr, struct perf_record record);
+void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr, const struct perf_record *record);
 void sample_reader_take_deferred_chain(struct sample_reader *reader, uint32_t attr, struct perf_record record);
 /* Hands on the samples whose user part never came, and frees the reader. */
 void sample_reader_finish(struct sample_reader *reader);
