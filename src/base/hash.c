@@ -47,7 +47,7 @@ void hash_index_grow(struct hash_index *index)
 	size_t capacity = index->capacity ? index->capacity * 2 : FIRST_CAPACITY;
 	if (index->count >= NO_ID / 2)
 		require_memory(NULL);
-	struct hash_slot *slots = xcalloc(capacity, sizeof *slots);
+	struct hash_slot *slots = xcalloc_resident(capacity, sizeof *slots);
 	for (size_t i = 0; i < index->capacity; i++) {
 		if (!index->slots[i].id_plus_one)
 			continue;
@@ -67,7 +67,7 @@ void hash_index_reserve(struct hash_index *index, size_t count)
 		return;
 	for (index->capacity = FIRST_CAPACITY; index->capacity <= 2 * count;)
 		index->capacity *= 2;
-	index->slots = xcalloc(index->capacity, sizeof *index->slots);
+	index->slots = xcalloc_resident(index->capacity, sizeof *index->slots);
 }
 
 void hash_index_prefetch(const struct hash_index *index, const uint64_t *hashes, size_t count, const void *items,
@@ -104,7 +104,7 @@ void hash_index_deinit(struct hash_index *index)
 static void pair_map_grow(struct pair_map *map)
 {
 	struct pair_map grown = {.count = map->count, .capacity = map->capacity ? map->capacity * 2 : FIRST_CAPACITY};
-	grown.entries = xcalloc(grown.capacity, sizeof *grown.entries);
+	grown.entries = xcalloc_resident(grown.capacity, sizeof *grown.entries);
 	for (size_t i = 0; i < map->capacity; i++) {
 		const struct pair_entry *entry = &map->entries[i];
 		if (entry->value_plus_one)

@@ -21,6 +21,15 @@ void *xcalloc(size_t count, size_t size)
 	return require_memory(calloc(count ? count : 1, size ? size : 1));
 }
 
+void *xcalloc_resident(size_t count, size_t size)
+{
+	enum { SMALLEST_PAGE = 4096 };
+	volatile char *bytes = xcalloc(count, size);
+	for (size_t at = 0; at < count * size; at += SMALLEST_PAGE)
+		bytes[at] = 0;
+	return (void *)bytes;
+}
+
 void *xreallocarray(void *old, size_t count, size_t size)
 {
 	size_t total;

@@ -22,6 +22,8 @@ static inline uint64_t multiply_saturating(uint64_t a, uint64_t b)
 
 __attribute__((returns_nonnull)) void *xmalloc(size_t size);
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
+/* For a table that is read before it is written, where each new page would otherwise fault twice. */
+__attribute__((returns_nonnull)) void *xcalloc_resident(size_t count, size_t size);
 /* libiberty calls this, and without it would bring in a second xmalloc. */
 __attribute__((returns_nonnull)) void *xrealloc(void *old, size_t size);
 __attribute__((returns_nonnull)) void *xreallocarray(void *old, size_t count, size_t size);

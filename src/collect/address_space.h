@@ -23,7 +23,7 @@ void address_space_map(struct address_space **space, struct mapping mapping);
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
 /* As address_space_find, or else the nearest mapping above. */
 const struct mapping *address_space_next(const struct address_space *space, uint64_t address);
-/* Equal versions mean equal mappings. The empty space has version 0. */
+/* Equal versions mean equal mappings, and a change gives one above all others. The empty space has version 0. */
 uint32_t address_space_version(const struct address_space *space);
 /* A copy, to be released separately. */
 struct address_space *address_space_share(struct address_space *space);

@@ -25,6 +25,7 @@ struct collector {
 	struct tasks tasks;
 	struct dsos dsos;
 	struct address_space *kernel_proper, *kernel_modules;
+	uint32_t unknown_kernel_dso;
 	uint32_t jit_dso;
 	struct intern_table tallied_processes, tallied_threads; /* in step with the tally's */
 	string_id label_keys[LABEL_KEY_COUNT];
@@ -53,6 +54,9 @@ struct collector *collector_create(struct collector_setup setup)
 	for (enum label_key key = 0; key < LABEL_KEY_COUNT; key++)
 		c->label_keys[key] = profile_intern(c->profile, label_key_name(key));
 	sample_queue_init(&c->queue, &c->dsos, setup.jobs);
+	c->unknown_kernel_dso = dsos_add(
+		&c->dsos,
+		&(struct mapping_event){.kind = MODULE_MEMORY, .in_kernel = true, .path = UNKNOWN_MODULE_NAME});
 	c->jit_dso = dsos_add(&c->dsos, &(struct mapping_event){.kind = MODULE_MEMORY, .path = "[jit]"});
 	return c;
 }
@@ -327,7 +331,7 @@ static struct address_space *user_space_of(struct collector *c, struct process *
 static void close_ticket(struct collector *c, const struct sample_ticket *ticket, const struct encoded_stack *stack)
 {
 	c->tally->without_stack += ticket->lacks_stack ? ticket->sample.count : 0;
-	struct visible_spaces spaces = {ticket->space, c->kernel_proper, c->kernel_modules};
+	struct visible_spaces spaces = {ticket->space, c->kernel_proper, c->kernel_modules, c->unknown_kernel_dso};
 	sample_queue_push(&c->queue, &ticket->sample, ticket->period, &spaces, stack);
 	address_space_release(ticket->space);
 }
@@ -423,7 +427,7 @@ bool collector_open_sample(struct collector *c, const struct sample_event *sampl
 /* Between one branch's target and the next branch, every instruction ran once. */
 static void count_branches(struct collector *c, const struct sample_event *sample, struct address_space *space)
 {
-	struct visible_spaces spaces = {space, c->kernel_proper, c->kernel_modules};
+	struct visible_spaces spaces = {space, c->kernel_proper, c->kernel_modules, c->unknown_kernel_dso};
 	const uint32_t *ends = sample_queue_locate(&c->queue, &spaces, sample->branches, 2 * sample->branch_count);
 	for (size_t i = 0; i < sample->branch_count; i++) {
 		branch_counts_add(&c->branches, (struct branch_count){ends[2 * i], ends[2 * i + 1], .count = 1});
@@ -495,7 +499,8 @@ struct profile *collector_finish(struct collector *c, struct error *err)
 	struct profile *profile = c->profile;
 	collector_drain(c);
 	sample_queue_deinit(&c->queue);
-	profile_drop_sample_index(profile);
+	for (size_t i = 0; i < profile->samples.count; i++)
+		profile->samples.items[i].count = (uint64_t)profile_values(profile, i)[0];
 	profile->overflowed |= c->has_huge_period;
 	if (!event_columns_build(profile, &c->events, c->selection, err))
 		return NULL;

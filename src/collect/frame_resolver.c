@@ -7,44 +7,12 @@ struct cached_location {
 	uint32_t location;
 };
 
-struct uncached_frame {
-	struct placed_frame frame;
-	size_t position; /* in the lookups' locations */
-};
-
-void frame_resolver_init(struct frame_resolver *r, struct dsos *dsos)
-{
-	struct mapping_event unknown = {.kind = MODULE_MEMORY, .in_kernel = true, .path = UNKNOWN_MODULE_NAME};
-	*r = (struct frame_resolver){.unknown_kernel.backing = dsos_add(dsos, &unknown), .unknown_user.backing = NO_ID};
-}
-
 void frame_resolver_deinit(struct frame_resolver *r)
 {
 	pair_map_deinit(&r->location_by_offset);
 	pair_map_deinit(&r->location_by_symbol);
 	pair_map_deinit(&r->symbol_numbers);
 	vec_free(&r->unpublished);
-}
-
-static const struct mapping *find_mapping(const struct visible_spaces *spaces, const struct raw_frame *frame)
-{
-	if (frame->space == SPACE_USER)
-		return address_space_find(spaces->user, frame->address);
-	if (frame->space != SPACE_KERNEL)
-		return NULL;
-	const struct mapping *module = address_space_find(spaces->kernel_modules, frame->address);
-	return module ? module : address_space_find(spaces->kernel_proper, frame->address);
-}
-
-static const struct mapping *mapping_for(const struct frame_resolver *r, const struct visible_spaces *spaces,
-					 const struct raw_frame *frame, bool is_leaf)
-{
-	const struct mapping *mapping = find_mapping(spaces, frame);
-	/* A caller in a data mapping is junk from a walk without frame pointers. */
-	if (mapping && mapping->backing != NO_ID && (mapping->executable || is_leaf))
-		return mapping;
-	bool in_kernel = frame->space == SPACE_KERNEL || frame->space == SPACE_GUEST_KERNEL;
-	return in_kernel ? &r->unknown_kernel : &r->unknown_user;
 }
 
 /* One word for the DSO and the offset, or 0 for the few places that do not fit or have a symbol. */
@@ -59,59 +27,58 @@ static struct cached_location *cache_slot(struct cached_location *cache, uint64_
 	return &cache[key * 0x9e3779b97f4a7c15U >> (64 - CACHE_BITS)];
 }
 
-static struct dso_offset place_in(const struct mapping *mapping, uint64_t address)
+static struct dso_offset place_in(const struct code_range *range, uint64_t address)
 {
-	return (struct dso_offset){address - mapping->start + mapping->offset, mapping->backing, mapping->symbol};
+	return (struct dso_offset){address + range->to_offset, range->dso, range->symbol};
 }
 
-static void add_uncached(struct frame_lookups *l, const struct frame_resolver *r, const struct mapping *mapping,
+static void add_uncached(struct frame_lookups *l, const struct frame_resolver *r, const struct code_range *range,
 			 uint64_t address, size_t position)
 {
-	struct dso_offset place = place_in(mapping, address);
+	struct dso_offset place = place_in(range, address);
 	pair_map_prefetch(&r->location_by_offset, place.dso, place.offset);
-	l->uncached.items[l->uncached.count++] = (struct uncached_frame){{place, address}, position};
+	l->uncached.items[l->uncached.count++] = (struct placed_frame){place, address, position};
 }
 
-/* Takes the first frame, and those after it that lie in the same user code, as most do. Returns their count. */
-static size_t start_run(struct frame_lookups *l, const struct frame_resolver *r, const struct mapping *mapping,
-			const struct raw_frame *frames, size_t depth)
+/* Takes the first frame, and those after it that lie in its range. Returns their count. */
+static size_t start_run(struct frame_lookups *l, const struct frame_resolver *r, const struct code_range *range,
+			const struct raw_frame *frames, size_t depth, u32_vec *locations)
 {
 	enum { LONGEST_RUN = 64 };
-	struct dso_offset first = place_in(mapping, frames->address), last = place_in(mapping, mapping->end);
-	uint64_t key = cache_key(&first), to_key = key - frames->address, start = mapping->start;
-	bool is_shared = frames->space == SPACE_USER && mapping->executable && cache_key(&last) >= key &&
-			 last.offset >= mapping->offset;
-	uint64_t size = is_shared ? mapping->end - start : 0;
-	if (!key) {
-		add_uncached(l, r, mapping, frames->address, l->locations.count++);
+	struct dso_offset first = place_in(range, frames->address), lowest = place_in(range, range->start);
+	if (!cache_key(&first) || (lowest.offset | range->size | (lowest.offset + range->size)) >> OFFSET_BITS) {
+		add_uncached(l, r, range, frames->address, locations->count++);
 		return 1;
 	}
+	uint64_t to_key = cache_key(&first) - frames->address;
 	struct cached_location *cache = l->cache;
-	uint32_t *locations = l->locations.items + l->locations.count, missed[LONGEST_RUN];
+	const struct code_range own = *range;
+	uint32_t *found = locations->items + locations->count, missed[LONGEST_RUN];
 	size_t count = 0, miss_count = 0, most = MIN(depth, LONGEST_RUN);
 	do {
-		key = frames[count].address + to_key;
+		uint64_t key = frames[count].address + to_key;
 		const struct cached_location *slot = cache_slot(cache, key);
-		locations[count] = slot->location;
+		found[count] = slot->location;
 		/* Without a branch, as misses cannot be predicted. */
 		missed[miss_count] = (uint32_t)count;
 		miss_count += slot->key != key;
-	} while (++count < most && frames[count].space == SPACE_USER && frames[count].address - start < size);
+	} while (++count < most && code_range_has(&own, &frames[count]));
 	for (size_t i = 0; i < miss_count; i++)
-		add_uncached(l, r, mapping, frames[missed[i]].address, l->locations.count + missed[i]);
-	l->locations.count += count;
+		add_uncached(l, r, range, frames[missed[i]].address, locations->count + missed[i]);
+	locations->count += count;
 	return count;
 }
 
 void frame_lookups_start(struct frame_lookups *l, const struct frame_resolver *r, const struct visible_spaces *spaces,
-			 const struct raw_frame *frames, size_t depth)
+			 const struct raw_frame *frames, size_t depth, struct located_frames *located)
 {
 	if (!l->cache)
-		l->cache = xcalloc(1 << CACHE_BITS, sizeof *l->cache);
-	vec_reserve(&l->locations, l->locations.count + depth);
+		l->cache = xcalloc_resident(1 << CACHE_BITS, sizeof *l->cache);
+	vec_reserve(&located->locations, located->locations.count + depth);
 	vec_reserve(&l->uncached, l->uncached.count + depth);
 	for (size_t i = 0; i < depth;)
-		i += start_run(l, r, mapping_for(r, spaces, &frames[i], !i), &frames[i], depth - i);
+		i += start_run(l, r, frame_placer_find(&l->placer, spaces, &frames[i], !i), &frames[i], depth - i,
+			       &located->locations);
 }
 
 /* A JIT compiler reuses addresses, so named code is looked up by its symbol too. */
@@ -123,13 +90,13 @@ static uint32_t find_location(const struct frame_resolver *r, const struct dso_o
 			    place->offset);
 }
 
-void frame_lookups_finish(struct frame_lookups *l, const struct frame_resolver *r, placed_frame_vec *missing)
+void frame_lookups_finish(struct frame_lookups *l, const struct frame_resolver *r, struct located_frames *located)
 {
 	vec_each (uncached, &l->uncached) {
-		const struct dso_offset *place = &uncached->frame.place;
-		uint32_t location = l->locations.items[uncached->position] = find_location(r, place);
+		const struct dso_offset *place = &uncached->place;
+		uint32_t location = located->locations.items[uncached->position] = find_location(r, place);
 		if (location == NO_ID)
-			vec_push(missing, uncached->frame);
+			vec_push(&located->missing, *uncached);
 		else
 			*cache_slot(l->cache, cache_key(place)) = (struct cached_location){cache_key(place), location};
 	}
@@ -138,7 +105,6 @@ void frame_lookups_finish(struct frame_lookups *l, const struct frame_resolver *
 
 void frame_lookups_deinit(struct frame_lookups *l)
 {
-	vec_free(&l->locations);
 	free(l->cache);
 	vec_free(&l->uncached);
 }
@@ -161,13 +127,13 @@ static uint32_t add_location(struct frame_resolver *r, const struct placed_frame
 	return r->location_count++;
 }
 
-const struct placed_frame *frame_resolver_add_missing(struct frame_resolver *r, uint32_t *locations, size_t count,
-						      const struct placed_frame *missing)
+void frame_resolver_add_missing(struct frame_resolver *r, struct located_frames *located)
 {
-	for (size_t i = 0; i < count; i++)
-		if (locations[i] == NO_ID)
-			locations[i] = add_location(r, missing++);
-	return missing;
+	vec_each (frame, &located->missing)
+		pair_map_prefetch(&r->location_by_offset, frame->place.dso, frame->place.offset);
+	vec_each (frame, &located->missing)
+		located->locations.items[frame->position] = add_location(r, frame);
+	located->missing.count = 0;
 }
 
 void frame_resolver_publish(struct frame_resolver *r, struct dsos *dsos)
@@ -175,4 +141,10 @@ void frame_resolver_publish(struct frame_resolver *r, struct dsos *dsos)
 	vec_each (frame, &r->unpublished)
 		dsos_add_location(dsos, frame->place, frame->address);
 	r->unpublished.count = 0;
+}
+
+void located_frames_deinit(struct located_frames *located)
+{
+	vec_free(&located->locations);
+	vec_free(&located->missing);
 }

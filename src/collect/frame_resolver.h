@@ -6,52 +6,49 @@
  */
 #pragma once
 
-#include "collect/address_space.h"
-#include "collect/dsos.h"
-
-/* All that is mapped for one process at one moment. */
-struct visible_spaces {
-	struct address_space *user;
-	/* Apart, because the recorded range of the kernel proper may cover its modules. */
-	struct address_space *kernel_proper, *kernel_modules;
-};
+#include "collect/frame_placer.h"
 
 struct placed_frame {
 	struct dso_offset place;
 	uint64_t address;
+	size_t position; /* among the located frames */
 };
 
 typedef VEC(struct placed_frame) placed_frame_vec;
 
+/* Zeroed when empty. */
 struct frame_resolver {
-	struct mapping unknown_kernel, unknown_user; /* stand in for none, with addresses as offsets */
-	struct pair_map location_by_offset;          /* grouped by DSO */
-	struct pair_map location_by_symbol;          /* of named code, grouped by `symbol_numbers` */
+	struct pair_map location_by_offset; /* grouped by DSO */
+	struct pair_map location_by_symbol; /* of named code, grouped by `symbol_numbers` */
 	struct pair_map symbol_numbers;
 	uint32_t location_count;
 	placed_frame_vec unpublished; /* the last locations, which the profile does not have yet */
 };
 
-/* One thread's lookups, for one resolver. A zeroed one is empty. */
-struct frame_lookups {
-	u32_vec locations; /* of the stacks so far, end to end */
-	struct cached_location *cache;
-	VEC(struct uncached_frame) uncached;
+/* Stacks, end to end. Zeroed when empty. */
+struct located_frames {
+	u32_vec locations;
+	placed_frame_vec missing; /* those that have no location yet */
 };
 
-void frame_resolver_init(struct frame_resolver *resolver, struct dsos *dsos);
-void frame_resolver_deinit(struct frame_resolver *resolver);
+/* One thread's lookups, for one resolver. Zeroed when empty. */
+struct frame_lookups {
+	struct frame_placer placer;
+	struct cached_location *cache;
+	placed_frame_vec uncached;
+};
 
-/* Takes one stack, leaf first. Its locations are valid only after frame_lookups_finish. */
+/* Appends one stack, leaf first. Several can be started at once, so that their cache misses overlap. */
 void frame_lookups_start(struct frame_lookups *lookups, const struct frame_resolver *resolver,
-			 const struct visible_spaces *spaces, const struct raw_frame *frames, size_t depth);
-/* A frame that has no location yet gets NO_ID, and is appended to `missing`. */
+			 const struct visible_spaces *spaces, const struct raw_frame *frames, size_t depth,
+			 struct located_frames *located);
 void frame_lookups_finish(struct frame_lookups *lookups, const struct frame_resolver *resolver,
-			  placed_frame_vec *missing);
+			  struct located_frames *located);
 void frame_lookups_deinit(struct frame_lookups *lookups);
 
-/* Replaces each NO_ID with the location of the next frame of `missing`, and returns the rest of those. */
-const struct placed_frame *frame_resolver_add_missing(struct frame_resolver *resolver, uint32_t *locations,
-						      size_t count, const struct placed_frame *missing);
+/* Gives the missing frames their locations, while no thread looks any up. */
+void frame_resolver_add_missing(struct frame_resolver *resolver, struct located_frames *located);
 /* Gives the profile the locations that were added. */
 void frame_resolver_publish(struct frame_resolver *resolver, struct dsos *dsos);
+void frame_resolver_deinit(struct frame_resolver *resolver);
+void located_frames_deinit(struct located_frames *located);

@@ -4,6 +4,8 @@ sources += files(
   'collector.c',
   'dsos.c',
   'event_columns.c',
+  'fingerprints.c',
+  'frame_placer.c',
   'frame_resolver.c',
   'profile_selection.c',
   'sample_batch.c',

@@ -1,32 +1,27 @@
 #include "collect/sample_batch.h"
 
-/* Samples go through each step a few at a time, so that their cache misses overlap. */
-struct sample_group {
-	struct group_member {
-		const struct waiting_stack *waiting;
-		const struct raw_frame *frames;
-		size_t depth;
-		struct fingerprint fingerprint;
-	} members[SAMPLE_BATCH_SIZE];
-	size_t count;
+enum { ITEMS_AHEAD = 16 };
+
+struct sample_sum {
+	uint64_t count;
+	int64_t period;
+	uint32_t sample;
 };
 
-static struct fingerprint fingerprint_of(const struct group_member *member, const struct visible_spaces *spaces)
-{
-	const struct waiting_stack *w = member->waiting;
-	uint64_t kernel =
-		MAX(address_space_version(spaces->kernel_proper), address_space_version(spaces->kernel_modules));
-	uint64_t versions = kernel << 32 | address_space_version(spaces->user);
-	uint64_t kind = (uint64_t)w->labels << 32 | w->event << 1 | w->is_walked;
-	uint64_t low = hash_pair(versions, kind), high = hash_pair(kind + member->depth, ~versions);
-	for (const struct raw_frame *frame = member->frames, *end = frame + member->depth; frame < end; frame++) {
-		low = (low ^ frame->address) * 0x9e3779b97f4a7c15U;
-		low ^= low >> 32;
-		high = (high + frame->address) * 0xd6e8feb86659fd93U;
-		high = (high ^ high >> 29) + frame->space;
-	}
-	return (struct fingerprint){low, high | 1}; /* never that of an empty slot */
-}
+struct fresh_sample {
+	struct fingerprint fingerprint;
+	const struct waiting_stack *waiting;
+	uint32_t depth;
+	uint32_t number; /* in the profile; NO_ID if an earlier one of the wave is equal */
+};
+
+/* Samples go through each step in groups, so that their cache misses overlap. */
+struct group_member {
+	const struct waiting_stack *waiting;
+	const struct raw_frame *frames;
+	size_t depth;
+	struct fingerprint fingerprint;
+};
 
 static void decode(struct group_member *member, raw_frame_vec *frames)
 {
@@ -57,147 +52,122 @@ static void add_sum(struct sample_batch *batch, struct batch_worker *worker, uin
 	vec_push(&batch->sums, (struct sample_sum){waiting->count, waiting->period, sample});
 }
 
-/* Adds up the members whose raw stacks are recent, and leaves the others in the group. */
-static void take_recent(struct sample_batch *batch, const struct batch_context *context, struct batch_worker *worker,
-			struct sample_group *group)
+/* Another core wrote them, some megabytes ago. */
+static inline void prefetch_stacks(const struct waiting_stack *next, const struct waiting_stack *end)
 {
-	for (size_t i = 0; i < group->count; i++) {
-		struct group_member *member = &group->members[i];
-		member->fingerprint = fingerprint_of(member, &context->spaces[member->waiting->spaces]);
-		__builtin_prefetch(&context->recent[member->fingerprint.low % RECENT_STACK_COUNT]);
-	}
-	size_t kept = 0;
-	for (size_t i = 0; i < group->count; i++) {
-		const struct group_member *member = &group->members[i];
-		const struct recent_stack *recent = &context->recent[member->fingerprint.low % RECENT_STACK_COUNT];
-		if (recent->fingerprint.low == member->fingerprint.low &&
-		    recent->fingerprint.high == member->fingerprint.high)
-			add_sum(batch, worker, recent->sample, member->waiting);
-		else
-			group->members[kept++] = *member;
-	}
-	batch->recent_hits += group->count - kept;
-	group->count = kept;
+	enum { CACHE_LINE = 64, BYTES_AHEAD = 8 * CACHE_LINE };
+	__builtin_prefetch(next + MIN(end - next, ITEMS_AHEAD));
+	const struct encoded_stack *ahead = &next[MIN(end - next - 1, ITEMS_AHEAD / 2)].stack;
+	for (size_t at = 0; at < MIN(ahead->size + CACHE_LINE - 1, BYTES_AHEAD); at += CACHE_LINE)
+		__builtin_prefetch((const char *)ahead->bytes + MIN(at, ahead->size));
 }
 
-static void locate(struct sample_batch *batch, const struct batch_context *context, struct frame_lookups *lookups,
-		   const struct sample_group *group, struct sample *samples)
+static void take_group(struct sample_batch *batch, struct batch_worker *worker, const struct known_stacks *known,
+		       const struct visible_spaces *spaces, const struct group_member *members, size_t count)
 {
-	lookups->locations.count = 0;
-	for (const struct group_member *m = group->members; m < group->members + group->count; m++)
-		frame_lookups_start(lookups, context->resolver, &context->spaces[m->waiting->spaces], m->frames,
-				    m->depth);
-	frame_lookups_finish(lookups, context->resolver, &batch->missing);
-	uint32_t *frames = lookups->locations.items;
-	for (size_t i = 0; i < group->count; frames += samples[i++].depth) {
-		const struct waiting_stack *w = group->members[i].waiting;
-		samples[i] = (struct sample){frames,   (uint32_t)group->members[i].depth, w->labels,
-					     w->event, .is_walked = w->is_walked,         .count = w->count};
-	}
-}
-
-static void add_fresh(struct sample_batch *batch, const struct sample *sample, uint64_t hash, int64_t period)
-{
-	uint32_t all_bits = 0;
-	for (uint32_t i = 0; i < sample->depth; i++)
-		all_bits |= sample->frames[i];
-	bool has_missing = all_bits == NO_ID; /* a false alarm only costs a second hash */
-	vec_push(&batch->fresh, *sample);
-	vec_push(&batch->values, (int64_t)sample->count);
-	vec_push(&batch->values, period);
-	vec_push(&batch->hashes, has_missing ? 0 : hash);
-	vec_append(&batch->frames, sample->frames, sample->depth);
-}
-
-static void take_group(struct sample_batch *batch, const struct batch_context *context, struct batch_worker *worker,
-		       struct sample_group *group)
-{
-	if (context->recent)
-		take_recent(batch, context, worker, group);
-	struct sample samples[SAMPLE_BATCH_SIZE];
-	uint64_t hashes[SAMPLE_BATCH_SIZE];
-	uint32_t ids[SAMPLE_BATCH_SIZE];
-	locate(batch, context, &worker->lookups, group, samples);
-	profile_find_samples(context->profile, samples, group->count, hashes, ids);
-	for (size_t i = 0; i < group->count; i++) {
-		const struct group_member *member = &group->members[i];
-		if (ids[i] == NO_ID) {
-			add_fresh(batch, &samples[i], hashes[i], member->waiting->period);
+	for (const struct group_member *m = members; m < members + count; m++) {
+		uint32_t sample = fingerprint_table_find(&known->samples, m->fingerprint);
+		if (sample != NO_ID) {
+			add_sum(batch, worker, sample, m->waiting);
 			continue;
 		}
-		add_sum(batch, worker, ids[i], member->waiting);
-		if (context->recent)
-			vec_push(&batch->repeated, (struct recent_stack){member->fingerprint, ids[i]});
+		vec_push(&batch->fresh, (struct fresh_sample){m->fingerprint, m->waiting, (uint32_t)m->depth, NO_ID});
+		frame_lookups_start(&worker->lookups, &known->resolver, &spaces[m->waiting->spaces], m->frames,
+				    m->depth, &batch->frames);
 	}
+	frame_lookups_finish(&worker->lookups, &known->resolver, &batch->frames);
 }
 
-void sample_batch_fill(struct sample_batch *batch, const struct batch_context *context, struct batch_worker *worker,
-		       const struct waiting_stack *stacks, size_t count)
+void sample_batch_fill(struct sample_batch *batch, struct batch_worker *worker, const struct known_stacks *known,
+		       const struct visible_spaces *spaces, const struct waiting_stack *stacks, size_t count)
 {
-	enum { STACKS_AHEAD = 8, CACHE_LINE = 64, BYTES_AHEAD = 8 * CACHE_LINE };
 	/* A copy, since neighbouring batches share cache lines. */
 	struct sample_batch own = *batch;
-	own.sums.count = own.fresh.count = own.values.count = own.hashes.count = own.frames.count = 0;
-	own.missing.count = own.repeated.count = own.recent_hits = 0;
-	for (size_t next = 0; next < count;) {
-		struct sample_group group;
-		for (group.count = 0; group.count < SAMPLE_BATCH_SIZE && next < count; group.count++, next++) {
-			const struct encoded_stack *ahead = &stacks[MIN(next + STACKS_AHEAD, count - 1)].stack;
-			for (size_t at = 0; at < MIN(ahead->size + CACHE_LINE - 1, BYTES_AHEAD); at += CACHE_LINE)
-				__builtin_prefetch((const char *)ahead->bytes + MIN(at, ahead->size));
-			group.members[group.count].waiting = &stacks[next];
-			decode(&group.members[group.count], &worker->frames[group.count]);
+	own.sums.count = own.fresh.count = own.frames.locations.count = 0;
+	for (const struct waiting_stack *next = stacks, *end = stacks + count; next < end;) {
+		struct group_member members[PREFETCH_BATCH];
+		size_t size = 0;
+		for (; size < PREFETCH_BATCH && next < end; size++, next++) {
+			struct group_member *m = &members[size];
+			prefetch_stacks(next, end);
+			m->waiting = next;
+			decode(m, &worker->frames[size]);
+			uint64_t kind = (uint64_t)next->labels << 32 | next->event << 1 | next->is_walked;
+			m->fingerprint = frame_placer_fingerprint(&worker->lookups.placer, &spaces[next->spaces],
+								  m->frames, m->depth, kind);
+			fingerprint_table_prefetch(&known->samples, m->fingerprint);
 		}
-		take_group(&own, context, worker, &group);
+		take_group(&own, worker, known, spaces, members, size);
 	}
 	*batch = own;
 }
 
-static void apply_fresh(struct sample_batch *batch, struct profile *profile, struct frame_resolver *resolver)
+void sample_batch_number(struct sample_batch *batch, struct known_stacks *known, struct profile *profile)
 {
-	uint32_t *frames = batch->frames.items;
-	const struct placed_frame *missing = batch->missing.items;
-	vec_each (frame, &batch->missing)
-		pair_map_prefetch(&resolver->location_by_offset, frame->place.dso, frame->place.offset);
+	frame_resolver_add_missing(&known->resolver, &batch->frames);
+	size_t frames = 0;
 	for (size_t i = 0; i < batch->fresh.count; i++) {
-		struct sample *sample = &batch->fresh.items[i];
-		sample->frames = frames;
-		frames += sample->depth;
-		if (batch->hashes.items[i])
+		struct fresh_sample *fresh = &batch->fresh.items[i];
+		fingerprint_table_prefetch(&known->samples,
+					   fresh[MIN(ITEMS_AHEAD, batch->fresh.count - 1 - i)].fingerprint);
+		size_t count = known->samples.count;
+		uint32_t number = fingerprint_table_add(&known->samples, fresh->fingerprint);
+		if (number < count) {
+			vec_push(&batch->sums,
+				 (struct sample_sum){fresh->waiting->count, fresh->waiting->period, number});
 			continue;
-		missing = frame_resolver_add_missing(resolver, sample->frames, sample->depth, missing);
-		batch->hashes.items[i] = sample_hash(sample);
+		}
+		fresh->number = number;
+		frames += 1 + fresh->depth;
 	}
-	profile_borrow_samples(profile, batch->fresh.items, batch->hashes.items, batch->values.items,
-			       batch->fresh.count);
+	batch->storage = arena_alloc(&profile->frame_storage, frames * sizeof *batch->storage);
+	vec_reserve(&profile->samples, known->samples.count);
+	vec_reserve(&profile->values, 2 * known->samples.count);
+	profile->samples.count = known->samples.count;
+	profile->values.count = 2 * known->samples.count;
 }
 
-void sample_batch_apply(struct sample_batch *batch, struct profile *profile, struct frame_resolver *resolver,
-			struct recent_stack *recent)
+void sample_batch_store(const struct sample_batch *batch, struct profile *profile)
 {
-	enum { SUMS_AHEAD = 16 };
-	for (size_t i = 0; i < batch->sums.count; i++) {
-		uint32_t ahead = batch->sums.items[MIN(i + SUMS_AHEAD, batch->sums.count - 1)].sample;
-		__builtin_prefetch(&profile->samples.items[ahead].count);
-		__builtin_prefetch(profile_values(profile, ahead));
-		const struct sample_sum *sum = &batch->sums.items[i];
-		profile_add_to_sample(profile, sum->sample, sum->count,
-				      (const int64_t[]){(int64_t)sum->count, sum->period});
+	const uint32_t *frames = batch->frames.locations.items;
+	uint32_t *storage = batch->storage;
+	vec_each (fresh, &batch->fresh) {
+		const struct waiting_stack *w = fresh->waiting;
+		if (fresh->number != NO_ID) {
+			/* Many a walked stack later gets a caller back. */
+			profile->samples.items[fresh->number] =
+				(struct sample){memcpy(storage + 1, frames, fresh->depth * sizeof *frames),
+						fresh->depth,
+						w->labels,
+						w->event,
+						w->is_walked,
+						.has_spare_frame = true};
+			storage += 1 + fresh->depth;
+			profile_values(profile, fresh->number)[0] = (int64_t)w->count;
+			profile_values(profile, fresh->number)[1] = w->period;
+		}
+		frames += fresh->depth;
 	}
-	vec_each (stack, &batch->repeated)
-		recent[stack->fingerprint.low % RECENT_STACK_COUNT] = *stack;
-	apply_fresh(batch, profile, resolver);
+}
+
+void sample_batch_add_sums(const struct sample_batch *batch, struct profile *profile)
+{
+	bool overflows = false;
+	for (size_t i = 0; i < batch->sums.count; i++) {
+		const struct sample_sum *sum = &batch->sums.items[i];
+		__builtin_prefetch(profile_values(profile, sum[MIN(ITEMS_AHEAD, batch->sums.count - 1 - i)].sample));
+		int64_t *values = profile_values(profile, sum->sample);
+		overflows |= __builtin_add_overflow(values[0], sum->count, &values[0]);
+		overflows |= __builtin_add_overflow(values[1], sum->period, &values[1]);
+	}
+	profile->overflowed |= overflows;
 }
 
 void sample_batch_deinit(struct sample_batch *batch)
 {
 	vec_free(&batch->sums);
 	vec_free(&batch->fresh);
-	vec_free(&batch->values);
-	vec_free(&batch->hashes);
-	vec_free(&batch->frames);
-	vec_free(&batch->missing);
-	vec_free(&batch->repeated);
+	located_frames_deinit(&batch->frames);
 }
 
 void batch_worker_deinit(struct batch_worker *worker)

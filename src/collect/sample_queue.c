@@ -3,13 +3,10 @@
 /* At first most locations are new, and those are added by one thread, so the first waves are small. */
 enum { BATCH_SAMPLES = 512, FIRST_WAVE_SAMPLES = BATCH_SAMPLES, WAVE_SAMPLES = 1 << 15, WAVE_BYTES = 4 << 20 };
 
-enum { TRIAL_SAMPLES = 1 << 16, SKIPPED_SAMPLES = 1 << 19 };
-
 void sample_queue_init(struct sample_queue *queue, struct dsos *dsos, unsigned jobs)
 {
 	*queue = (struct sample_queue){.dsos = dsos, .jobs = MAX(jobs, 1U), .wave_size = FIRST_WAVE_SAMPLES};
 	queue->workers = xcalloc(queue->jobs, sizeof(struct batch_worker *));
-	frame_resolver_init(&queue->resolver, dsos);
 }
 
 static struct batch_worker *worker_numbered(struct sample_queue *queue, unsigned number)
@@ -19,54 +16,39 @@ static struct batch_worker *worker_numbered(struct sample_queue *queue, unsigned
 	return queue->workers[number];
 }
 
-struct wave_run {
-	struct sample_queue *queue;
-	struct batch_context context;
-};
-
 static void fill_batch(void *context, size_t index, unsigned worker)
 {
-	const struct wave_run *run = context;
-	const struct sample_wave *wave = &run->queue->adding;
+	struct sample_queue *queue = context;
+	const struct sample_wave *wave = &queue->adding;
 	size_t first = index * BATCH_SAMPLES;
-	sample_batch_fill(&run->queue->batches.items[index], &run->context, worker_numbered(run->queue, worker),
-			  wave->stacks.items + first, MIN(wave->stacks.count - first, BATCH_SAMPLES));
+	sample_batch_fill(&queue->batches.items[index], worker_numbered(queue, worker), &queue->known,
+			  wave->spaces.items, wave->stacks.items + first,
+			  MIN(wave->stacks.count - first, BATCH_SAMPLES));
 }
 
-/* Where stacks seldom repeat, looking for them costs more than it saves, so it is then tried only now and again. */
-static bool tries_recent_stacks(struct sample_queue *queue, size_t samples)
+static void store_batch(void *context, size_t index, unsigned worker)
 {
-	if (queue->asked >= TRIAL_SAMPLES) {
-		queue->samples_to_skip = queue->hits < queue->asked / 3 ? SKIPPED_SAMPLES : 0;
-		queue->asked = queue->hits = 0;
-	}
-	if (queue->samples_to_skip || samples <= FIRST_WAVE_SAMPLES) {
-		queue->samples_to_skip -= MIN(queue->samples_to_skip, samples);
-		return false;
-	}
-	queue->asked += samples;
-	if (!queue->recent)
-		queue->recent = xcalloc(RECENT_STACK_COUNT, sizeof *queue->recent);
-	return true;
+	const struct sample_queue *queue = context;
+	(void)worker;
+	sample_batch_store(&queue->batches.items[index], queue->dsos->profile);
 }
 
 static void add_wave(void *context)
 {
+	enum { SAMPLES_WORTH_A_THREAD = 2048 };
 	struct sample_queue *queue = context;
 	struct profile *profile = queue->dsos->profile;
-	size_t samples = queue->adding.stacks.count, known = profile->samples.count;
-	size_t batches = (samples + BATCH_SAMPLES - 1) / BATCH_SAMPLES;
+	size_t batches = (queue->adding.stacks.count + BATCH_SAMPLES - 1) / BATCH_SAMPLES,
+	       before = profile->samples.count;
 	while (queue->batches.count < batches)
 		vec_push(&queue->batches, (struct sample_batch){0});
-	struct wave_run run = {queue, {profile, &queue->resolver, queue->adding.spaces.items, NULL}};
-	if (tries_recent_stacks(queue, samples))
-		run.context.recent = queue->recent;
-	parallel_for(queue->jobs, batches, fill_batch, &run);
-	for (size_t i = 0; i < batches; i++) {
-		sample_batch_apply(&queue->batches.items[i], profile, &queue->resolver, queue->recent);
-		queue->hits += queue->batches.items[i].recent_hits;
-	}
-	profile_copy_borrowed_frames(profile, known);
+	parallel_for(queue->jobs, batches, fill_batch, queue);
+	for (size_t i = 0; i < batches; i++)
+		sample_batch_number(&queue->batches.items[i], &queue->known, profile);
+	size_t threads = 1 + (profile->samples.count - before) / SAMPLES_WORTH_A_THREAD;
+	parallel_for((unsigned)MIN(queue->jobs, threads), batches, store_batch, queue);
+	for (size_t i = 0; i < batches; i++)
+		sample_batch_add_sums(&queue->batches.items[i], profile);
 }
 
 static void empty_wave(struct sample_wave *wave)
@@ -83,7 +65,7 @@ static void empty_wave(struct sample_wave *wave)
 static void wait_for_adder(struct sample_queue *queue)
 {
 	background_wait(&queue->adder);
-	frame_resolver_publish(&queue->resolver, queue->dsos);
+	frame_resolver_publish(&queue->known.resolver, queue->dsos);
 	empty_wave(&queue->adding);
 }
 
@@ -110,11 +92,13 @@ static uint32_t hold_spaces(struct sample_queue *queue, const struct visible_spa
 {
 	struct sample_wave *wave = &queue->filling;
 	uint32_t *last = &queue->last_spaces[address_space_version(spaces->user) % ARRAY_SIZE(queue->last_spaces)];
-	if (*last < wave->spaces.count && memcmp(&wave->spaces.items[*last], spaces, sizeof *spaces) == 0)
+	const struct visible_spaces *held = *last < wave->spaces.count ? &wave->spaces.items[*last] : NULL;
+	if (held && held->user == spaces->user && held->kernel_proper == spaces->kernel_proper &&
+	    held->kernel_modules == spaces->kernel_modules)
 		return *last;
 	vec_push(&wave->spaces,
 		 (struct visible_spaces){address_space_share(spaces->user), address_space_share(spaces->kernel_proper),
-					 address_space_share(spaces->kernel_modules)});
+					 address_space_share(spaces->kernel_modules), spaces->unknown_kernel_dso});
 	return *last = (uint32_t)wave->spaces.count - 1;
 }
 
@@ -139,13 +123,11 @@ const uint32_t *sample_queue_locate(struct sample_queue *queue, const struct vis
 {
 	wait_for_adder(queue);
 	struct frame_lookups *lookups = &worker_numbered(queue, 0)->lookups;
-	placed_frame_vec missing = {0};
-	lookups->locations.count = 0;
-	frame_lookups_start(lookups, &queue->resolver, spaces, frames, count);
-	frame_lookups_finish(lookups, &queue->resolver, &missing);
-	frame_resolver_add_missing(&queue->resolver, lookups->locations.items, count, missing.items);
-	vec_free(&missing);
-	return lookups->locations.items;
+	queue->located.locations.count = 0;
+	frame_lookups_start(lookups, &queue->known.resolver, spaces, frames, count, &queue->located);
+	frame_lookups_finish(lookups, &queue->known.resolver, &queue->located);
+	frame_resolver_add_missing(&queue->known.resolver, &queue->located);
+	return queue->located.locations.items;
 }
 
 static void free_wave(struct sample_wave *wave)
@@ -161,7 +143,7 @@ void sample_queue_deinit(struct sample_queue *queue)
 	background_wait(&queue->adder);
 	free_wave(&queue->filling);
 	free_wave(&queue->adding);
-	frame_resolver_deinit(&queue->resolver);
+	frame_resolver_deinit(&queue->known.resolver);
 	vec_each (batch, &queue->batches)
 		sample_batch_deinit(batch);
 	vec_free(&queue->batches);
@@ -171,6 +153,7 @@ void sample_queue_deinit(struct sample_queue *queue)
 		free(queue->workers[i]);
 	}
 	free(queue->workers);
-	free(queue->recent);
+	fingerprint_table_deinit(&queue->known.samples);
+	located_frames_deinit(&queue->located);
 	*queue = (struct sample_queue){0};
 }

@@ -1,6 +1,6 @@
 /*
  * Adds samples to a profile on all cores. They wait in a wave, each with a snapshot of its address spaces. While the
- * caller fills the next wave, workers take batches of this one, and then one thread applies the batches in order. So
+ * caller fills the next wave, workers take batches of this one. Only numbering what is new is left to one thread, so
  * samples and locations are numbered as if they had come one by one.
  */
 #pragma once
@@ -21,16 +21,15 @@ struct sample_queue {
 	unsigned jobs;
 	struct sample_wave filling;
 	size_t wave_size;
-	uint32_t last_spaces[256]; /* by user space: where in the wave it may be */
+	struct located_frames located; /* for sample_queue_locate */
+	uint32_t last_spaces[256];     /* by user space: where in the wave it may be */
 
 	/* The adder has these to itself, until it has been waited for. */
 	struct background adder;
 	struct sample_wave adding;
-	struct frame_resolver resolver;
+	struct known_stacks known;
 	VEC(struct sample_batch) batches;
 	struct batch_worker **workers; /* one for each job, made at its first use */
-	struct recent_stack *recent;
-	size_t asked, hits, samples_to_skip;
 };
 
 void sample_queue_init(struct sample_queue *queue, struct dsos *dsos, unsigned jobs);
@@ -42,7 +41,7 @@ const uint32_t *sample_queue_locate(struct sample_queue *queue, const struct vis
 				    const struct raw_frame *frames, size_t count);
 /* Starts on the samples that wait. Those that were pushed before the previous flush are then done with. */
 void sample_queue_flush(struct sample_queue *queue);
-/* Returns when all samples and locations are in the profile. */
+/* Returns when all samples and locations are in the profile. The first value of each sample is its count. */
 void sample_queue_drain(struct sample_queue *queue);
 /* Before the profile is destroyed. */
 void sample_queue_deinit(struct sample_queue *queue);

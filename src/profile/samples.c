@@ -5,7 +5,7 @@
 #include "base/os/parallel.h"
 #include "profile/origins.h"
 
-uint64_t sample_hash(const struct sample *sample)
+static uint64_t sample_hash(const struct sample *sample)
 {
 	return hash_bytes(sample->frames, sample->depth * sizeof *sample->frames, sample->labels);
 }
@@ -27,12 +27,6 @@ static bool add_values(const struct profile *profile, uint32_t id, uint64_t coun
 	return overflows;
 }
 
-void profile_add_to_sample(struct profile *profile, uint32_t id, uint64_t count, const int64_t *values)
-{
-	if (add_values(profile, id, count, values))
-		profile->overflowed = true;
-}
-
 static uint32_t find_equal(const struct profile *profile, struct hash_probe *probe, const struct sample *sample)
 {
 	uint32_t id;
@@ -48,7 +42,7 @@ static uint32_t add_to_equal(struct profile *profile, struct hash_probe *probe, 
 	uint32_t id = find_equal(profile, probe, sample);
 	if (id == NO_ID)
 		return NO_ID;
-	profile_add_to_sample(profile, id, sample->count, values);
+	profile->overflowed |= add_values(profile, id, sample->count, values);
 	sample_join_origins(&profile->samples.items[id], sample->origins);
 	return id;
 }
@@ -127,70 +121,6 @@ void profile_add_samples(struct profile *profile, const struct sample *samples, 
 			__builtin_prefetch(profile_values(profile, likely[i]));
 	for (size_t i = 0; i < count; i++)
 		add_hashed(profile, &samples[i], hashes[i], values + i * profile->columns.count);
-}
-
-void profile_find_samples(const struct profile *profile, const struct sample *samples, size_t count, uint64_t *hashes,
-			  uint32_t *ids)
-{
-	prefetch_equals(profile, samples, count, hashes, ids);
-	for (size_t i = 0; i < count; i++) {
-		if (ids[i] != NO_ID && !samples_are_equal(&profile->samples.items[ids[i]], &samples[i])) {
-			struct hash_probe probe = hash_index_search(&profile->sample_index, hashes[i]);
-			ids[i] = find_equal(profile, &probe, &samples[i]);
-		}
-	}
-}
-
-void profile_borrow_samples(struct profile *profile, const struct sample *samples, const uint64_t *hashes,
-			    const int64_t *values, size_t count)
-{
-	enum { SAMPLES_AHEAD = 16 };
-	struct hash_index *index = &profile->sample_index;
-	index_appended_samples(profile);
-	for (size_t i = 0; i < count; i++, values += profile->columns.count) {
-		struct hash_probe probe = hash_index_probe(index, hashes[i]);
-		__builtin_prefetch(&index->slots[hashes[MIN(i + SAMPLES_AHEAD, count - 1)] & (index->capacity - 1)]);
-		if (add_to_equal(profile, &probe, &samples[i], values) != NO_ID)
-			continue;
-		hash_probe_insert(&probe, profile->samples.count);
-		vec_push(&profile->samples, samples[i]);
-		vec_append(&profile->values, values, profile->columns.count);
-	}
-}
-
-enum { SAMPLES_PER_COPY = 1024 };
-
-struct frame_copy {
-	struct sample *samples;
-	size_t count;
-	u64_vec starts; /* in `storage`, for each task */
-	uint32_t *storage;
-};
-
-static void copy_frames(void *context, size_t task, unsigned worker)
-{
-	const struct frame_copy *copy = context;
-	(void)worker;
-	uint32_t *next = copy->storage + copy->starts.items[task];
-	for (size_t i = task * SAMPLES_PER_COPY; i < MIN((task + 1) * SAMPLES_PER_COPY, copy->count); i++) {
-		struct sample *sample = &copy->samples[i];
-		/* Many a walked stack later gets a caller back. */
-		sample->has_spare_frame = true;
-		sample->frames = memcpy(next + 1, sample->frames, sample->depth * sizeof *next);
-		next += 1 + sample->depth;
-	}
-}
-
-void profile_copy_borrowed_frames(struct profile *profile, size_t first)
-{
-	struct frame_copy copy = {profile->samples.items + first, .count = profile->samples.count - first};
-	size_t total = 0;
-	for (size_t i = 0; i < copy.count; total += 1 + copy.samples[i++].depth)
-		if (i % SAMPLES_PER_COPY == 0)
-			vec_push(&copy.starts, total);
-	copy.storage = arena_alloc(&profile->frame_storage, total * sizeof *copy.storage);
-	parallel_for(profile->jobs, copy.starts.count, copy_frames, &copy);
-	vec_free(&copy.starts);
 }
 
 /* Equal samples have equal hashes, so each thread takes those of one range of hashes. */

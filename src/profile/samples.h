@@ -11,20 +11,6 @@ void profile_add_sample(struct profile *profile, const struct sample *sample, co
 void profile_append_sample(struct profile *profile, const struct sample *sample, const int64_t *values);
 /* As profile_add_sample, for up to SAMPLE_BATCH_SIZE samples and their rows of values, and quicker. */
 void profile_add_samples(struct profile *profile, const struct sample *samples, const int64_t *values, size_t count);
-void profile_add_to_sample(struct profile *profile, uint32_t id, uint64_t count, const int64_t *values);
-
-uint64_t sample_hash(const struct sample *sample);
-/*
- * Gives the hash of each of up to SAMPLE_BATCH_SIZE samples, and the index of the equal one or NO_ID. It only reads,
- * and so does not see samples that were appended.
- */
-void profile_find_samples(const struct profile *profile, const struct sample *samples, size_t count, uint64_t *hashes,
-			  uint32_t *ids);
-/* As profile_add_sample for each, but those that are new keep the caller's frames until the next function is called. */
-void profile_borrow_samples(struct profile *profile, const struct sample *samples, const uint64_t *hashes,
-			    const int64_t *values, size_t count);
-/* For the samples from `first` on. */
-void profile_copy_borrowed_frames(struct profile *profile, size_t first);
 
 /*
  * May change the sample, its frames in place or its values, or point `frames` at memory of its own. It may add

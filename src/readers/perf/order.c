@@ -131,17 +131,11 @@ static bool read_chunk(struct record_order *order, struct ordered_input *input, 
 	return true;
 }
 
-static void empty_batch(struct record_batch *batch)
-{
-	vec_each (chunk, &batch->spent)
-		free(*chunk);
-	batch->records.count = batch->spent.count = 0;
-	batch->has_header_record = false;
-}
-
 bool record_order_next(struct record_order *order, struct record_batch *batch, struct error *err)
 {
-	empty_batch(batch);
+	vec_append(&order->spare, batch->spent.items, batch->spent.count);
+	batch->records.count = batch->spent.count = 0;
+	batch->has_header_record = false;
 	uint64_t unmarked_limit = UNMARKED_CHUNKS + (uint64_t)UNMARKED_CHUNKS_PER_CPU * order->cpu_count;
 	uint64_t safe_at_start = order->safe_time;
 	for (struct ordered_input *input; (input = next_input(order));) {
@@ -164,21 +158,31 @@ bool record_order_next(struct record_order *order, struct record_batch *batch, s
 	return true;
 }
 
+static void free_chunks(chunk_vec *chunks)
+{
+	vec_each (chunk, chunks)
+		free(*chunk);
+	vec_free(chunks);
+}
+
+void record_order_free_spare(struct record_order *order)
+{
+	free_chunks(&order->spare);
+	vec_free(&order->scratch);
+}
+
 void record_order_deinit(struct record_order *order)
 {
 	vec_each (input, &order->inputs)
 		record_stream_deinit(&input->stream);
-	vec_each (chunk, &order->held)
-		free(*chunk);
 	vec_free(&order->inputs);
-	vec_free(&order->held);
+	free_chunks(&order->held);
 	vec_free(&order->queue);
-	vec_free(&order->scratch);
+	record_order_free_spare(order);
 }
 
 void record_batch_deinit(struct record_batch *batch)
 {
-	empty_batch(batch);
 	vec_free(&batch->records);
-	vec_free(&batch->spent);
+	free_chunks(&batch->spent);
 }

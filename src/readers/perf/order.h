@@ -24,7 +24,7 @@ typedef VEC(struct timed_record) timed_record_vec;
 /* Records that are ready to be applied. A zeroed batch is empty. */
 struct record_batch {
 	timed_record_vec records;
-	chunk_vec spent; /* to be freed once the records have been applied */
+	chunk_vec spent; /* to be used again once the records have been applied */
 	/* If set, the batch stopped at this record, which may change the attrs; apply it before reading on. */
 	bool has_header_record;
 	struct perf_record header_record;
@@ -42,7 +42,7 @@ struct record_order {
 	const struct attrs *attrs;
 	uint32_t cpu_count;
 	VEC(struct ordered_input) inputs;
-	chunk_vec held;
+	chunk_vec held, spare;
 	uint64_t late_records; /* changes to processes that came after later samples had been let go */
 
 	timed_record_vec queue, scratch;
@@ -53,5 +53,7 @@ struct record_order {
 
 /* Replaces the content of `batch`, which may come back empty. Touches nothing but `order`, and only reads the attrs. */
 bool record_order_next(struct record_order *order, struct record_batch *batch, struct error *err);
+/* When no more is to be read. */
+void record_order_free_spare(struct record_order *order);
 void record_order_deinit(struct record_order *order);
 void record_batch_deinit(struct record_batch *batch);

@@ -65,6 +65,7 @@ static void add_input(struct perf_run *run, struct source *source, uint64_t offs
 		.offset = offset,
 		.end = end,
 		.retired = &run->order.held,
+		.spare = &run->order.spare,
 	};
 	vec_push(&run->order.inputs, (struct ordered_input){.stream = stream});
 }
@@ -185,6 +186,7 @@ static bool read_records(struct perf_run *run, struct error *err)
 	if (run->filled)
 		apply_records(run, ready);
 	collector_drain(run->recording.collector);
+	record_order_free_spare(&run->order);
 	for (size_t i = 0; i < ARRAY_SIZE(run->batches); i++)
 		record_batch_deinit(&run->batches[i]);
 	return run->filled;

@@ -85,11 +85,14 @@ static bool is_at_depth_limit(struct cursor chain, const struct attr *attr)
 static bool parse_sample(struct sample_reader *reader, const struct attr *attr, const struct perf_record *record,
 			 struct parsed_sample *parsed)
 {
-	struct cursor body = cursor_range(record->body, 0, record->body.size), *c = &body;
+	struct cursor body = {record->body.data, record->body.size, .big_endian = record->body.big_endian}, *c = &body;
 	uint64_t fields = attr->sample_type;
 	struct sample_event *event = &parsed->event;
 	take_field(c, attr, SAMPLE_IDENTIFIER);
-	parsed->stack = (struct stack_fields){.attr = attr, .misc = record->misc, .ip = take_field(c, attr, SAMPLE_IP)};
+	parsed->stack.attr = attr;
+	parsed->stack.misc = record->misc;
+	parsed->stack.ip = take_field(c, attr, SAMPLE_IP);
+	parsed->stack.branches = cursor_over(NULL, 0);
 	event->pid = fields & SAMPLE_TID ? (int32_t)cursor_u32(c) : UNKNOWN_TASK;
 	event->tid = fields & SAMPLE_TID ? (int32_t)cursor_u32(c) : UNKNOWN_TASK;
 	event->idle = event->tid == 0;
@@ -234,7 +237,12 @@ static void build_frames(struct sample_reader *reader, struct parsed_sample *par
 
 void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index, const struct perf_record *record)
 {
-	struct parsed_sample parsed = {.event.event = attr_index};
+	/* Zeroing all of it would take as long as parsing. */
+	struct parsed_sample parsed;
+	parsed.event = reader->blank_event;
+	parsed.event.event = attr_index;
+	parsed.counters.size = 0;
+	parsed.deferred = false;
 	const struct attr *attr = attr_index == NO_ID ? NULL : &reader->recording->attrs.list.items[attr_index];
 	if (!attr || !parse_sample(reader, attr, record, &parsed)) {
 		reader->recording->bad_records++;

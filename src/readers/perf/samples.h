@@ -14,6 +14,7 @@ typedef VEC(struct waiting_sample) waiting_list;
 struct sample_reader {
 	struct perf_recording *recording;
 	struct stack_facts *stacks;
+	struct sample_event blank_event; /* stays zeroed */
 	struct user_state user_state;
 	raw_frame_vec frames, joined_frames, branches;
 	struct pair_map counter_by_id;

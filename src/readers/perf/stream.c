@@ -24,7 +24,8 @@ static size_t window_make_room(struct record_stream *s, struct chunk_window *win
 {
 	if (!window->chunk || window->end == CHUNK_SIZE) {
 		struct cursor unread = window_bytes(s, window);
-		struct record_chunk *chunk = xmalloc(sizeof *chunk + CHUNK_SIZE);
+		struct record_chunk *chunk =
+			s->spare->count ? s->spare->items[--s->spare->count] : xmalloc(sizeof *chunk + CHUNK_SIZE);
 		chunk->latest_time = 0;
 		memcpy(chunk->bytes, unread.data, unread.size);
 		if (window->chunk)

@@ -24,6 +24,7 @@ struct record_stream {
 	bool big_endian, is_pipe, lacks_times;
 	uint64_t offset, end; /* of what is yet to be read from the source */
 	chunk_vec *retired;   /* gets the chunks that the stream is done with */
+	chunk_vec *spare;     /* it takes these before it allocates any */
 	char *damage;         /* why it ended early, or NULL */
 
 	struct chunk_window stored, decompressed;
@@ -35,7 +36,7 @@ struct record_stream {
 
 enum stream_step { STREAM_RECORD, STREAM_END, STREAM_FAILED };
 
-/* Set the fields up to `retired`, and zero the rest. Damage ends the stream; a read error or a limit fails it. */
+/* Set the fields up to `spare`, and zero the rest. Damage ends the stream; a read error or a limit fails it. */
 enum stream_step record_stream_next(struct record_stream *stream, struct perf_record *record,
 				    struct record_chunk **chunk, struct error *err);
 /* Retires the last chunks too. */
