@@ -29,7 +29,10 @@ static void sort_by_digit(const char *from, char *to, size_t count, size_t item_
 	}
 	for (const char *item = from; item < end; item += item_size) {
 		size_t *place = &places[key_at(item) >> shift & DIGIT_MASK];
-		memcpy(to + *place, item, item_size);
+		if (item_size == 2 * sizeof(uint64_t)) /* the usual size, which as a constant needs no call */
+			memcpy(to + *place, item, 2 * sizeof(uint64_t));
+		else
+			memcpy(to + *place, item, item_size);
 		*place += item_size;
 	}
 }

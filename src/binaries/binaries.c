@@ -28,6 +28,7 @@ struct binaries {
 	struct embedded_libraries *embedded;
 	const char *named_kallsyms;
 	struct kallsyms_files *kallsyms;
+	struct read_ahead *read_ahead;
 	bool skips_debug_downloads;
 
 	struct mutex lock; /* guards the rest */
@@ -79,6 +80,7 @@ struct binaries *binaries_create(const struct binaries_settings *settings, struc
 				      .kallsyms = kallsyms_files_create(),
 				      .skips_debug_downloads = settings->skips_debug_downloads};
 	locator_init(&binaries->locator, &settings->places);
+	binaries->read_ahead = read_ahead_create(&binaries->locator, binaries->kallsyms);
 	mutex_init(&binaries->lock);
 	binaries->archives.files = &binaries->locator.archived;
 	if (!check_named(binaries, settings, err)) {
@@ -106,6 +108,7 @@ void binaries_destroy(struct binaries *binaries)
 {
 	if (!binaries)
 		return;
+	read_ahead_destroy(binaries->read_ahead);
 	vec_each (binary, &binaries->list) {
 		close_files(*binary);
 		mutex_deinit(&(*binary)->lock);
@@ -167,6 +170,11 @@ const named_file_vec *binaries_named(const struct binaries *binaries)
 const struct locator *binaries_locator(const struct binaries *binaries)
 {
 	return &binaries->locator;
+}
+
+struct read_ahead *binaries_read_ahead(const struct binaries *binaries)
+{
+	return binaries->read_ahead;
 }
 
 const char *binaries_named_kallsyms(const struct binaries *binaries)
@@ -442,6 +450,7 @@ unsigned binaries_searches_at_once(const struct binaries *binaries)
 
 void binaries_end_unwinding(struct binaries *binaries)
 {
+	read_ahead_stop(binaries->read_ahead);
 	vec_each (binary, &binaries->list) {
 		binary_code_destroy((*binary)->code);
 		(*binary)->code = NULL;

@@ -9,6 +9,7 @@
 
 #include "binaries/code.h"
 #include "binaries/elf_search.h"
+#include "binaries/read_ahead.h"
 #include "binaries/symbol_archives.h"
 #include "binaries/windows_search.h"
 #include "objects/kallsyms.h"
@@ -42,6 +43,7 @@ void binaries_split_zip_modules(const struct binaries *binaries, struct profile 
 struct symbol_archives *binaries_archives(struct binaries *binaries);
 const named_file_vec *binaries_named(const struct binaries *binaries);
 const struct locator *binaries_locator(const struct binaries *binaries);
+struct read_ahead *binaries_read_ahead(const struct binaries *binaries);
 /* The file of --kallsyms, or NULL. */
 const char *binaries_named_kallsyms(const struct binaries *binaries);
 /* Each file is read once. NULL if it cannot be. */

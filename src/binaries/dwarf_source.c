@@ -64,8 +64,9 @@ void dwarf_fetch_supplement(const struct binaries *binaries, const struct elf_fi
 
 static void open_dwarf(struct lazy_dwarf *dwarf)
 {
-	dwarf->source = dwarf_source_open(dwarf->object, (struct dwarf_file_finder){find_file, dwarf},
-					  dwarf->text_address, dwarf->jobs, &dwarf->err);
+	dwarf->source = dwarf_source_open(
+		dwarf->object, (struct dwarf_file_finder){find_file, dwarf}, dwarf->text_address,
+		read_ahead_take_dwarf(binaries_read_ahead(dwarf->binaries), dwarf->object), dwarf->jobs, &dwarf->err);
 	dwarf->was_opened = true;
 }
 

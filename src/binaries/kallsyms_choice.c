@@ -2,10 +2,11 @@
 
 #include "base/build_id.h"
 #include "base/os/host.h"
+#include "binaries/running_kernel.h"
 #include "locate/elf_paths.h"
 
 /* A longer kernel mapping reaches to the modules or to the end of memory, and says nothing about the build. */
-enum { MAX_KERNEL_SIZE = 256 << 20, MAX_NOTES_SIZE = 1 << 16 };
+enum { MAX_KERNEL_SIZE = 256 << 20 };
 
 bool kernel_is_anchored(const struct module *kernel)
 {
@@ -31,21 +32,6 @@ static bool length_disagrees(const struct symbols_request *request, const struct
 {
 	return kernel_is_anchored(kernel) && kernel->range.end_offset && kernel->range.end_offset < MAX_KERNEL_SIZE &&
 	       list->etext && !length_agrees(request, kernel, list);
-}
-
-/* For the caller to free, or NULL. */
-static char *read_build_id(const char *notes_path)
-{
-	struct error ignored;
-	byte_vec notes = {0};
-	char *id = NULL;
-	if (file_read_all(notes_path, MAX_NOTES_SIZE, &notes, &ignored)) {
-		struct cursor content = cursor_over(notes.items, notes.count);
-		content.big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
-		id = elf_notes_build_id(content);
-	}
-	vec_free(&notes);
-	return id;
 }
 
 /* Takes `path` if it can be read and shows its addresses. */
@@ -97,8 +83,7 @@ static void choose_cached(const struct symbols_request *request, const struct mo
 static void choose_running(const struct symbols_request *request, const struct module *kernel,
 			   struct kallsyms_choice *choice)
 {
-	AUTO_FREE char *notes = running_kernel_notes_path(NULL);
-	AUTO_FREE char *running_id = read_build_id(notes);
+	AUTO_FREE char *running_id = running_kernel_build_id(NULL);
 	if (kernel->build_id && running_id) {
 		const char *recorded_id = request_text(request, kernel->build_id);
 		if (build_id_matches(BUILD_ID_ELF, recorded_id, running_id))
@@ -184,8 +169,7 @@ static const struct module *only_kernel(const struct profile *profile)
 struct kallsyms_choice kallsyms_choose_for_module(const struct symbols_request *request, const char *name)
 {
 	const struct module *module = request->module;
-	AUTO_FREE char *notes = running_kernel_notes_path(name);
-	AUTO_FREE char *loaded_id = module->build_id ? read_build_id(notes) : NULL;
+	AUTO_FREE char *loaded_id = module->build_id ? running_kernel_build_id(name) : NULL;
 	struct kallsyms_choice choice = {0};
 	if (loaded_id && build_id_matches(BUILD_ID_ELF, request_text(request, module->build_id), loaded_id) &&
 	    choose(request, RUNNING_KALLSYMS, MATCH_VERIFIED, &choice))

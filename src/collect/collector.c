@@ -41,7 +41,7 @@ struct collector *collector_create(struct collector_setup setup)
 {
 	struct collector *c = xcalloc(1, sizeof *c);
 	c->selection = setup.selection;
-	c->unwinder = setup.unwinder;
+	c->dsos.unwinder = c->unwinder = setup.unwinder;
 	c->dsos.facts = c->facts = setup.facts;
 	c->tally = setup.tally;
 	c->is_windows = setup.is_windows;
@@ -53,7 +53,7 @@ struct collector *collector_create(struct collector_setup setup)
 		vec_push(&c->profile->columns, (struct value_type){0});
 	for (enum label_key key = 0; key < LABEL_KEY_COUNT; key++)
 		c->label_keys[key] = profile_intern(c->profile, label_key_name(key));
-	sample_queue_init(&c->queue, &c->dsos, setup.jobs);
+	sample_queue_init(&c->queue, &c->dsos, c->profile->jobs);
 	c->unknown_kernel_dso = dsos_add(
 		&c->dsos,
 		&(struct mapping_event){.kind = MODULE_MEMORY, .in_kernel = true, .path = UNKNOWN_MODULE_NAME});
@@ -331,7 +331,8 @@ static struct address_space *user_space_of(struct collector *c, struct process *
 static void close_ticket(struct collector *c, const struct sample_ticket *ticket, const struct encoded_stack *stack)
 {
 	c->tally->without_stack += ticket->lacks_stack ? ticket->sample.count : 0;
-	struct visible_spaces spaces = {ticket->space, c->kernel_proper, c->kernel_modules, c->unknown_kernel_dso};
+	struct visible_spaces spaces = {ticket->space, c->kernel_proper, c->kernel_modules,
+					.unknown_kernel_dso = c->unknown_kernel_dso};
 	sample_queue_push(&c->queue, &ticket->sample, ticket->period, &spaces, stack);
 	address_space_release(ticket->space);
 }
@@ -427,7 +428,8 @@ bool collector_open_sample(struct collector *c, const struct sample_event *sampl
 /* Between one branch's target and the next branch, every instruction ran once. */
 static void count_branches(struct collector *c, const struct sample_event *sample, struct address_space *space)
 {
-	struct visible_spaces spaces = {space, c->kernel_proper, c->kernel_modules, c->unknown_kernel_dso};
+	struct visible_spaces spaces = {space, c->kernel_proper, c->kernel_modules,
+					.unknown_kernel_dso = c->unknown_kernel_dso};
 	const uint32_t *ends = sample_queue_locate(&c->queue, &spaces, sample->branches, 2 * sample->branch_count);
 	for (size_t i = 0; i < sample->branch_count; i++) {
 		branch_counts_add(&c->branches, (struct branch_count){ends[2 * i], ends[2 * i + 1], .count = 1});

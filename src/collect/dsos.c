@@ -85,21 +85,31 @@ static void cover_location(struct dso *dso, uint64_t offset, uint64_t address, b
 	module->range.end_offset = MAX(module->range.end_offset, add_saturating(offset, 1));
 }
 
-uint32_t dsos_add_location(struct dsos *dsos, struct dso_offset where, uint64_t address)
-{
-	if (where.dso != NO_ID)
-		cover_location(&dsos->list.items[where.dso], where.offset, address, where.symbol != 0);
-	vec_push(&dsos->dso_of_location, where.dso);
-	return profile_append_location(
-		dsos->profile, (struct location){.offset = where.offset, .module = NO_ID, .lines = where.symbol});
-}
-
 static string_id listed_build_id(const struct dsos *dsos, const struct module *module)
 {
 	if (module->kind == MODULE_KERNEL)
 		return dsos->kernel_build_id;
 	uint32_t id = pair_map_get(&dsos->build_id_by_path, 0, module->path);
 	return id == NO_ID || module->kind == MODULE_MEMORY ? 0 : id;
+}
+
+static void announce(const struct dsos *dsos, const struct module *module)
+{
+	string_id id = module->build_id ? module->build_id : listed_build_id(dsos, module);
+	if (id && dsos->unwinder && dsos->unwinder->expect &&
+	    (module->kind == MODULE_FILE || module->kind == MODULE_KERNEL))
+		dsos->unwinder->expect(dsos->unwinder, profile_text(dsos->profile, id), module->kind == MODULE_KERNEL);
+}
+
+uint32_t dsos_add_location(struct dsos *dsos, struct dso_offset where, uint64_t address)
+{
+	if (where.dso != NO_ID && !dsos->list.items[where.dso].is_used)
+		announce(dsos, &dsos->list.items[where.dso].code.module);
+	if (where.dso != NO_ID)
+		cover_location(&dsos->list.items[where.dso], where.offset, address, where.symbol != 0);
+	vec_push(&dsos->dso_of_location, where.dso);
+	return profile_append_location(
+		dsos->profile, (struct location){.offset = where.offset, .module = NO_ID, .lines = where.symbol});
 }
 
 void dsos_describe_new(struct dsos *dsos)

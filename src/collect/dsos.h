@@ -22,6 +22,7 @@ struct dso_offset {
 struct dsos {
 	struct profile *profile;
 	const struct recording_facts *facts;
+	struct unwinder *unwinder; /* or NULL */
 	VEC(struct dso) list;
 	u32_vec dso_of_location; /* or NO_ID; in step with the profile's locations */
 	size_t described;

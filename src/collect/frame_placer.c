@@ -1,5 +1,13 @@
 #include "collect/frame_placer.h"
 
+void visible_spaces_note_versions(struct visible_spaces *spaces)
+{
+	spaces->user_version = address_space_version(spaces->user);
+	/* Versions only rise, so the later of the two tells when either has changed. */
+	spaces->kernel_version =
+		MAX(address_space_version(spaces->kernel_proper), address_space_version(spaces->kernel_modules));
+}
+
 /* `is_whole` says whether no other mapping hides a part of it. */
 static const struct mapping *find_mapping(const struct visible_spaces *spaces, const struct raw_frame *frame,
 					  bool *is_whole)
@@ -18,7 +26,8 @@ static const struct mapping *find_mapping(const struct visible_spaces *spaces, c
 	return proper;
 }
 
-static struct code_range range_of(const struct visible_spaces *spaces, const struct raw_frame *frame, bool is_leaf)
+__attribute__((noinline)) static struct code_range range_of(const struct visible_spaces *spaces,
+							    const struct raw_frame *frame, bool is_leaf)
 {
 	bool is_whole, in_kernel = frame->space == SPACE_KERNEL || frame->space == SPACE_GUEST_KERNEL;
 	const struct mapping *mapping = find_mapping(spaces, frame, &is_whole);
@@ -33,14 +42,11 @@ static struct code_range range_of(const struct visible_spaces *spaces, const str
 				   .space = frame->space};
 }
 
-const struct code_range *frame_placer_find(struct frame_placer *placer, const struct visible_spaces *spaces,
-					   const struct raw_frame *frame, bool is_leaf)
+inline const struct code_range *frame_placer_find(struct frame_placer *placer, const struct visible_spaces *spaces,
+						  const struct raw_frame *frame, bool is_leaf)
 {
 	enum { NEIGHBOURHOOD_BITS = 20 };
-	/* Versions only rise, so the later of the kernel's two tells when either has changed. */
-	uint32_t version = frame->space == SPACE_USER ? address_space_version(spaces->user)
-						      : MAX(address_space_version(spaces->kernel_proper),
-							    address_space_version(spaces->kernel_modules));
+	uint32_t version = frame->space == SPACE_USER ? spaces->user_version : spaces->kernel_version;
 	struct code_range *recent =
 		&placer->recent[hash_pair(version, frame->address >> NEIGHBOURHOOD_BITS) % ARRAY_SIZE(placer->recent)];
 	if (recent->version == version && code_range_has(recent, frame))

@@ -10,7 +10,10 @@ struct visible_spaces {
 	/* Apart, because the recorded range of the kernel proper may cover its modules. */
 	struct address_space *kernel_proper, *kernel_modules;
 	uint32_t unknown_kernel_dso;
+	uint32_t user_version, kernel_version; /* copies, as the caller keeps changing the spaces' counts of holders */
 };
+
+void visible_spaces_note_versions(struct visible_spaces *spaces);
 
 /* Callers in that space, from `start` and for `size` bytes, lie in one DSO. The size may be 0. */
 struct code_range {

@@ -1,6 +1,6 @@
 #include "collect/frame_resolver.h"
 
-enum { CACHE_BITS = 13, OFFSET_BITS = 40 };
+enum { CACHE_BITS = 14, OFFSET_BITS = 40 };
 
 struct cached_location {
 	uint64_t key;

@@ -3,9 +3,12 @@
 /* At first most locations are new, and those are added by one thread, so the first waves are small. */
 enum { BATCH_SAMPLES = 512, FIRST_WAVE_SAMPLES = BATCH_SAMPLES, WAVE_SAMPLES = 1 << 15, WAVE_BYTES = 4 << 20 };
 
+/* Each has a cache, and the one thread that fills the waves cannot keep more busy. */
+enum { MAX_WORKERS = 16 };
+
 void sample_queue_init(struct sample_queue *queue, struct dsos *dsos, unsigned jobs)
 {
-	*queue = (struct sample_queue){.dsos = dsos, .jobs = MAX(jobs, 1U), .wave_size = FIRST_WAVE_SAMPLES};
+	*queue = (struct sample_queue){.dsos = dsos, .jobs = MIN(jobs, MAX_WORKERS), .wave_size = FIRST_WAVE_SAMPLES};
 	queue->workers = xcalloc(queue->jobs, sizeof(struct batch_worker *));
 }
 
@@ -96,9 +99,11 @@ static uint32_t hold_spaces(struct sample_queue *queue, const struct visible_spa
 	if (held && held->user == spaces->user && held->kernel_proper == spaces->kernel_proper &&
 	    held->kernel_modules == spaces->kernel_modules)
 		return *last;
-	vec_push(&wave->spaces,
-		 (struct visible_spaces){address_space_share(spaces->user), address_space_share(spaces->kernel_proper),
-					 address_space_share(spaces->kernel_modules), spaces->unknown_kernel_dso});
+	address_space_share(spaces->user);
+	address_space_share(spaces->kernel_proper);
+	address_space_share(spaces->kernel_modules);
+	vec_push(&wave->spaces, *spaces);
+	visible_spaces_note_versions(vec_last(&wave->spaces));
 	return *last = (uint32_t)wave->spaces.count - 1;
 }
 
@@ -123,8 +128,10 @@ const uint32_t *sample_queue_locate(struct sample_queue *queue, const struct vis
 {
 	wait_for_adder(queue);
 	struct frame_lookups *lookups = &worker_numbered(queue, 0)->lookups;
+	struct visible_spaces versioned = *spaces;
+	visible_spaces_note_versions(&versioned);
 	queue->located.locations.count = 0;
-	frame_lookups_start(lookups, &queue->known.resolver, spaces, frames, count, &queue->located);
+	frame_lookups_start(lookups, &queue->known.resolver, &versioned, frames, count, &queue->located);
 	frame_lookups_finish(lookups, &queue->known.resolver, &queue->located);
 	frame_resolver_add_missing(&queue->known.resolver, &queue->located);
 	return queue->located.locations.items;

@@ -2,6 +2,7 @@
 
 #include "base/os/parallel.h"
 #include "base/text.h"
+#include "pgo/go_frames.h"
 #include "pgo/go_libraries.h"
 #include "profile/labels.h"
 #include "profile/samples.h"
@@ -34,25 +35,20 @@ static const struct function *innermost_function(const struct profile *profile, 
 	return line ? &profile->functions.items[line->function] : NULL;
 }
 
-/* Go's names have a package; those of its assembly may not. */
-static bool is_go_code(const struct profile *profile, const struct function *function)
-{
-	const char *name = profile_text(profile, function->name), *file = profile_text(profile, function->filename);
-	return text_ends_with(file, ".go") || text_ends_with(file, ".s") ||
-	       (strchr(name, '.') && !strstr(name, "::") && !text_ends_with(file, ".c") &&
-		!text_ends_with(file, ".h") && *file);
-}
-
 /* For each module, and last for locations without one: whether it has code from a .go file. */
 static bool *find_go_modules(const struct profile *profile)
 {
 	bool *is_go = xcalloc(profile->modules.count + 1, sizeof *is_go);
+	AUTO_FREE bool *is_telling = xcalloc(profile->functions.count, sizeof *is_telling);
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		const char *name = profile_text(profile, profile->functions.items[i].name);
+		is_telling[i] = text_ends_with(profile_text(profile, profile->functions.items[i].filename), ".go") ||
+				text_starts_with(name, "runtime.") || text_starts_with(name, "main.main");
+	}
 	for (uint32_t i = 0; i < profile->locations.count; i++) {
-		const struct function *function = innermost_function(profile, i);
-		if (function && (text_ends_with(profile_text(profile, function->filename), ".go") ||
-				 text_starts_with(profile_text(profile, function->name), "runtime.") ||
-				 text_starts_with(profile_text(profile, function->name), "main.main")))
-			is_go[MIN(profile->locations.items[i].module, profile->modules.count)] = true;
+		bool *flag = &is_go[MIN(profile->locations.items[i].module, profile->modules.count)];
+		const struct line *line = *flag ? NULL : innermost_line(profile, i);
+		*flag |= line && is_telling[line->function];
 	}
 	return is_go;
 }
@@ -60,11 +56,11 @@ static bool *find_go_modules(const struct profile *profile)
 static void classify_frames(struct go_call_filter *filter, const bool *is_chosen)
 {
 	const struct profile *profile = filter->profile;
+	AUTO_FREE bool *is_go = pgo_find_go_functions(profile);
 	for (uint32_t i = 0; i < profile->locations.count; i++) {
-		const struct function *function = innermost_function(profile, i);
+		const struct line *line = innermost_line(profile, i);
 		if (is_chosen[MIN(profile->locations.items[i].module, profile->modules.count)])
-			filter->kinds[i] =
-				function && function->name && is_go_code(profile, function) ? FRAME_GO : FRAME_NATIVE;
+			filter->kinds[i] = line && is_go[line->function] ? FRAME_GO : FRAME_NATIVE;
 	}
 }
 

@@ -22,6 +22,7 @@ sources += files(
   'fit/profile_calls.c',
   'fit/renames.c',
   'go.c',
+  'go_frames.c',
   'go_libraries.c',
   'program.c',
 )

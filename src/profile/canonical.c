@@ -107,12 +107,36 @@ static int compare_samples(const void *a, const void *b, void *context)
 	return COMPARE(o->label_sets[left->labels], o->label_sets[right->labels]);
 }
 
-static uint32_t *rank(struct canonical_ranks *ordering, size_t count,
-		      int (*compare)(const void *, const void *, void *))
+/* These keys order most things as the comparisons do, and sorting by them first leaves those little to do. */
+static uint64_t location_key(const struct canonical_ranks *o, uint32_t index)
 {
+	enum { OFFSET_BITS = 44 };
+	const struct location *location = &o->profile->locations.items[index];
+	return (uint64_t)location->module << OFFSET_BITS | MIN(location->offset, ((uint64_t)1 << OFFSET_BITS) - 1);
+}
+
+static uint64_t sample_key(const struct canonical_ranks *o, uint32_t index)
+{
+	const struct sample *sample = &o->profile->samples.items[index];
+	uint64_t root = sample->depth ? o->locations[sample->frames[sample->depth - 1]] + 1 : 0;
+	return root << 32 | (sample->depth > 1 ? o->locations[sample->frames[sample->depth - 2]] + 1 : 0);
+}
+
+/* `key` may be NULL. */
+static uint32_t *rank(struct canonical_ranks *ordering, size_t count,
+		      int (*compare)(const void *, const void *, void *),
+		      uint64_t (*key)(const struct canonical_ranks *, uint32_t))
+{
+	AUTO_FREE struct keyed_index {
+		uint64_t key;
+		uint32_t index;
+	} *keyed = xcalloc(count, sizeof *keyed);
+	for (uint32_t i = 0; i < count; i++)
+		keyed[i] = (struct keyed_index){key ? key(ordering, i) : 0, i};
+	sort_by_key(keyed, count, sizeof *keyed);
 	AUTO_FREE uint32_t *sorted = xcalloc(count, sizeof *sorted);
 	for (uint32_t i = 0; i < count; i++)
-		sorted[i] = i;
+		sorted[i] = keyed[i].index;
 	sort_items_with(sorted, count, sizeof *sorted, compare, ordering);
 	uint32_t *ranks = xcalloc(count, sizeof *ranks);
 	for (uint32_t i = 0; i < count; i++)
@@ -132,15 +156,15 @@ static void move_to_ranks(void *items, size_t count, size_t size, const uint32_t
 static void sort_contents(struct profile *profile)
 {
 	struct canonical_ranks ordering = {.profile = profile};
-	AUTO_FREE uint32_t *modules = rank(&ordering, profile->modules.count, compare_modules);
+	AUTO_FREE uint32_t *modules = rank(&ordering, profile->modules.count, compare_modules, NULL);
 	move_to_ranks(profile->modules.items, profile->modules.count, sizeof(struct module), modules);
 	vec_each (location, &profile->locations)
 		if (location->module != NO_ID)
 			location->module = modules[location->module];
-	ordering.functions = rank(&ordering, profile->functions.count, compare_functions);
-	ordering.locations = rank(&ordering, profile->locations.count, compare_locations);
-	ordering.label_sets = rank(&ordering, profile->label_sets.entries.count, compare_label_sets);
-	AUTO_FREE uint32_t *samples = rank(&ordering, profile->samples.count, compare_samples);
+	ordering.functions = rank(&ordering, profile->functions.count, compare_functions, NULL);
+	ordering.locations = rank(&ordering, profile->locations.count, compare_locations, location_key);
+	ordering.label_sets = rank(&ordering, profile->label_sets.entries.count, compare_label_sets, NULL);
+	AUTO_FREE uint32_t *samples = rank(&ordering, profile->samples.count, compare_samples, sample_key);
 	move_to_ranks(profile->samples.items, profile->samples.count, sizeof(struct sample), samples);
 	move_to_ranks(profile->values.items, profile->samples.count, profile->columns.count * sizeof(int64_t), samples);
 	if (profile->comments.count)

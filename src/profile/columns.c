@@ -5,8 +5,15 @@
 #include "profile/event_name.h"
 #include "profile/samples.h"
 
-void profile_set_columns(struct profile *profile, const struct value_type *columns, const uint32_t *origins,
-			 size_t count)
+static bool keeps_all_in_place(const struct profile *profile, const uint32_t *origins, size_t count)
+{
+	bool is_same = count == profile->columns.count;
+	for (size_t i = 0; i < count; i++)
+		is_same &= origins[i] == i;
+	return is_same;
+}
+
+static void move_values(struct profile *profile, const uint32_t *origins, size_t count)
 {
 	int64_t *values = xcalloc(profile->samples.count, count * sizeof *values);
 	for (size_t sample = 0; sample < profile->samples.count; sample++)
@@ -16,7 +23,13 @@ void profile_set_columns(struct profile *profile, const struct value_type *colum
 	vec_free(&profile->values);
 	profile->values.items = values;
 	profile->values.count = profile->values.capacity = profile->samples.count * count;
+}
 
+void profile_set_columns(struct profile *profile, const struct value_type *columns, const uint32_t *origins,
+			 size_t count)
+{
+	if (!keeps_all_in_place(profile, origins, count))
+		move_values(profile, origins, count);
 	string_id old_default = profile->default_column;
 	profile->default_column = 0;
 	for (size_t i = 0; i < count && old_default && !profile->default_column; i++)
@@ -48,7 +61,11 @@ uint64_t profile_keep_columns(struct profile *profile, const struct value_type *
 			      size_t count)
 {
 	struct column_choice choice = {origins, count, profile->columns.count};
-	uint64_t dropped = profile_edit_samples(profile, has_chosen_value, &choice);
+	uint64_t dropped = 0;
+	if (keeps_all_in_place(profile, origins, count))
+		profile_note_changed_samples(profile); /* another tool's may come twice */
+	else
+		dropped = profile_shorten_samples(profile, has_chosen_value, &choice);
 	profile_set_columns(profile, columns, origins, count);
 	return dropped;
 }

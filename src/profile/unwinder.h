@@ -75,6 +75,8 @@ struct unwinder {
 	/* Opens wanted binaries side by side, as they may have to be downloaded. NULL if `unwind` opens them itself. */
 	void (*open)(struct unwinder *unwinder, const struct profile *profile, struct mapped_code **codes,
 		     size_t count);
+	/* Hears of each build that frames lie in, as soon as one does. May be NULL. */
+	void (*expect)(struct unwinder *unwinder, const char *build_id, bool is_kernel);
 	unsigned jobs;
 	atomic_size_t longest_cut_dump; /* of those that ended early, in bytes */
 	bool has_blamed_frame_pointers; /* in a warning */

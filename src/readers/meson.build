@@ -39,6 +39,7 @@ sources += files(
   'perf/recording.c',
   'perf/registers.c',
   'perf/samples.c',
+  'perf/scan.c',
   'perf/simpleperf.c',
   'perf/stream.c',
   'perf/tasks.c',

@@ -85,6 +85,7 @@ struct diagnosis {
 struct examination {
 	const struct profile *profile;
 	const bool *is_program; /* or NULL for all */
+	bool skips_kernel;      /* its names were not looked for */
 	bool *is_named;         /* for each location */
 	bool *skips_caller;     /* for each set of labels */
 };
@@ -106,7 +107,9 @@ static void find_named(void *context, size_t first, size_t end, unsigned worker)
 	for (size_t i = first; i < end; i++) {
 		size_t count;
 		const struct line *line = profile_lines(e->profile, &e->profile->locations.items[i], &count);
-		e->is_named[i] = count && e->profile->functions.items[line->function].name;
+		const struct module *module = profile_module_of(e->profile, (uint32_t)i);
+		e->is_named[i] = (count && e->profile->functions.items[line->function].name) ||
+				 (e->skips_kernel && module && module->in_kernel);
 	}
 }
 
@@ -156,13 +159,13 @@ static void examine_samples(const void *context, size_t first, size_t end, uint6
 }
 
 /* Returns the counters, for the caller to free. */
-static uint64_t *examine(const struct profile *profile, const bool *is_program)
+static uint64_t *examine(const struct profile *profile, const bool *is_program, bool skips_kernel)
 {
 	AUTO_FREE bool *is_named = xcalloc(profile->locations.count, sizeof *is_named);
 	AUTO_FREE bool *skips_caller = xcalloc(profile->label_sets.entries.count, sizeof *skips_caller);
 	for (uint32_t set = 0; set < profile->label_sets.entries.count; set++)
 		skips_caller[set] = labels_say_caller_is_skipped(profile, set);
-	struct examination e = {profile, is_program, is_named, skips_caller};
+	struct examination e = {profile, is_program, skips_kernel, is_named, skips_caller};
 	parallel_for_ranges(profile->jobs, profile->locations.count, find_named, &e);
 	return parallel_count(profile->jobs, profile->samples.count, FIRST_MODULE + profile->modules.count,
 			      examine_samples, &e);
@@ -263,7 +266,7 @@ void advice_add(struct warnings *warnings, const struct settings *settings, cons
 		const bool *is_program)
 {
 	const struct profile *profile = loaded->profile;
-	AUTO_FREE uint64_t *counters = examine(profile, is_program);
+	AUTO_FREE uint64_t *counters = examine(profile, is_program, settings->for_go_pgo);
 	struct diagnosis d = {counters, circumstances_of_recording(loaded)};
 	d.circumstances |= counters[STACKS_WITH_JIT_NAMES] ? SOME_JIT_NAMES : 0;
 	d.circumstances |= counters[STACKS_WITH_CALLERS] ? SOME_STACKS : 0;

@@ -339,6 +339,9 @@ static bool read_list(struct session *session, const struct input_list *list, st
 		binaries_add_input_folder(session->binaries, folder);
 	}
 	struct unwinder_settings unwinding = unwinder_settings_of(session->settings);
+	const struct settings *settings = session->settings;
+	unwinding.reads_ahead = settings->jobs > 1 && !settings->symbolize.host_names_only && !settings->listing;
+	unwinding.reads_kernel_ahead = !settings->no_kernel && !settings->for_go_pgo && !settings->binaries.kallsyms;
 	unwinding.times = loaded->has_many_inputs ? NULL : &session->times;
 	struct input_reading reading = {session, loaded,
 					unwinder_create(session->binaries, unwinding, &session->warnings)};

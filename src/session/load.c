@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "pgo/go.h"
+#include "pgo/go_frames.h"
 #include "profile/canonical.h"
 #include "profile/samples.h"
 #include "session/advice.h"
@@ -132,6 +133,7 @@ static bool symbolize(struct session *session, struct loaded_profile *loaded, st
 	struct profile *profile = loaded->profile;
 	struct symbolize_options options = session->settings->symbolize;
 	options.jobs = session->settings->jobs;
+	options.skips_kernel = session->settings->for_go_pgo;
 	options.host_names_only |=
 		session->settings->listing == LIST_PROCESSES || session->settings->listing == LIST_THREADS;
 	symbolize_profile(profile, session->binaries, &options, &session->warnings);
@@ -192,6 +194,8 @@ bool session_finish_loading(struct session *session, struct loaded_profile *load
 	if (!symbolize(session, loaded, err))
 		return false;
 	session_enter_stage(session, "transforming");
+	if (settings->for_go_pgo)
+		pgo_go_shorten_stacks(loaded->profile);
 	if (!settings->listing)
 		advise(session, loaded);
 	bool ok = transform(session, loaded, err);

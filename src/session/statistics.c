@@ -33,7 +33,7 @@ struct census {
 	const struct profile *profile;
 	uint8_t *symbols;        /* for each location */
 	uint32_t *leaf_counters; /* likewise */
-	atomic_bool *is_used;    /* likewise */
+	atomic_bool *is_used;    /* for each counter of a module */
 };
 
 static void add_to(uint64_t *counter, uint64_t count)
@@ -57,7 +57,6 @@ static void count_samples(const void *context, size_t first, size_t end, uint64_
 {
 	const struct census *c = context;
 	const uint64_t *counts = c->statistics->counts;
-	atomic_bool *is_used = c->is_used;
 	for (size_t i = first; i < end; i++) {
 		const struct sample *sample = &c->profile->samples.items[i];
 		profile_prefetch_frames(c->profile, sample);
@@ -69,8 +68,18 @@ static void count_samples(const void *context, size_t first, size_t end, uint64_
 			count_leaf(c, sample, count, counters);
 		else
 			add_to(&counters[UNKNOWN_LEAVES], count);
-		for (const uint32_t *frame = sample->frames, *last = frame + sample->depth; frame < last; frame++)
-			flag_raise(&is_used[*frame], true);
+	}
+}
+
+static void find_used_modules(void *context, size_t first, size_t end, unsigned worker)
+{
+	const struct census *c = context;
+	const uint64_t *counts = c->statistics->counts;
+	(void)worker;
+	for (size_t i = first; i < end; i++) {
+		const struct sample *sample = &c->profile->samples.items[i];
+		for (uint32_t f = 0; f < sample->depth && (!counts || counts[i]); f++)
+			flag_raise(&c->is_used[c->leaf_counters[sample->frames[f]]], true);
 	}
 }
 
@@ -87,16 +96,19 @@ static void describe_locations(void *context, size_t first, size_t end, unsigned
 	}
 }
 
-static void list_modules(struct statistics *statistics, const struct census *c, const uint64_t *counters,
+static void list_modules(struct statistics *statistics, struct census *c, const uint64_t *counters,
 			 const bool *is_listed)
 {
 	const struct profile *profile = c->profile;
-	AUTO_FREE bool *has_frames = xcalloc(FIRST_MODULE + profile->modules.count, sizeof *has_frames);
+	/* A module with leaves is in use, so most large profiles need no pass over every frame. */
+	bool is_settled = true;
 	for (size_t i = 0; i < profile->locations.count; i++)
-		has_frames[c->leaf_counters[i]] |= c->is_used[i];
+		is_settled &= c->leaf_counters[i] == UNKNOWN_LEAVES || counters[c->leaf_counters[i]];
+	if (!is_settled)
+		parallel_for_ranges(profile->jobs, profile->samples.count, find_used_modules, c);
 	for (size_t i = 0; i < profile->modules.count; i++) {
 		const struct module *module = &profile->modules.items[i];
-		if (has_frames[FIRST_MODULE + i] && (!is_listed || is_listed[i]))
+		if ((counters[FIRST_MODULE + i] || c->is_used[FIRST_MODULE + i]) && (!is_listed || is_listed[i]))
 			vec_push(&statistics->modules, (struct module_row){module, profile_text(profile, module->path),
 									   counters[FIRST_MODULE + i]});
 	}
@@ -110,7 +122,8 @@ static void compute(struct statistics *statistics, const struct profile *profile
 {
 	size_t count = profile->locations.count;
 	struct census c = {statistics, profile, xcalloc(count, sizeof *c.symbols),
-			   xcalloc(count, sizeof *c.leaf_counters), xcalloc(count, sizeof *c.is_used)};
+			   xcalloc(count, sizeof *c.leaf_counters),
+			   xcalloc(FIRST_MODULE + profile->modules.count, sizeof *c.is_used)};
 	parallel_for_ranges(profile->jobs, count, describe_locations, &c);
 	AUTO_FREE uint64_t *counters = parallel_count(profile->jobs, profile->samples.count,
 						      FIRST_MODULE + profile->modules.count, count_samples, &c);

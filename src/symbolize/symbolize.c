@@ -63,7 +63,7 @@ static void gather_queries(struct symbolizer *s)
 		if (s->options->needs_discriminators && module && module_is_file(module))
 			need = MAX(need, NEEDS_LINES);
 		if (!module || !module_may_have_symbols(module) || need == NEEDS_NOTHING ||
-		    location->offset == NO_OFFSET)
+		    location->offset == NO_OFFSET || (s->options->skips_kernel && module->in_kernel))
 			continue;
 		uint32_t index = pair_map_get(&by_module, 0, location->module);
 		if (index == NO_ID) {

@@ -18,6 +18,7 @@ struct symbolize_options {
 	bool host_names_only;
 	bool no_demangle;
 	bool needs_discriminators; /* which pprof does not store, so named locations are looked up again */
+	bool skips_kernel;         /* as its frames will be dropped */
 	unsigned jobs;
 };
 

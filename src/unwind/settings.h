@@ -7,5 +7,6 @@ struct unwinder_settings {
 	unsigned jobs;
 	/* Returns a name for the caller to free, or NULL. Is itself NULL if names are to stay mangled. */
 	char *(*demangle)(const char *name);
-	struct stage_times *times; /* or NULL */
+	bool reads_ahead, reads_kernel_ahead; /* for the symbolizer */
+	struct stage_times *times;            /* or NULL */
 };

@@ -175,6 +175,13 @@ static void trace_branches(struct unwinder *unwinder, struct profile *profile, c
 	branches_trace(profile, ((struct binary_unwinder *)unwinder)->binaries, branches, ranges);
 }
 
+static void expect(struct unwinder *unwinder, const char *build_id, bool is_kernel)
+{
+	const struct binary_unwinder *u = (struct binary_unwinder *)unwinder;
+	if (!is_kernel || u->settings.reads_kernel_ahead)
+		read_ahead_expect(binaries_read_ahead(u->binaries), build_id, is_kernel, u->settings.jobs);
+}
+
 struct unwinder *unwinder_create(struct binaries *binaries, struct unwinder_settings settings,
 				 struct warnings *warnings)
 {
@@ -183,6 +190,7 @@ struct unwinder *unwinder_create(struct binaries *binaries, struct unwinder_sett
 					.recover_callers = settings.recovers_callers ? recover_callers : NULL,
 					.trace_branches = trace_branches,
 					.open = binaries_searches_at_once(binaries) ? open_wanted : NULL,
+					.expect = settings.reads_ahead ? expect : NULL,
 					.jobs = settings.jobs};
 	u->settings = settings;
 	u->warnings = warnings;

@@ -18,6 +18,7 @@ sources += files(
   'llvm_start_lines.c',
   'order.c',
   'pprof.c',
+  'pprof_tables.c',
   'sample_tree.c',
   'sample_tree_builder.c',
   'sample_tree_counts.c',

@@ -65,7 +65,7 @@ bool file_map(const char *path, struct mapped_file *file, struct error *err)
 	return map(path, 0, file, err);
 }
 
-static bool is_unchanged(const struct file_status *before, const struct file_status *now)
+bool file_is_unchanged(const struct file_status *before, const struct file_status *now)
 {
 	return before->device == now->device && before->inode == now->inode && before->size == now->size &&
 	       before->modified_nanos == now->modified_nanos;
@@ -77,7 +77,7 @@ bool file_map_patched(const char *path, const struct file_status *status, const 
 	struct error ignored;
 	if (!map(path, patch->count, file, &ignored))
 		return false;
-	if (!is_unchanged(status, &file->status) || patch->count > file->size) {
+	if (!file_is_unchanged(status, &file->status) || patch->count > file->size) {
 		file_unmap(file);
 		return false;
 	}

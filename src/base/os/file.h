@@ -16,6 +16,8 @@ struct file_status {
 struct file_status file_status_of(const char *path);
 struct file_status file_status_of_descriptor(int descriptor);
 
+/* Whether it is the same file, of the same size and age. */
+bool file_is_unchanged(const struct file_status *before, const struct file_status *now);
 /* Whether both paths lead to one regular file. */
 bool files_are_same(const char *a, const char *b);
 /* What tells apart files that had one inode in turn. 0 where the file system does not say. */

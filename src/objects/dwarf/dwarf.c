@@ -172,9 +172,11 @@ static bool load(struct dwarf_source *source, const struct object *object, unsig
 }
 
 struct dwarf_source *dwarf_source_open(const struct object *object, struct dwarf_file_finder finder,
-				       uint64_t text_address, unsigned jobs, struct error *err)
+				       uint64_t text_address, struct debug_sections preloaded, unsigned jobs,
+				       struct error *err)
 {
 	struct dwarf_source *source = xcalloc(1, sizeof *source);
+	source->sections = preloaded;
 	source->path = object->path;
 	source->finder = finder;
 	mutex_init(&source->lock);

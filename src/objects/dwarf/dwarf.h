@@ -6,14 +6,16 @@
 #pragma once
 
 #include "objects/dwarf/files.h"
+#include "objects/dwarf/sections.h"
 #include "objects/frames.h"
 
 /*
  * NULL on failure. `object` and the finder's context must outlive the source. `text_address` is where a relocatable
- * file's .text is taken to lie.
+ * file's .text is taken to lie. Takes over the copies in `preloaded`, which is as for debug_sections_load.
  */
 struct dwarf_source *dwarf_source_open(const struct object *object, struct dwarf_file_finder finder,
-				       uint64_t text_address, unsigned jobs, struct error *err);
+				       uint64_t text_address, struct debug_sections preloaded, unsigned jobs,
+				       struct error *err);
 /* Has the finder search for the dwz file, if there is one, and reads no DWARF. */
 void dwarf_look_for_supplement(const struct object *object, struct dwarf_file_finder finder);
 /*

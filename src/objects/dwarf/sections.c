@@ -59,6 +59,8 @@ static struct cursor copy_section(struct section_loader *loader, enum section_id
 	struct error *err = &loader->errors[id];
 	/* The largest section is put where it will lie in the image. */
 	size_t start = id == SECTION_INFO ? ELF_IMAGE_HEADER_SIZE : 0;
+	if (copy->count)
+		return cursor_over(copy->items + start, copy->count - start);
 	vec_reserve(copy, start);
 	copy->count = start;
 	if (!object_section_is_compressed(stored))
@@ -85,7 +87,6 @@ static void load_section(void *context, size_t id, unsigned worker)
 bool debug_sections_load(struct debug_sections *sections, const struct object *object, const char *suffix,
 			 unsigned jobs, struct error *err)
 {
-	*sections = (struct debug_sections){0};
 	struct section_loader loader = {
 		.object = object, .sections = sections, .needs_relocation = object->relocate && !*suffix};
 	unsigned compressed = 0;

@@ -24,7 +24,10 @@ struct debug_sections {
 	struct elf_image image;         /* for libdw */
 };
 
-/* `suffix` is "" or ".dwo". The file must outlive the sections, which need deinit after a failure too. */
+/*
+ * `suffix` is "" or ".dwo". The file must outlive the sections, which need deinit after a failure too. They come
+ * zeroed, or with the copies of an earlier load of the same file.
+ */
 bool debug_sections_load(struct debug_sections *sections, const struct object *object, const char *suffix,
 			 unsigned jobs, struct error *err);
 /* Makes the image that readers need. `object` is the one that the sections came from, or NULL for parts of a package.

@@ -1,5 +1,7 @@
 #include "readers/perf/order.h"
 
+#include "base/os/parallel.h"
+
 /* In chunks of 256 KiB. Without round markers nothing says how long to wait, so the wait is bounded. */
 enum { BATCH_CHUNKS = 4, UNMARKED_CHUNKS = 256, UNMARKED_CHUNKS_PER_CPU = 8, MOST_CHUNKS = 4096 };
 
@@ -67,68 +69,65 @@ static uint64_t halfway_time(const struct record_order *order)
 	return time;
 }
 
-static bool is_queued(uint32_t type)
-{
-	return type == RECORD_SAMPLE || type == RECORD_MMAP || type == RECORD_MMAP2 || type == RECORD_COMM ||
-	       type == RECORD_FORK || type == RECORD_LOST || type == RECORD_LOST_SAMPLES || type == RECORD_KSYMBOL ||
-	       type == RECORD_CGROUP || type == RECORD_CALLCHAIN_DEFERRED;
-}
-
-static void enqueue(struct record_order *order, struct ordered_input *input, const struct perf_record *record,
-		    struct record_chunk *chunk)
-{
-	const struct attrs *attrs = order->attrs;
-	uint32_t attr = attrs_find_for_record(attrs, record);
-	uint64_t time =
-		attr == NO_ID || attrs->some_lack_times ? 0 : attr_record_time(&attrs->list.items[attr], record);
-	bool is_change =
-		record->type != RECORD_SAMPLE && record->type != RECORD_LOST && record->type != RECORD_LOST_SAMPLES;
-	order->late_records += is_change && time && time < order->released_time;
-	order->latest_time = MAX(order->latest_time, time);
-	input->latest_time = MAX(input->latest_time, time);
-	chunk->latest_time = MAX(chunk->latest_time, time);
-	vec_push(&order->queue, (struct timed_record){time, record->body.data, attr, (uint16_t)record->type,
-						      record->misc, (uint16_t)record->body.size});
-}
-
 /* Of a directory's files, the one that is furthest behind. */
-static struct ordered_input *next_input(const struct record_order *order)
+static struct scanned_input *next_input(const struct record_order *order)
 {
-	struct ordered_input *next = NULL;
+	struct scanned_input *next = NULL;
 	vec_each (input, &order->inputs)
-		if (!input->ended && (!next || input->latest_time < next->latest_time))
+		if (!input->ended && (!next || input->taken_time < next->taken_time))
 			next = input;
 	return next;
 }
 
-/* Reads until a chunk is used up, or a header record comes. */
-static bool read_chunk(struct record_order *order, struct ordered_input *input, struct record_batch *batch,
-		       struct error *err)
+static void scan_input(void *context, size_t index, unsigned worker)
 {
-	for (size_t held = order->held.count; order->held.count == held;) {
-		input->stream.lacks_times = order->attrs->some_lack_times;
-		struct perf_record record;
-		struct record_chunk *chunk;
-		enum stream_step step = record_stream_next(&input->stream, &record, &chunk, err);
-		if (step != STREAM_RECORD) {
-			input->ended = true;
-			return step == STREAM_END;
-		}
-		if (is_queued(record.type)) {
-			enqueue(order, input, &record, chunk);
-		} else if (record.type == RECORD_FINISHED_ROUND && order->inputs.count == 1) {
-			/* A round is no barrier: only what was seen before the previous one can no longer be preceded.
-			 */
-			order->safe_time = order->latest_at_round;
-			order->latest_at_round = order->latest_time;
-			order->rounds++;
-		} else if (record_is_header(record.type)) {
-			batch->has_header_record = true;
-			batch->header_record = record;
-			break;
-		}
+	const struct record_order *order = context;
+	(void)worker;
+	scan_chunk(order->unscanned.items[index], order->attrs);
+}
+
+static void scan_inputs(struct record_order *order)
+{
+	order->unscanned.count = 0;
+	vec_each (input, &order->inputs) {
+		if (input->is_scanned || input->ended)
+			continue;
+		input->is_scanned = true;
+		vec_push(&order->unscanned, input);
+		/* One for the stored bytes, and one for the decompressed. */
+		while (input->stream.spare.count < 2 && order->spare.count)
+			vec_push(&input->stream.spare, order->spare.items[--order->spare.count]);
 	}
-	return true;
+	parallel_for(order->jobs, order->unscanned.count, scan_input, order);
+}
+
+static bool take_scan(struct record_order *order, struct scanned_input *input, struct record_batch *batch,
+		      struct error *err)
+{
+	const struct scan *scan = &input->scan;
+	if (!input->is_scanned)
+		scan_inputs(order);
+	input->is_scanned = false;
+	input->ended = scan->last_step != STREAM_RECORD;
+	input->taken_time = scan->latest_time;
+	vec_each (record, &scan->records) {
+		bool is_change = record->type != RECORD_SAMPLE && record->type != RECORD_LOST &&
+				 record->type != RECORD_LOST_SAMPLES;
+		order->late_records += is_change && record->time && record->time < order->released_time;
+	}
+	vec_append(&order->queue, scan->records.items, scan->records.count);
+	vec_append(&order->held, input->stream.retired.items, input->stream.retired.count);
+	input->stream.retired.count = 0;
+	order->latest_time = MAX(order->latest_time, scan->latest_time);
+	if (order->inputs.count == 1) { /* a part's rounds say nothing of the other parts */
+		order->safe_time = input->safe_time;
+		order->has_rounds = input->has_rounds;
+	}
+	batch->has_header_record = scan->has_header_record;
+	batch->header_record = scan->header_record;
+	if (scan->last_step == STREAM_FAILED)
+		*err = input->error;
+	return scan->last_step != STREAM_FAILED;
 }
 
 bool record_order_next(struct record_order *order, struct record_batch *batch, struct error *err)
@@ -138,8 +137,8 @@ bool record_order_next(struct record_order *order, struct record_batch *batch, s
 	batch->has_header_record = false;
 	uint64_t unmarked_limit = UNMARKED_CHUNKS + (uint64_t)UNMARKED_CHUNKS_PER_CPU * order->cpu_count;
 	uint64_t safe_at_start = order->safe_time;
-	for (struct ordered_input *input; (input = next_input(order));) {
-		if (!read_chunk(order, input, batch, err))
+	for (struct scanned_input *input; (input = next_input(order));) {
+		if (!take_scan(order, input, batch, err))
 			return false;
 		if (batch->has_header_record)
 			return true;
@@ -148,7 +147,7 @@ bool record_order_next(struct record_order *order, struct record_batch *batch, s
 			release_up_to(order, order->safe_time, batch);
 			return true;
 		}
-		if (order->held.count > (order->rounds ? MOST_CHUNKS : MIN(unmarked_limit, MOST_CHUNKS))) {
+		if (order->held.count > (order->has_rounds ? MOST_CHUNKS : MIN(unmarked_limit, MOST_CHUNKS))) {
 			release_up_to(order, halfway_time(order), batch);
 			return true;
 		}
@@ -158,25 +157,21 @@ bool record_order_next(struct record_order *order, struct record_batch *batch, s
 	return true;
 }
 
-static void free_chunks(chunk_vec *chunks)
-{
-	vec_each (chunk, chunks)
-		free(*chunk);
-	vec_free(chunks);
-}
-
 void record_order_free_spare(struct record_order *order)
 {
-	free_chunks(&order->spare);
+	chunks_free(&order->spare);
 	vec_free(&order->scratch);
 }
 
 void record_order_deinit(struct record_order *order)
 {
-	vec_each (input, &order->inputs)
+	vec_each (input, &order->inputs) {
 		record_stream_deinit(&input->stream);
+		vec_free(&input->scan.records);
+	}
+	vec_free(&order->unscanned);
 	vec_free(&order->inputs);
-	free_chunks(&order->held);
+	chunks_free(&order->held);
 	vec_free(&order->queue);
 	record_order_free_spare(order);
 }
@@ -184,5 +179,5 @@ void record_order_deinit(struct record_order *order)
 void record_batch_deinit(struct record_batch *batch)
 {
 	vec_free(&batch->records);
-	free_chunks(&batch->spent);
+	chunks_free(&batch->spent);
 }

@@ -6,20 +6,12 @@
  * before the previous marker, so the queue is sorted and released up to that time. A file without markers gives no such
  * promise: records are held up to a bound on memory, and then the older half is released. Records are not copied, so a
  * chunk of the file is freed only when its newest record has been released.
+ *
+ * The parts of a recording made with --threads are each scanned one chunk ahead, side by side.
  */
 #pragma once
 
-#include "readers/perf/attrs.h"
-#include "readers/perf/stream.h"
-
-struct timed_record {
-	uint64_t time;
-	const uint8_t *body;
-	uint32_t attr; /* or NO_ID */
-	uint16_t type, misc, size;
-};
-
-typedef VEC(struct timed_record) timed_record_vec;
+#include "readers/perf/scan.h"
 
 /* Records that are ready to be applied. A zeroed batch is empty. */
 struct record_batch {
@@ -31,23 +23,19 @@ struct record_batch {
 	bool is_last;
 };
 
-struct ordered_input {
-	struct record_stream stream;
-	uint64_t latest_time;
-	bool ended;
-};
-
-/* Set `attrs`, `cpu_count` and `inputs`, and zero the rest. The streams retire their chunks to `held`. */
+/* Set `attrs`, `cpu_count`, `jobs` and `inputs`, and zero the rest. */
 struct record_order {
 	const struct attrs *attrs;
 	uint32_t cpu_count;
-	VEC(struct ordered_input) inputs;
+	unsigned jobs;
+	VEC(struct scanned_input) inputs;
 	chunk_vec held, spare;
 	uint64_t late_records; /* changes to processes that came after later samples had been let go */
 
+	VEC(struct scanned_input *) unscanned;
 	timed_record_vec queue, scratch;
-	uint64_t latest_time, latest_at_round, safe_time, released_time;
-	uint64_t rounds;
+	uint64_t latest_time, safe_time, released_time;
+	bool has_rounds;
 	size_t chunks_after_release;
 };
 

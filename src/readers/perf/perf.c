@@ -64,10 +64,8 @@ static void add_input(struct perf_run *run, struct source *source, uint64_t offs
 		.is_pipe = run->recording.is_pipe,
 		.offset = offset,
 		.end = end,
-		.retired = &run->order.held,
-		.spare = &run->order.spare,
 	};
-	vec_push(&run->order.inputs, (struct ordered_input){.stream = stream});
+	vec_push(&run->order.inputs, (struct scanned_input){.stream = stream});
 }
 
 static bool open_data_files(struct perf_run *run, struct error *err)
@@ -262,6 +260,7 @@ static bool perf_read(struct source *input, const struct read_request *request, 
 								 &result->tally, request->jobs, .keep_idle = true});
 	r->facts.end_wall_nanos = input->modified_nanos;
 	run.order.attrs = &r->attrs;
+	run.order.jobs = request->jobs;
 	run.samples.recording = r;
 	run.samples.stacks = &result->tally.stacks;
 	collector_name_process(r->collector, 0, "swapper");

@@ -25,11 +25,11 @@ static size_t window_make_room(struct record_stream *s, struct chunk_window *win
 	if (!window->chunk || window->end == CHUNK_SIZE) {
 		struct cursor unread = window_bytes(s, window);
 		struct record_chunk *chunk =
-			s->spare->count ? s->spare->items[--s->spare->count] : xmalloc(sizeof *chunk + CHUNK_SIZE);
+			s->spare.count ? s->spare.items[--s->spare.count] : xmalloc(sizeof *chunk + CHUNK_SIZE);
 		chunk->latest_time = 0;
 		memcpy(chunk->bytes, unread.data, unread.size);
 		if (window->chunk)
-			vec_push(s->retired, window->chunk);
+			vec_push(&s->retired, window->chunk);
 		*window = (struct chunk_window){chunk, 0, unread.size};
 	}
 	return CHUNK_SIZE - window->end;
@@ -84,7 +84,7 @@ static bool count_decompressed_record(struct record_stream *s, struct error *err
 	unsigned most = s->lacks_times ? MAX_TIMELESS_RECORDS_PER_BYTE : MAX_RECORDS_PER_BYTE;
 	return ++s->decompressed_records <= FREE_RECORDS + s->compressed_bytes * most ||
 	       error_set(err, ERR_UNSUPPORTED,
-			 "%s: it decompresss to more than the limit of %u records for each compressed byte; "
+			 "%s: it decompresses to more than the limit of %u records for each compressed byte; "
 			 "record without -z",
 			 s->source->name, most);
 }
@@ -177,12 +177,19 @@ enum stream_step record_stream_next(struct record_stream *s, struct perf_record 
 	}
 }
 
+void chunks_free(chunk_vec *chunks)
+{
+	vec_each (chunk, chunks)
+		free(*chunk);
+	vec_free(chunks);
+}
+
 void record_stream_deinit(struct record_stream *s)
 {
-	if (s->stored.chunk)
-		vec_push(s->retired, s->stored.chunk);
-	if (s->decompressed.chunk)
-		vec_push(s->retired, s->decompressed.chunk);
+	free(s->stored.chunk);
+	free(s->decompressed.chunk);
+	chunks_free(&s->retired);
+	chunks_free(&s->spare);
 	ZSTD_freeDStream(s->zstd);
 	free(s->damage);
 }

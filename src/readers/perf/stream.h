@@ -1,4 +1,4 @@
-/* Cuts the data of one file into records, and decompresss those that hold other records compressed. */
+/* Cuts the data of one file into records, and decompresses those that hold other records compressed. */
 #pragma once
 
 #include <zstd.h>
@@ -23,8 +23,8 @@ struct record_stream {
 	struct source *source;
 	bool big_endian, is_pipe, lacks_times;
 	uint64_t offset, end; /* of what is yet to be read from the source */
-	chunk_vec *retired;   /* gets the chunks that the stream is done with */
-	chunk_vec *spare;     /* it takes these before it allocates any */
+	chunk_vec retired;    /* the chunks that the stream is done with, for the taker to remove */
+	chunk_vec spare;      /* what the taker gives back, to be used again */
 	char *damage;         /* why it ended early, or NULL */
 
 	struct chunk_window stored, decompressed;
@@ -36,8 +36,8 @@ struct record_stream {
 
 enum stream_step { STREAM_RECORD, STREAM_END, STREAM_FAILED };
 
-/* Set the fields up to `spare`, and zero the rest. Damage ends the stream; a read error or a limit fails it. */
+/* Set the fields up to `end`, and zero the rest. Damage ends the stream; a read error or a limit fails it. */
 enum stream_step record_stream_next(struct record_stream *stream, struct perf_record *record,
 				    struct record_chunk **chunk, struct error *err);
-/* Retires the last chunks too. */
+void chunks_free(chunk_vec *chunks);
 void record_stream_deinit(struct record_stream *stream);
