@@ -442,6 +442,15 @@ bool binaries_lacked_code(struct binaries *binaries, const struct profile *profi
 	return code && !binary_code_was_found(code);
 }
 
+bool binaries_have_code(struct binaries *binaries, const struct profile *profile, const struct module *module)
+{
+	struct binary *binary = binary_of(binaries, profile, module);
+	mutex_lock(&binary->lock);
+	bool has_code = binary->code;
+	mutex_unlock(&binary->lock);
+	return has_code;
+}
+
 unsigned binaries_searches_at_once(const struct binaries *binaries)
 {
 	const struct locator *locator = &binaries->locator;

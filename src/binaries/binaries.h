@@ -60,6 +60,8 @@ const struct binary_code *binaries_code(struct binaries *binaries, const struct 
 					const struct module *module);
 /* Whether that was asked for, and not found. Not while other threads use the set. */
 bool binaries_lacked_code(struct binaries *binaries, const struct profile *profile, const struct module *module);
+/* Whether that would need no search. */
+bool binaries_have_code(struct binaries *binaries, const struct profile *profile, const struct module *module);
 /* Frees the memory that unwinding took. The files stay open for the symbolizer. */
 void binaries_end_unwinding(struct binaries *binaries);
 

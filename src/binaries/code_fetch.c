@@ -46,3 +46,10 @@ void code_fetch_needed(struct binaries *binaries, const struct profile *profile,
 	code_fetch(binaries, profile, &modules);
 	vec_free(&modules);
 }
+
+void code_await_turn(struct binaries *binaries, const struct profile *profile, const struct module *module,
+		     struct turn turn)
+{
+	if (turn.number && !binaries_have_code(binaries, profile, module))
+		turn_wait(turn);
+}

@@ -33,6 +33,8 @@ void tally_add(struct tally *total, const struct tally *part)
 		total->unwound[i] += part->unwound[i];
 	total->stacks.were_omitted |= part->stacks.were_omitted;
 	total->stacks.dump_size = MAX(total->stacks.dump_size, part->stacks.dump_size);
+	total->stacks.has_explained_loss |= part->stacks.has_explained_loss;
+	total->stacks.longest_cut_dump = MAX(total->stacks.longest_cut_dump, part->stacks.longest_cut_dump);
 	total->read += part->read;
 	total->idle += part->idle;
 	total->filtered += part->filtered;

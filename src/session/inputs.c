@@ -9,29 +9,13 @@
 #include "profile/event_name.h"
 #include "profile/merge.h"
 #include "profile/samples.h"
-#include "readers/reader.h"
 #include "readers/redirection.h"
 #include "session/accounts.h"
 #include "session/input_list.h"
+#include "session/pending_input.h"
 #include "session/stage_check.h"
 #include "session/text_inputs.h"
-#include "symbolize/demangle.h"
 #include "transform/columns.h"
-#include "unwind/unwinder.h"
-
-static struct source *open_input(const struct settings *settings, const char *path, struct error *err)
-{
-	if (text_equal(path, "-") && settings->stdin_is_terminal) {
-		error_set(err, ERR_USAGE, "standard input is a terminal; name a file, or pipe one in");
-		return NULL;
-	}
-	AUTO_FREE char *entry = file_status_of(path).kind == FILE_DIRECTORY ? reader_folder_entry(path) : NULL;
-	struct source *source = source_open(entry ? entry : path, err);
-	if (!source && err->kind == ERR_NOT_FOUND && text_equal(path, "perf.data"))
-		error_set(err, ERR_NOT_FOUND,
-			  "perf.data: No such file or directory; record one with `perf record -g COMMAND`");
-	return source;
-}
 
 /* As pprof does, takes the first --binary for a program that the profile does not name. */
 static void name_nameless_program(struct profile *profile, const text_vec *binaries)
@@ -113,101 +97,6 @@ bool inputs_add_profile(struct session *session, struct loaded_profile *loaded, 
 	return ok;
 }
 
-/* A profile may be rewritten in place, but a recording holds more than any profile made from it. */
-static bool check_not_overwritten(const struct settings *settings, const struct reader *reader, const char *path,
-				  struct error *err)
-{
-	bool is_output = reader->reads_recordings && settings->output && files_are_same(path, settings->output);
-	return !is_output || error_set(err, ERR_USAGE, "%s is an input, and would be overwritten", path);
-}
-
-/* What all the inputs of one profile are read with. */
-struct input_reading {
-	struct session *session;
-	struct loaded_profile *loaded;
-	struct unwinder *unwinder;
-};
-
-/* An input between being read and being merged. */
-struct pending_input {
-	const struct input_file *file;
-	bool is_loaded, was_redirected, ok;
-	const char *why_skipped;     /* although it could be read; or NULL */
-	const struct reader *reader; /* NULL if it could not be opened or recognised */
-	struct read_result result;
-	struct warnings warnings;
-	struct error error;
-};
-
-static char *find_jit_file(const void *binaries, const char *recorded, const char *beside)
-{
-	return binaries_find_jit_file(binaries, recorded, beside);
-}
-
-static const char *place_mapping(const void *binaries, const char *path, uint64_t offset, uint64_t size,
-				 uint64_t *start)
-{
-	return binaries_place_mapping(binaries, path, offset, size, start);
-}
-
-static bool read_source(const struct input_reading *reading, struct source *source, struct pending_input *input)
-{
-	const struct session *session = reading->session;
-	VEC(struct source *) companions = {0};
-	bool ok = check_not_overwritten(session->settings, input->reader,
-					input->file->archive ? input->file->archive : input->file->path, &input->error);
-	vec_each (path, &input->file->companions) {
-		struct source *companion =
-			ok && check_not_overwritten(session->settings, input->reader, *path, &input->error)
-				? source_open(*path, &input->error)
-				: NULL;
-		vec_push(&companions, companion);
-		ok = companion;
-	}
-	struct read_request request = {
-		.selection = &session->settings->selection,
-		.unwinder = reading->unwinder,
-		.companions = companions.items,
-		.companion_count = companions.count,
-		.find_jit_file = find_jit_file,
-		.place_mapping = place_mapping,
-		.find_context = session->binaries,
-		.symfs = session->settings->binaries.places.symfs,
-		.demangle = session->settings->symbolize.no_demangle ? NULL : demangle,
-		.jobs = session->settings->jobs,
-		.is_from_folder = input->file->is_from_folder,
-		.warnings = &input->warnings,
-		.progress = reading->loaded->has_many_inputs ? NULL : session->progress.advance,
-		.progress_context = session->progress.context,
-	};
-	ok = ok && input->reader->read(source, &request, &input->result, &input->error) &&
-	     after_stage("reading", input->result.profile, &input->error);
-	vec_each (companion, &companions)
-		source_close(*companion);
-	vec_free(&companions);
-	return ok;
-}
-
-/* Ahead of its turn, takes only a small profile: a recording keeps all cores busy by itself, and may be huge. */
-static void load_input(const struct input_reading *reading, struct pending_input *input, bool is_ahead)
-{
-	enum { MAX_SIZE_AHEAD = 4 << 20 };
-	const char *path = input->file->path;
-	struct file_status status = file_status_of(path);
-	if (is_ahead && (text_equal(path, "-") || status.kind != FILE_REGULAR || status.size > MAX_SIZE_AHEAD))
-		return;
-	struct source *opened = input->file->source;
-	struct source *source = opened ? opened : open_input(reading->session->settings, path, &input->error);
-	input->reader = source ? reader_for(source, &input->error) : NULL;
-	input->was_redirected = source && !input->reader && redirection_has_damaged(source_head(source));
-	input->is_loaded = !is_ahead || !input->reader || !input->reader->reads_recordings;
-	if (input->reader && input->reader->text_name)
-		input->why_skipped = input->file->why_skip_text;
-	input->ok = input->is_loaded && input->reader && !input->why_skipped && read_source(reading, source, input);
-	if (!opened)
-		source_close(source);
-}
-
 /* Returns its index in `loaded->inputs`. */
 static uint32_t list_input(struct loaded_profile *loaded, const struct pending_input *input)
 {
@@ -224,13 +113,10 @@ static uint32_t list_input(struct loaded_profile *loaded, const struct pending_i
 	return index;
 }
 
-static bool merge_input(const struct input_reading *reading, struct pending_input *input, struct error *err)
+static bool merge_input(struct session *session, struct loaded_profile *loaded, struct pending_input *input,
+			struct error *err)
 {
-	struct session *session = reading->session;
-	struct loaded_profile *loaded = reading->loaded;
 	const char *path = input->file->path;
-	if (!input->is_loaded)
-		load_input(reading, input, false);
 	if (input->why_skipped) {
 		skip_file(&loaded->skipped, &session->warnings, path, input->why_skipped);
 		return true;
@@ -259,76 +145,108 @@ static bool merge_input(const struct input_reading *reading, struct pending_inpu
 	return error_prefix(err, "%s", text_equal(path, "-") ? "standard input" : path);
 }
 
-/* One thread merges a wave of inputs, in order, while the others load the next. */
+bool inputs_read_file(struct session *session, const struct input_file *file, struct loaded_profile *loaded,
+		      struct error *err)
+{
+	struct pending_input input = {file, .jobs = session->settings->jobs};
+	pending_input_read(&input, session);
+	bool ok = merge_input(session, loaded, &input, err);
+	pending_input_deinit(&input);
+	return ok;
+}
+
+typedef VEC(struct pending_input) input_wave;
+
+/* One thread merges a wave of inputs, in order, while the others read the next. */
 struct input_waves {
-	const struct input_reading *reading;
-	VEC(struct pending_input) merging, loading;
+	struct session *session;
+	struct loaded_profile *loaded;
+	input_wave merging, reading;
 	bool ok;
 	struct error *err;
 };
+
+static void merge_wave(struct input_waves *waves)
+{
+	vec_each (input, &waves->merging) {
+		waves->ok = waves->ok && merge_input(waves->session, waves->loaded, input, waves->err);
+		pending_input_deinit(input);
+	}
+	waves->merging.count = 0;
+}
 
 static void work_on_waves(void *context, size_t task, unsigned worker)
 {
 	struct input_waves *waves = context;
 	(void)worker;
-	if (task) {
-		load_input(waves->reading, &waves->loading.items[task - 1], true);
+	if (!task) {
+		merge_wave(waves);
 		return;
 	}
-	vec_each (input, &waves->merging) {
-		waves->ok = waves->ok && merge_input(waves->reading, input, waves->err);
-		profile_destroy(input->result.profile);
-		tally_deinit(&input->result.tally);
-		warnings_deinit(&input->warnings);
+	struct pending_input *input = &waves->reading.items[task - 1];
+	pending_input_read(input, waves->session);
+	turn_end(input->turn);
+}
+
+/* The bytes that it counts for in a wave. Only a small file, or a recording as it was written, tells its size in
+ * memory. */
+static uint64_t size_in_wave(const struct input_file *file)
+{
+	enum { SMALL_SIZE = 4 << 20 };
+	struct file_status status = file_status_of(file->path);
+	if (text_equal(file->path, "-") || status.kind != FILE_REGULAR || file->companions.count)
+		return UINT64_MAX;
+	if (status.size <= SMALL_SIZE)
+		return status.size;
+	struct error ignored;
+	struct source *source = source_peek(file->path, &ignored);
+	const struct reader *reader = source && source->seekable ? reader_for(source, &ignored) : NULL;
+	source_close(source);
+	return reader && reader->reads_recordings ? status.size : UINT64_MAX;
+}
+
+/* Takes at least one of the files, if there are any. False if that one is too large to be read ahead of its turn. */
+static bool plan_wave(struct input_waves *waves, const struct input_file *files, size_t count)
+{
+	enum { MAX_INPUTS = 16, BYTES_PER_JOB = 64 << 20 };
+	unsigned jobs = waves->session->settings->jobs;
+	uint64_t most = (uint64_t)MIN(jobs, MAX_INPUTS) * BYTES_PER_JOB, bytes = 0;
+	size_t size = 0;
+	while (size < MIN(count, MAX_INPUTS) && (bytes = add_saturating(bytes, size_in_wave(&files[size]))) <= most)
+		size++;
+	size_t taken = size ? size : MIN(count, 1);
+	waves->reading.count = 0;
+	for (size_t i = 0; i < taken; i++)
+		vec_push(&waves->reading,
+			 (struct pending_input){&files[i], (unsigned)((jobs + taken - 1) / taken),
+						.is_only_input = !waves->loaded->has_many_inputs, .reads_ahead = true});
+	return size;
+}
+
+static bool read_in_waves(struct input_waves *waves, const struct input_list *list)
+{
+	struct session *session = waves->session;
+	for (size_t next = 0; waves->ok && next < list->files.count; next += waves->merging.count) {
+		if (!plan_wave(waves, list->files.items + next, list->files.count - next))
+			merge_wave(waves);
+		if (!waves->ok)
+			break;
+		size_t count = waves->reading.count;
+		struct turns turns;
+		turns_init(&turns, count);
+		for (size_t i = 0; i < count; i++)
+			waves->reading.items[i].turn = (struct turn){&turns, i};
+		parallel_for(count > 1 || waves->merging.count ? session->settings->jobs : 1, 1 + count, work_on_waves,
+			     waves);
+		turns_deinit(&turns);
+		vec_append(&waves->merging, waves->reading.items, count);
+		if (waves->loaded->has_many_inputs)
+			session->progress.advance(session->progress.context, next + count, list->files.count);
 	}
-}
-
-static bool read_in_waves(const struct input_reading *reading, const struct input_list *list, struct error *err)
-{
-	enum { WAVE_SIZE = 16 };
-	struct session *session = reading->session;
-	struct loaded_profile *loaded = reading->loaded;
-	struct input_waves waves = {.reading = reading, .ok = true, .err = err};
-	size_t next = 0;
-	do {
-		waves.merging.count = 0;
-		vec_append(&waves.merging, waves.loading.items, waves.loading.count);
-		for (waves.loading.count = 0; waves.ok && next < list->files.count && waves.loading.count < WAVE_SIZE;
-		     next++)
-			vec_push(&waves.loading, (struct pending_input){.file = &list->files.items[next]});
-		parallel_for(session->settings->jobs, 1 + waves.loading.count, work_on_waves, &waves);
-		if (loaded->has_many_inputs)
-			session->progress.advance(session->progress.context, loaded->inputs.count, list->files.count);
-	} while (waves.loading.count);
-	vec_free(&waves.merging);
-	vec_free(&waves.loading);
-	return waves.ok;
-}
-
-static struct unwinder_settings unwinder_settings_of(const struct settings *settings)
-{
-	return (struct unwinder_settings){!settings->raw_stacks, settings->jobs,
-					  .demangle = settings->symbolize.no_demangle ? NULL : demangle};
-}
-
-struct unwinder *inputs_create_unwinder(struct session *session)
-{
-	return unwinder_create(session->binaries, unwinder_settings_of(session->settings), &session->warnings);
-}
-
-static bool read_with(const struct input_reading *reading, const struct input_list *list, struct error *err)
-{
-	bool ok = read_in_waves(reading, list, err);
-	reading->loaded->tally.stacks.longest_cut_dump = reading->unwinder->longest_cut_dump;
-	reading->loaded->tally.stacks.has_explained_loss = reading->unwinder->has_blamed_frame_pointers;
-	return ok;
-}
-
-bool inputs_read_file(struct session *session, struct unwinder *unwinder, struct input_file *file,
-		      struct loaded_profile *loaded, struct error *err)
-{
-	struct input_list list = {.files = {.items = file, .count = 1}};
-	return read_with(&(struct input_reading){session, loaded, unwinder}, &list, err);
+	merge_wave(waves);
+	vec_free(&waves->merging);
+	vec_free(&waves->reading);
+	return waves->ok;
 }
 
 static bool read_list(struct session *session, const struct input_list *list, struct loaded_profile *loaded,
@@ -338,15 +256,7 @@ static bool read_list(struct session *session, const struct input_list *list, st
 		AUTO_FREE char *folder = path_directory(file->path);
 		binaries_add_input_folder(session->binaries, folder);
 	}
-	struct unwinder_settings unwinding = unwinder_settings_of(session->settings);
-	const struct settings *settings = session->settings;
-	unwinding.reads_ahead = settings->jobs > 1 && !settings->symbolize.host_names_only && !settings->listing;
-	unwinding.reads_kernel_ahead = !settings->no_kernel && !settings->for_go_pgo && !settings->binaries.kallsyms;
-	unwinding.times = loaded->has_many_inputs ? NULL : &session->times;
-	struct input_reading reading = {session, loaded,
-					unwinder_create(session->binaries, unwinding, &session->warnings)};
-	bool ok = read_with(&reading, list, err);
-	unwinder_destroy(reading.unwinder);
+	bool ok = read_in_waves(&(struct input_waves){session, loaded, .ok = true, .err = err}, list);
 	binaries_end_unwinding(session->binaries);
 	text_inputs_warn_of_repeats(loaded, &session->warnings);
 	return ok;

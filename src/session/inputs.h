@@ -11,10 +11,9 @@
 bool inputs_read(struct session *session, const input_spec_vec *inputs, struct loaded_profile *loaded,
 		 struct error *err);
 
-/* The parts of that, for a run that is spread over processes; see partial.h. These two need the session's binaries. */
-struct unwinder *inputs_create_unwinder(struct session *session);
-bool inputs_read_file(struct session *session, struct unwinder *unwinder, struct input_file *file,
-		      struct loaded_profile *loaded, struct error *err);
+/* The parts of that, for a run that is spread over processes; see partial.h. The first needs the session's binaries. */
+bool inputs_read_file(struct session *session, const struct input_file *file, struct loaded_profile *loaded,
+		      struct error *err);
 /* Weighs an input's profile and merges it. Takes over the profile. */
 bool inputs_add_profile(struct session *session, struct loaded_profile *loaded, struct profile *profile,
 			uint64_t weight, struct error *err);

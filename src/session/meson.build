@@ -17,6 +17,7 @@ sources += files(
   'partial.c',
   'partial_reader.c',
   'partial_state.c',
+  'pending_input.c',
   'report.c',
   'session.c',
   'settings.c',

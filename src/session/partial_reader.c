@@ -10,7 +10,6 @@
 #include "session/inputs.h"
 #include "session/partial.h"
 #include "session/text_inputs.h"
-#include "unwind/unwinder.h"
 
 void partial_reader_init(struct partial_reader *reader, const struct settings *settings, const char *folder)
 {
@@ -22,10 +21,9 @@ void partial_reader_init(struct partial_reader *reader, const struct settings *s
 
 void partial_reader_deinit(struct partial_reader *reader)
 {
-	if (!reader->unwinder)
+	if (!reader->is_open)
 		return;
-	unwinder_destroy(reader->unwinder);
-	reader->unwinder = NULL;
+	reader->is_open = false;
 	session_deinit(&reader->session);
 }
 
@@ -37,7 +35,7 @@ static void forget_warnings(struct session *session)
 
 static bool open_session(struct partial_reader *reader, struct error *err)
 {
-	if (reader->unwinder)
+	if (reader->is_open)
 		return true;
 	session_init(&reader->session, &reader->settings, NULL);
 	if (!session_open_binaries(&reader->session, err)) {
@@ -45,7 +43,7 @@ static bool open_session(struct partial_reader *reader, struct error *err)
 		return false;
 	}
 	forget_warnings(&reader->session); /* the last step opens the same files, and warns once */
-	reader->unwinder = inputs_create_unwinder(&reader->session);
+	reader->is_open = true;
 	return true;
 }
 
@@ -188,7 +186,7 @@ static bool read_file(struct partial_reader *reader, struct input_file file, cJS
 {
 	struct loaded_profile loaded = {0};
 	file.weight = 1;
-	bool ok = inputs_read_file(&reader->session, reader->unwinder, &file, &loaded, err);
+	bool ok = inputs_read_file(&reader->session, &file, &loaded, err);
 	move_warnings(reader, item);
 	if (loaded.inputs.count) {
 		json_add_text(item, "format", loaded.inputs.items[0].format);

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "base/json.h"
-#include "profile/unwinder.h"
 #include "session/session.h"
 
 struct partial_reader {
@@ -13,7 +12,7 @@ struct partial_reader {
 	const char *folder; /* gets the files, which are named by number */
 	unsigned files;
 	struct session session;
-	struct unwinder *unwinder; /* NULL while the session is closed */
+	bool is_open; /* the session */
 };
 
 void partial_reader_init(struct partial_reader *reader, const struct settings *settings, const char *folder);

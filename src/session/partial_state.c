@@ -118,8 +118,6 @@ static void add_tally(struct codec *c, struct tally *total)
 	struct tally part = {0};
 	serialize_tally(c, &part);
 	tally_add(total, &part);
-	total->stacks.has_explained_loss |= part.stacks.has_explained_loss;
-	total->stacks.longest_cut_dump = MAX(total->stacks.longest_cut_dump, part.stacks.longest_cut_dump);
 	tally_deinit(&part);
 }
 

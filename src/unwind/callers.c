@@ -115,7 +115,7 @@ bool callers_recover(struct profile *profile, struct binaries *binaries, const s
 		     struct caller_counts *counts, struct warnings *warnings)
 {
 	struct caller_recovery r = {.profile = profile, .counts = counts};
-	if (!evidence_gather(&r.evidence, profile, binaries))
+	if (!evidence_gather(&r.evidence, profile, binaries, settings->turn))
 		return false;
 	seen_calls_gather(&r.evidence, profile);
 	AUTO_FREE uint32_t *callers = caller_questions_answer(profile, &r.evidence, settings);

@@ -120,11 +120,14 @@ static void resolve_module(struct location_resolver *p, size_t module, const str
 }
 
 /* Returns whether any binary is available. */
-static bool resolve_locations(struct location_resolver *p, struct binaries *binaries)
+static bool resolve_locations(struct location_resolver *p, struct binaries *binaries, struct turn turn)
 {
 	struct evidence *e = p->evidence;
 	const struct profile *profile = p->profile;
 	AUTO_FREE bool *is_needed = find_needed_modules(p);
+	for (size_t i = 0; i < profile->modules.count; i++)
+		if (is_needed[i])
+			code_await_turn(binaries, profile, &profile->modules.items[i], turn);
 	code_fetch_needed(binaries, profile, is_needed);
 	AUTO_FREE placed_locations *by_module = xcalloc(profile->modules.count, sizeof *by_module);
 	for (uint32_t i = 0; i < profile->locations.count; i++) {
@@ -148,7 +151,7 @@ static bool resolve_locations(struct location_resolver *p, struct binaries *bina
 	return found;
 }
 
-bool evidence_gather(struct evidence *e, const struct profile *profile, struct binaries *binaries)
+bool evidence_gather(struct evidence *e, const struct profile *profile, struct binaries *binaries, struct turn turn)
 {
 	size_t count = profile->locations.count;
 	*e = (struct evidence){.functions = xcalloc(profile->modules.count, sizeof *e->functions),
@@ -162,7 +165,7 @@ bool evidence_gather(struct evidence *e, const struct profile *profile, struct b
 	vec_reserve(&e->callees, 1);
 	struct location_resolver resolver = {e, profile, xcalloc(count, sizeof *resolver.leaf_samples),
 					     xcalloc(count, sizeof *resolver.is_near_leaf), NULL};
-	bool found = resolve_locations(&resolver, binaries);
+	bool found = resolve_locations(&resolver, binaries, turn);
 	free((void *)resolver.leaf_samples);
 	free((void *)resolver.is_near_leaf);
 	if (!found)

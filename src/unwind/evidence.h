@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/os/turns.h"
 #include "binaries/binaries.h"
 #include "unwind/functions.h"
 #include "unwind/walk_faults.h"
@@ -52,7 +53,8 @@ struct evidence {
 };
 
 /* False, leaving nothing to free, if no walked stack has its leaf in code that is available. */
-bool evidence_gather(struct evidence *evidence, const struct profile *profile, struct binaries *binaries);
+bool evidence_gather(struct evidence *evidence, const struct profile *profile, struct binaries *binaries,
+		     struct turn turn);
 void evidence_deinit(struct evidence *evidence);
 
 /* The index of a stack's innermost user frame, or its depth. */

@@ -26,6 +26,7 @@ static const struct binary_code *file_at(struct binary_unwinder *u, const struct
 	struct mapped_code *code = request->locate(request->context, address, offset);
 	if (!code || code->opened)
 		return code ? code->opened : NULL;
+	code_await_turn(u->binaries, request->profile, &code->module, u->settings.turn);
 	if (u->unwinder.open)
 		*request->wanted = code;
 	else
@@ -163,8 +164,10 @@ static void recover_callers(struct unwinder *unwinder, struct profile *profile, 
 {
 	struct binary_unwinder *u = (struct binary_unwinder *)unwinder;
 	stage_times_enter(u->settings.times, "recovering callers");
-	if (u->has_cgo_stacks)
+	if (u->has_cgo_stacks) {
+		turn_wait(u->settings.turn);
 		cgo_stacks_extend(profile, u->binaries);
+	}
 	unwinder->has_blamed_frame_pointers |= callers_recover(profile, u->binaries, &u->settings, counts, u->warnings);
 	stage_times_enter(u->settings.times, "reading");
 }
@@ -172,7 +175,9 @@ static void recover_callers(struct unwinder *unwinder, struct profile *profile, 
 static void trace_branches(struct unwinder *unwinder, struct profile *profile, const struct branch_counts *branches,
 			   const struct branch_counts *ranges)
 {
-	branches_trace(profile, ((struct binary_unwinder *)unwinder)->binaries, branches, ranges);
+	const struct binary_unwinder *u = (struct binary_unwinder *)unwinder;
+	turn_wait(u->settings.turn);
+	branches_trace(profile, u->binaries, branches, ranges);
 }
 
 static void expect(struct unwinder *unwinder, const char *build_id, bool is_kernel)

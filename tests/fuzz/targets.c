@@ -86,7 +86,8 @@ static void fuzz_reader(struct cursor input)
 		struct warnings warnings = {0};
 		struct read_request request = {
 			.selection = &selection,
-			.unwinder = unwinder_create(binaries, (struct unwinder_settings){true, 1, demangle}, &warnings),
+			.unwinder = unwinder_create(binaries, (struct unwinder_settings){true, 1, .demangle = demangle},
+						    &warnings),
 			.jobs = 1,
 			.warnings = &warnings};
 		struct read_result result = {0};

@@ -11,6 +11,7 @@ sources += files(
   'process.c',
   'root.c',
   'scratch.c',
+  'turns.c',
   'url.c',
 )
 

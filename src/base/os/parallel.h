@@ -1,6 +1,6 @@
 /*
  * Loops and background work on several threads. All threads come from one pool (pool.h), and where none is to be had
- * the caller's does the work. A task may itself start loops and background work. It must not wait for another task of
+ * the caller's does the work. A task may itself start loops and background work. It must not wait for a later task of
  * its own loop to begin, since they may run one after the other. With one job, no thread is ever made.
  */
 #pragma once
