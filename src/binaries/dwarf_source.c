@@ -73,7 +73,7 @@ static void open_dwarf(struct lazy_dwarf *dwarf)
 static bool is_answered(const struct frame_batch *batch)
 {
 	for (size_t i = 0; i < batch->count; i++)
-		if (!batch->spans[i].count)
+		if (frame_batch_wants_dwarf(batch, i))
 			return false;
 	return true;
 }

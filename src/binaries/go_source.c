@@ -15,6 +15,9 @@ static void resolve(void *state, struct frame_batch *batch)
 		batch->frames.count +=
 			go_decoder_frames(decoder, batch->addresses[i], batch->frames.items + first, MAX_INLINE_DEPTH);
 		frame_batch_answer(batch, i, first);
+		/* A signal handler's return address is a function's entry, so the byte before it is in many stacks. */
+		if (batch->frames.count == first && go_table_is_padding(state, batch->addresses[i]))
+			batch->spans[i].first = SPAN_OF_PADDING;
 	}
 	go_decoder_destroy(decoder);
 }

@@ -31,7 +31,6 @@ struct collector {
 	string_id label_keys[LABEL_KEY_COUNT];
 	struct pair_map cgroup_paths; /* by id */
 	struct branch_counts branches, ranges;
-	raw_frame_vec decoded;
 	struct unwind_queue unwinding;
 	struct sample_queue queue;
 	uint64_t first_time, last_time;
@@ -73,7 +72,6 @@ void collector_destroy(struct collector *c)
 	pair_map_deinit(&c->cgroup_paths);
 	branch_counts_deinit(&c->branches);
 	branch_counts_deinit(&c->ranges);
-	vec_free(&c->decoded);
 	unwind_queue_deinit(&c->unwinding);
 	intern_table_deinit(&c->tallied_processes);
 	intern_table_deinit(&c->tallied_threads);
@@ -311,29 +309,25 @@ static uint32_t labels_of(struct collector *c, const struct sample_event *sample
 	return profile_add_labels(c->profile, labels, count);
 }
 
-static struct address_space *user_space_of(struct collector *c, struct process *process,
-					   const struct sample_event *sample)
+static struct address_space *user_space_of(struct process *process, const struct sample_event *sample)
 {
 	if (!process->space_before_exec || sample->is_untimed)
 		return process->space;
-	if (sample->encoded)
-		sample->encoded->decode(sample->encoded, &c->decoded);
-	const struct raw_frame *frames = sample->encoded ? c->decoded.items : sample->frames;
-	for (size_t i = 0; i < (sample->encoded ? c->decoded.count : sample->depth); i++)
-		if (frames[i].space == SPACE_USER)
-			return process_space_for(process, frames[i].address, i > 0);
+	for (size_t i = 0; i < sample->depth; i++)
+		if (sample->frames[i].space == SPACE_USER)
+			return process_space_for(process, sample->frames[i].address, i > 0);
 	const struct user_state *state = sample->user_state;
 	const struct register_roles *roles = state ? register_roles_of(state->machine) : NULL;
 	return roles && user_state_has(state, roles->pc) ? process_space_for(process, state->registers[roles->pc], true)
 							 : process->space;
 }
 
-static void close_ticket(struct collector *c, const struct sample_ticket *ticket, const struct encoded_stack *stack)
+static void close_ticket(struct collector *c, const struct sample_ticket *ticket, const struct encoded_samples *samples)
 {
 	c->tally->without_stack += ticket->lacks_stack ? ticket->sample.count : 0;
 	struct visible_spaces spaces = {ticket->space, c->kernel_proper, c->kernel_modules,
 					.unknown_kernel_dso = c->unknown_kernel_dso};
-	sample_queue_push(&c->queue, &ticket->sample, ticket->period, &spaces, stack);
+	sample_queue_push(&c->queue, &ticket->sample, ticket->period, &spaces, samples);
 	address_space_release(ticket->space);
 }
 
@@ -341,8 +335,8 @@ void collector_close_sample(struct collector *c, const struct sample_ticket *tic
 			    size_t depth)
 {
 	c->tally->too_deep += depth > MAX_STACK_DEPTH ? ticket->sample.count : 0;
-	uint32_t size = (uint32_t)(MIN(depth, MAX_STACK_DEPTH) * sizeof *frames);
-	close_ticket(c, ticket, &(struct encoded_stack){.bytes = frames, .size = size});
+	size_t size = MIN(depth, MAX_STACK_DEPTH) * sizeof *frames;
+	close_ticket(c, ticket, &(struct encoded_samples){.bytes = frames, .size = size});
 }
 
 static void unwind_waiting(struct collector *c)
@@ -421,7 +415,7 @@ bool collector_open_sample(struct collector *c, const struct sample_event *sampl
 	};
 	ticket->lacks_stack = sample->lacks_stack;
 	ticket->period = (int64_t)sample->period;
-	ticket->space = address_space_share(user_space_of(c, process, sample));
+	ticket->space = address_space_share(user_space_of(process, sample));
 	return true;
 }
 
@@ -446,10 +440,6 @@ void collector_add_sample(struct collector *c, const struct sample_event *sample
 		return;
 	if (sample->branch_count)
 		count_branches(c, sample, ticket.space);
-	if (sample->encoded) {
-		close_ticket(c, &ticket, sample->encoded);
-		return;
-	}
 	if (!sample->user_state || !c->unwinder) {
 		collector_close_sample(c, &ticket, sample->frames, sample->depth);
 		return;
@@ -457,6 +447,19 @@ void collector_add_sample(struct collector *c, const struct sample_event *sample
 	unwind_queue_push(&c->unwinding, sample, &ticket);
 	if (c->unwinding.count == MAX_UNWINDING)
 		unwind_waiting(c);
+}
+
+bool collector_add_samples(struct collector *c, const struct sample_event *sum, uint64_t last_time,
+			   const struct encoded_samples *samples)
+{
+	/* During an exec, each sample's own frames tell which program it is of. */
+	if (c->selection->has_time_start || c->selection->has_time_end || tasks_is_in_exec(&c->tasks, sum->pid))
+		return false;
+	struct sample_ticket ticket;
+	collector_note_time(c, last_time);
+	if (collector_open_sample(c, sum, &ticket))
+		close_ticket(c, &ticket, samples);
+	return true;
 }
 
 void collector_flush(struct collector *c)

@@ -72,6 +72,12 @@ void collector_expect_untimed_samples(struct collector *collector);
 /* Takes a sample's time ahead of the sample, for a reader that holds some back. */
 void collector_note_time(struct collector *collector, uint64_t time);
 void collector_add_sample(struct collector *collector, const struct sample_event *sample);
+/*
+ * Takes samples that differ only in time, period and stack, with no other event between them. `sum` has the first one's
+ * time, and no frames. False, with nothing done, if they must be added one by one.
+ */
+bool collector_add_samples(struct collector *collector, const struct sample_event *sum, uint64_t last_time,
+			   const struct encoded_samples *samples);
 
 /* False if the sample is not wanted. Otherwise the ticket must be closed, before the collector finishes. */
 bool collector_open_sample(struct collector *collector, const struct sample_event *sample,
@@ -80,7 +86,7 @@ void collector_close_sample(struct collector *collector, const struct sample_tic
 			    const struct raw_frame *frames, size_t depth);
 
 /*
- * The bytes of encoded stacks and of stack dumps are not copied. A reader may let go of those that it gave before the
+ * The bytes of encoded samples and of stack dumps are not copied. A reader may let go of those that it gave before the
  * previous flush, or of all after a drain.
  */
 void collector_flush(struct collector *collector);

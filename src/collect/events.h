@@ -55,13 +55,13 @@ struct raw_frame {
 
 typedef VEC(struct raw_frame) raw_frame_vec;
 
-/* A stack as the recording has it, so that any thread can turn it into frames later. */
-struct encoded_stack {
-	/* Replaces `frames`, with no more than MAX_STACK_DEPTH. The other fields are for it to read. */
-	void (*decode)(const struct encoded_stack *stack, raw_frame_vec *frames);
+/* Samples as the recording has them, so that any thread can decode them later. */
+struct encoded_samples {
+	/* Takes the next one, replaces `frames` with up to MAX_STACK_DEPTH, and returns its period. */
+	uint64_t (*decode)(const void *context, struct cursor *rest, raw_frame_vec *frames);
+	const void *context;
 	const void *bytes;
-	uint32_t size, flags;
-	uint64_t leaf;
+	size_t size;
 };
 
 struct sample_event {
@@ -75,8 +75,6 @@ struct sample_event {
 	uint64_t cgroup;                /* its id, or 0 */
 	const struct raw_frame *frames; /* leaf first */
 	size_t depth;
-	/* Or NULL. It stands in for `frames`, but not with a user state or if the sample is untimed. */
-	const struct encoded_stack *encoded;
 	const struct raw_frame *branches; /* the last taken ones, newest first, each as its source and its target */
 	size_t branch_count;
 	bool lacks_stack;                    /* only the sampled address was recorded */

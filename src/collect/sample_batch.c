@@ -8,97 +8,111 @@ struct sample_sum {
 	uint32_t sample;
 };
 
+/* One sample, from its decoding on. */
 struct fresh_sample {
 	struct fingerprint fingerprint;
-	const struct waiting_stack *waiting;
+	const struct waiting_samples *origin;
+	int64_t period;
 	uint32_t depth;
 	uint32_t number; /* in the profile; NO_ID if an earlier one of the wave is equal */
 };
 
 /* Samples go through each step in groups, so that their cache misses overlap. */
-struct group_member {
-	const struct waiting_stack *waiting;
-	const struct raw_frame *frames;
-	size_t depth;
-	struct fingerprint fingerprint;
+struct sample_group {
+	struct fresh_sample samples[PREFETCH_BATCH];
+	const struct raw_frame *frames[PREFETCH_BATCH];
+	size_t count;
 };
 
-static void decode(struct group_member *member, raw_frame_vec *frames)
+static uint64_t count_of(const struct fresh_sample *sample)
+{
+	return sample->origin->encoded.decode ? 1 : sample->origin->count;
+}
+
+/* Takes the next sample from `rest`. */
+static void decode_into_group(struct sample_group *group, struct batch_worker *worker, const struct waiting_samples *w,
+			      const struct visible_spaces *spaces, struct cursor *rest)
 {
 	static const struct raw_frame nowhere = {0, SPACE_GUEST_USER};
-	const struct encoded_stack *stack = &member->waiting->stack;
-	if (stack->decode)
-		stack->decode(stack, frames);
-	member->frames = stack->decode ? frames->items : stack->bytes;
-	member->depth = stack->decode ? frames->count : stack->size / sizeof nowhere;
-	if (!member->depth) {
-		member->frames = &nowhere;
-		member->depth = 1;
+	raw_frame_vec *decoded = &worker->frames[group->count];
+	const struct raw_frame *frames = w->encoded.bytes;
+	size_t depth = w->encoded.size / sizeof *frames;
+	int64_t period = w->period;
+	if (w->encoded.decode) {
+		period = (int64_t)w->encoded.decode(w->encoded.context, rest, decoded);
+		frames = decoded->items;
+		depth = decoded->count;
 	}
+	frames = depth ? frames : &nowhere;
+	depth = MAX(depth, 1);
+	uint64_t kind = (uint64_t)w->labels << 32 | w->event << 1 | w->is_walked;
+	struct fingerprint fingerprint = frame_placer_fingerprint(&worker->lookups.placer, spaces, frames, depth, kind);
+	group->samples[group->count] = (struct fresh_sample){fingerprint, w, period, (uint32_t)depth, NO_ID};
+	group->frames[group->count++] = frames;
 }
 
 static void add_sum(struct sample_batch *batch, struct batch_worker *worker, uint32_t sample,
-		    const struct waiting_stack *waiting)
+		    const struct fresh_sample *added)
 {
 	uint32_t *last = &worker->last_sums[sample % ARRAY_SIZE(worker->last_sums)];
 	struct sample_sum *sum = *last < batch->sums.count ? &batch->sums.items[*last] : NULL;
 	int64_t period;
-	if (sum && sum->sample == sample && !__builtin_add_overflow(sum->period, waiting->period, &period)) {
-		sum->count += waiting->count;
+	if (sum && sum->sample == sample && !__builtin_add_overflow(sum->period, added->period, &period)) {
+		sum->count += count_of(added);
 		sum->period = period;
 		return;
 	}
 	*last = (uint32_t)batch->sums.count;
-	vec_push(&batch->sums, (struct sample_sum){waiting->count, waiting->period, sample});
+	vec_push(&batch->sums, (struct sample_sum){count_of(added), added->period, sample});
 }
 
-/* Another core wrote them, some megabytes ago. */
-static inline void prefetch_stacks(const struct waiting_stack *next, const struct waiting_stack *end)
-{
-	enum { CACHE_LINE = 64, BYTES_AHEAD = 8 * CACHE_LINE };
-	__builtin_prefetch(next + MIN(end - next, ITEMS_AHEAD));
-	const struct encoded_stack *ahead = &next[MIN(end - next - 1, ITEMS_AHEAD / 2)].stack;
-	for (size_t at = 0; at < MIN(ahead->size + CACHE_LINE - 1, BYTES_AHEAD); at += CACHE_LINE)
-		__builtin_prefetch((const char *)ahead->bytes + MIN(at, ahead->size));
-}
-
+/* Empties the group. */
 static void take_group(struct sample_batch *batch, struct batch_worker *worker, const struct known_stacks *known,
-		       const struct visible_spaces *spaces, const struct group_member *members, size_t count)
+		       const struct visible_spaces *spaces, struct sample_group *group)
 {
-	for (const struct group_member *m = members; m < members + count; m++) {
-		uint32_t sample = fingerprint_table_find(&known->samples, m->fingerprint);
-		if (sample != NO_ID) {
-			add_sum(batch, worker, sample, m->waiting);
+	for (size_t i = 0; i < group->count; i++) {
+		const struct fresh_sample *sample = &group->samples[i];
+		uint32_t number = fingerprint_table_find(&known->samples, sample->fingerprint);
+		if (number != NO_ID) {
+			add_sum(batch, worker, number, sample);
 			continue;
 		}
-		vec_push(&batch->fresh, (struct fresh_sample){m->fingerprint, m->waiting, (uint32_t)m->depth, NO_ID});
-		frame_lookups_start(&worker->lookups, &known->resolver, &spaces[m->waiting->spaces], m->frames,
-				    m->depth, &batch->frames);
+		vec_push(&batch->fresh, *sample);
+		frame_lookups_start(&worker->lookups, &known->resolver, &spaces[sample->origin->spaces],
+				    group->frames[i], sample->depth, &batch->frames);
 	}
 	frame_lookups_finish(&worker->lookups, &known->resolver, &batch->frames);
+	group->count = 0;
+}
+
+/* Another core wrote them, some megabytes ago. The processor itself follows on from their start. */
+static inline void prefetch_bytes(const struct encoded_samples *encoded)
+{
+	enum { CACHE_LINE = 64, BYTES_AHEAD = 8 * CACHE_LINE };
+	for (size_t at = 0; at < MIN(encoded->size + CACHE_LINE - 1, BYTES_AHEAD); at += CACHE_LINE)
+		__builtin_prefetch((const char *)encoded->bytes + MIN(at, encoded->size));
 }
 
 void sample_batch_fill(struct sample_batch *batch, struct batch_worker *worker, const struct known_stacks *known,
-		       const struct visible_spaces *spaces, const struct waiting_stack *stacks, size_t count)
+		       const struct visible_spaces *spaces, const struct waiting_samples *waiting, size_t count)
 {
+	enum { WAITING_AHEAD = 4 };
 	/* A copy, since neighbouring batches share cache lines. */
 	struct sample_batch own = *batch;
 	own.sums.count = own.fresh.count = own.frames.locations.count = 0;
-	for (const struct waiting_stack *next = stacks, *end = stacks + count; next < end;) {
-		struct group_member members[PREFETCH_BATCH];
-		size_t size = 0;
-		for (; size < PREFETCH_BATCH && next < end; size++, next++) {
-			struct group_member *m = &members[size];
-			prefetch_stacks(next, end);
-			m->waiting = next;
-			decode(m, &worker->frames[size]);
-			uint64_t kind = (uint64_t)next->labels << 32 | next->event << 1 | next->is_walked;
-			m->fingerprint = frame_placer_fingerprint(&worker->lookups.placer, &spaces[next->spaces],
-								  m->frames, m->depth, kind);
-			fingerprint_table_prefetch(&known->samples, m->fingerprint);
-		}
-		take_group(&own, worker, known, spaces, members, size);
+	struct sample_group group = {.count = 0};
+	for (size_t i = 0; i < count; i++) {
+		const struct waiting_samples *w = &waiting[i];
+		prefetch_bytes(&waiting[MIN(i + WAITING_AHEAD, count - 1)].encoded);
+		struct cursor rest = cursor_over(w->encoded.bytes, w->encoded.decode ? w->encoded.size : 0);
+		do {
+			decode_into_group(&group, worker, w, &spaces[w->spaces], &rest);
+			fingerprint_table_prefetch(&known->samples, group.samples[group.count - 1].fingerprint);
+			if (group.count == PREFETCH_BATCH)
+				take_group(&own, worker, known, spaces, &group);
+		} while (cursor_left(&rest));
 	}
+	take_group(&own, worker, known, spaces, &group);
 	*batch = own;
 }
 
@@ -113,8 +127,7 @@ void sample_batch_number(struct sample_batch *batch, struct known_stacks *known,
 		size_t count = known->samples.count;
 		uint32_t number = fingerprint_table_add(&known->samples, fresh->fingerprint);
 		if (number < count) {
-			vec_push(&batch->sums,
-				 (struct sample_sum){fresh->waiting->count, fresh->waiting->period, number});
+			vec_push(&batch->sums, (struct sample_sum){count_of(fresh), fresh->period, number});
 			continue;
 		}
 		fresh->number = number;
@@ -132,7 +145,7 @@ void sample_batch_store(const struct sample_batch *batch, struct profile *profil
 	const uint32_t *frames = batch->frames.locations.items;
 	uint32_t *storage = batch->storage;
 	vec_each (fresh, &batch->fresh) {
-		const struct waiting_stack *w = fresh->waiting;
+		const struct waiting_samples *w = fresh->origin;
 		if (fresh->number != NO_ID) {
 			/* Many a walked stack later gets a caller back. */
 			profile->samples.items[fresh->number] =
@@ -143,8 +156,8 @@ void sample_batch_store(const struct sample_batch *batch, struct profile *profil
 						w->is_walked,
 						.has_spare_frame = true};
 			storage += 1 + fresh->depth;
-			profile_values(profile, fresh->number)[0] = (int64_t)w->count;
-			profile_values(profile, fresh->number)[1] = w->period;
+			profile_values(profile, fresh->number)[0] = (int64_t)count_of(fresh);
+			profile_values(profile, fresh->number)[1] = fresh->period;
 		}
 		frames += fresh->depth;
 	}

@@ -7,9 +7,9 @@
 #include "collect/fingerprints.h"
 #include "collect/frame_resolver.h"
 
-struct waiting_stack {
-	struct encoded_stack stack; /* without `decode`, its bytes are raw frames */
-	uint64_t count;
+struct waiting_samples {
+	struct encoded_samples encoded; /* without `decode`, its bytes are the raw frames of one stack */
+	uint64_t count;                 /* this and the period are for such a stack */
 	int64_t period;
 	uint32_t spaces; /* an index */
 	uint32_t labels;
@@ -40,7 +40,7 @@ struct sample_batch {
 
 /* Decodes the stacks, and locates those that are not known. Replaces the content of `batch`. */
 void sample_batch_fill(struct sample_batch *batch, struct batch_worker *worker, const struct known_stacks *known,
-		       const struct visible_spaces *spaces, const struct waiting_stack *stacks, size_t count);
+		       const struct visible_spaces *spaces, const struct waiting_samples *waiting, size_t count);
 /* Numbers the new locations and samples, and makes room in the profile, which has columns for count and period. */
 void sample_batch_number(struct sample_batch *batch, struct known_stacks *known, struct profile *profile);
 /* Writes the new samples, once all batches are numbered. */

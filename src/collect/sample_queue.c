@@ -1,7 +1,7 @@
 #include "collect/sample_queue.h"
 
 /* At first most locations are new, and those are added by one thread, so the first waves are small. */
-enum { BATCH_SAMPLES = 512, FIRST_WAVE_SAMPLES = BATCH_SAMPLES, WAVE_SAMPLES = 1 << 15, WAVE_BYTES = 4 << 20 };
+enum { BATCH_SAMPLES = 256, FIRST_WAVE_SAMPLES = BATCH_SAMPLES, WAVE_SAMPLES = 1 << 14, WAVE_BYTES = 4 << 20 };
 
 /* Each has a cache, and the one thread that fills the waves cannot keep more busy. */
 enum { MAX_WORKERS = 16 };
@@ -23,10 +23,10 @@ static void fill_batch(void *context, size_t index, unsigned worker)
 {
 	struct sample_queue *queue = context;
 	const struct sample_wave *wave = &queue->adding;
-	size_t first = index * BATCH_SAMPLES;
+	size_t first = wave->batch_starts.items[index];
+	size_t end = index + 1 < wave->batch_starts.count ? wave->batch_starts.items[index + 1] : wave->waiting.count;
 	sample_batch_fill(&queue->batches.items[index], worker_numbered(queue, worker), &queue->known,
-			  wave->spaces.items, wave->stacks.items + first,
-			  MIN(wave->stacks.count - first, BATCH_SAMPLES));
+			  wave->spaces.items, wave->waiting.items + first, end - first);
 }
 
 static void store_batch(void *context, size_t index, unsigned worker)
@@ -41,8 +41,7 @@ static void add_wave(void *context)
 	enum { SAMPLES_WORTH_A_THREAD = 2048 };
 	struct sample_queue *queue = context;
 	struct profile *profile = queue->dsos->profile;
-	size_t batches = (queue->adding.stacks.count + BATCH_SAMPLES - 1) / BATCH_SAMPLES,
-	       before = profile->samples.count;
+	size_t batches = queue->adding.batch_starts.count, before = profile->samples.count;
 	while (queue->batches.count < batches)
 		vec_push(&queue->batches, (struct sample_batch){0});
 	parallel_for(queue->jobs, batches, fill_batch, queue);
@@ -61,7 +60,7 @@ static void empty_wave(struct sample_wave *wave)
 		address_space_release(spaces->kernel_proper);
 		address_space_release(spaces->kernel_modules);
 	}
-	wave->stacks.count = wave->spaces.count = wave->bytes = 0;
+	wave->waiting.count = wave->batch_starts.count = wave->spaces.count = wave->samples = wave->bytes = 0;
 	arena_reset(&wave->copies);
 }
 
@@ -75,13 +74,13 @@ static void wait_for_adder(struct sample_queue *queue)
 void sample_queue_flush(struct sample_queue *queue)
 {
 	wait_for_adder(queue);
-	if (!queue->filling.stacks.count)
+	if (!queue->filling.samples)
 		return;
 	struct sample_wave emptied = queue->adding;
 	queue->adding = queue->filling;
 	queue->filling = emptied;
 	queue->wave_size = MIN(2 * queue->wave_size, WAVE_SAMPLES);
-	background_start(&queue->adder, queue->adding.stacks.count > BATCH_SAMPLES ? queue->jobs : 1, add_wave, queue);
+	background_start(&queue->adder, queue->adding.batch_starts.count > 1 ? queue->jobs : 1, add_wave, queue);
 }
 
 void sample_queue_drain(struct sample_queue *queue)
@@ -94,7 +93,7 @@ void sample_queue_drain(struct sample_queue *queue)
 static uint32_t hold_spaces(struct sample_queue *queue, const struct visible_spaces *spaces)
 {
 	struct sample_wave *wave = &queue->filling;
-	uint32_t *last = &queue->last_spaces[address_space_version(spaces->user) % ARRAY_SIZE(queue->last_spaces)];
+	uint32_t *last = &queue->last_spaces[hash_pair(0, (uintptr_t)spaces->user) % ARRAY_SIZE(queue->last_spaces)];
 	const struct visible_spaces *held = *last < wave->spaces.count ? &wave->spaces.items[*last] : NULL;
 	if (held && held->user == spaces->user && held->kernel_proper == spaces->kernel_proper &&
 	    held->kernel_modules == spaces->kernel_modules)
@@ -108,18 +107,19 @@ static uint32_t hold_spaces(struct sample_queue *queue, const struct visible_spa
 }
 
 void sample_queue_push(struct sample_queue *queue, const struct sample *sample, int64_t period,
-		       const struct visible_spaces *spaces, const struct encoded_stack *stack)
+		       const struct visible_spaces *spaces, const struct encoded_samples *encoded)
 {
 	struct sample_wave *wave = &queue->filling;
 	uint32_t held = hold_spaces(queue, spaces);
-	vec_reserve(&wave->stacks, wave->stacks.count + 1);
-	struct waiting_stack *waiting = &wave->stacks.items[wave->stacks.count++];
-	*waiting = (struct waiting_stack){*stack,         sample->count, period,           held,
-					  sample->labels, sample->event, sample->is_walked};
-	if (!stack->decode)
-		waiting->stack.bytes = arena_copy(&wave->copies, stack->bytes, stack->size);
-	wave->bytes += stack->size;
-	if (wave->stacks.count >= queue->wave_size || wave->bytes >= WAVE_BYTES)
+	if (wave->samples >= wave->batch_starts.count * BATCH_SAMPLES)
+		vec_push(&wave->batch_starts, (uint32_t)wave->waiting.count);
+	vec_push(&wave->waiting, (struct waiting_samples){*encoded, sample->count, period, held, sample->labels,
+							  sample->event, sample->is_walked});
+	if (!encoded->decode)
+		vec_last(&wave->waiting)->encoded.bytes = arena_copy(&wave->copies, encoded->bytes, encoded->size);
+	wave->samples += encoded->decode ? sample->count : 1;
+	wave->bytes += encoded->size;
+	if (wave->samples >= queue->wave_size || wave->bytes >= WAVE_BYTES)
 		sample_queue_flush(queue);
 }
 
@@ -140,7 +140,8 @@ const uint32_t *sample_queue_locate(struct sample_queue *queue, const struct vis
 static void free_wave(struct sample_wave *wave)
 {
 	empty_wave(wave);
-	vec_free(&wave->stacks);
+	vec_free(&wave->waiting);
+	vec_free(&wave->batch_starts);
 	vec_free(&wave->spaces);
 	arena_deinit(&wave->copies);
 }

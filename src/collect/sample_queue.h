@@ -9,10 +9,11 @@
 #include "collect/sample_batch.h"
 
 struct sample_wave {
-	VEC(struct waiting_stack) stacks;
+	VEC(struct waiting_samples) waiting;
+	u32_vec batch_starts;              /* in `waiting` */
 	VEC(struct visible_spaces) spaces; /* it holds a share of each */
 	struct arena copies;               /* of frames */
-	size_t bytes;                      /* of the stacks */
+	size_t samples, bytes;
 };
 
 /* Until it is drained, the profile's samples and values are the queue's. */
@@ -33,9 +34,9 @@ struct sample_queue {
 };
 
 void sample_queue_init(struct sample_queue *queue, struct dsos *dsos, unsigned jobs);
-/* Takes all but the sample's frames, and copies the stack unless it is encoded. */
+/* Takes all but the sample's frames from it. Copies raw frames, but not encoded samples. */
 void sample_queue_push(struct sample_queue *queue, const struct sample *sample, int64_t period,
-		       const struct visible_spaces *spaces, const struct encoded_stack *stack);
+		       const struct visible_spaces *spaces, const struct encoded_samples *encoded);
 /* Locates addresses that are no sample's stack. The locations are valid until the next call of any function here. */
 const uint32_t *sample_queue_locate(struct sample_queue *queue, const struct visible_spaces *spaces,
 				    const struct raw_frame *frames, size_t count);

@@ -15,6 +15,12 @@ bool tasks_has_process(const struct tasks *tasks, int32_t pid)
 	return pair_map_get(&tasks->process_by_pid, 0, (uint32_t)pid) != NO_ID;
 }
 
+bool tasks_is_in_exec(const struct tasks *tasks, int32_t pid)
+{
+	uint32_t index = pair_map_get(&tasks->process_by_pid, 0, (uint32_t)pid);
+	return index != NO_ID && tasks->processes.items[index].space_before_exec;
+}
+
 static size_t count_frames_in_code(const struct process *process, const struct raw_frame *frames, size_t depth)
 {
 	size_t count = 0;

@@ -25,6 +25,8 @@ struct tasks {
 /* Makes up a process that was not announced. Valid until the next call of any function here. */
 struct process *tasks_process(struct tasks *tasks, int32_t pid);
 bool tasks_has_process(const struct tasks *tasks, int32_t pid);
+/* Whether the process still has its `space_before_exec`. */
+bool tasks_is_in_exec(const struct tasks *tasks, int32_t pid);
 /* For a stack without a time: of the programs that had this pid, the latest whose code holds most of the frames. */
 struct process *tasks_process_for_stack(struct tasks *tasks, int32_t pid, const struct raw_frame *frames, size_t depth);
 /* Starts a process in place of any earlier one with that pid. */

@@ -36,6 +36,14 @@ struct frame_batch {
 	struct arena strings;
 };
 
+/* For `first` in an empty span: the address lies between functions, where DWARF need not be opened to learn nothing. */
+#define SPAN_OF_PADDING UINT32_MAX
+
+static inline bool frame_batch_wants_dwarf(const struct frame_batch *batch, size_t index)
+{
+	return !batch->spans[index].count && batch->spans[index].first != SPAN_OF_PADDING;
+}
+
 /* Makes the frames pushed since `frames.count` was `first` the answer for address number `index`. */
 static inline void frame_batch_answer(struct frame_batch *batch, size_t index, size_t first)
 {

@@ -46,8 +46,8 @@ static struct unwinder *create_unwinder(struct session *session, struct pending_
 		.jobs = input->jobs,
 		.demangle = settings->symbolize.no_demangle ? NULL : demangle,
 		.reads_ahead = input->reads_ahead && input->jobs > 1 && !settings->symbolize.host_names_only &&
-			       !settings->listing,
-		.reads_kernel_ahead = !settings->no_kernel && !settings->for_go_pgo && !settings->binaries.kallsyms,
+			       !settings->listing && !settings->for_go_pgo,
+		.reads_kernel_ahead = !settings->no_kernel && !settings->binaries.kallsyms,
 		.turn = input->turn,
 		.times = input->is_only_input ? &session->times : NULL,
 	};

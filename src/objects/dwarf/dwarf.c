@@ -228,9 +228,9 @@ static u64_vec group_by_unit(const struct dwarf_source *source, const struct fra
 {
 	u64_vec keys = {0};
 	for (size_t i = 0; i < batch->count; i++) {
-		uint32_t unit = batch->spans[i].count
-					? NO_ID
-					: unit_index_find(&source->index, batch->addresses[i] + source->shift);
+		uint32_t unit = frame_batch_wants_dwarf(batch, i)
+					? unit_index_find(&source->index, batch->addresses[i] + source->shift)
+					: NO_ID;
 		if (unit != NO_ID)
 			vec_push(&keys, (uint64_t)unit << 32 | i);
 	}

@@ -100,6 +100,18 @@ int32_t go_table_frame_size(const struct go_table *table, const struct go_functi
 	return go_value_once(table, record.frame_sizes, address - function->entry);
 }
 
+bool go_table_is_padding(const struct go_table *table, uint64_t address)
+{
+	enum { LARGEST_ALIGNMENT = 64 };
+	struct go_function function;
+	struct go_record record;
+	if (!find_function(table, address, &function, &record) || function.end - address >= LARGEST_ALIGNMENT)
+		return false;
+	uint64_t size = function.end - function.entry;
+	return go_value_once(table, record.lines, address - function.entry) < 0 &&
+	       go_value_once(table, record.lines, size - MIN(size, LARGEST_ALIGNMENT)) >= 0;
+}
+
 const char *go_table_own_file(const struct go_table *table, const struct go_function *function, uint64_t address)
 {
 	struct go_record record;

@@ -29,6 +29,8 @@ uint64_t go_table_entry(const struct go_table *table, uint32_t index);
 bool go_table_function(const struct go_table *table, uint64_t address, struct go_function *function);
 /* The bytes that the function has put on the stack, without a return address that a call pushed. -1 if unknown. */
 int32_t go_table_frame_size(const struct go_table *table, const struct go_function *function, uint64_t address);
+/* Whether the address is among the few bytes between the last line of one function and the entry of the next. */
+bool go_table_is_padding(const struct go_table *table, uint64_t address);
 /* The file of the code at that address in the function. NULL if it is unknown, or the code is inlined. */
 const char *go_table_own_file(const struct go_table *table, const struct go_function *function, uint64_t address);
 /* Innermost first; returns their count, 0 if unknown or more than `capacity`. Strings live as long as the segments. */

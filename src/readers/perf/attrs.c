@@ -79,11 +79,23 @@ static void locate_ids(struct attrs *attrs, uint64_t sample_type)
 	}
 }
 
+static const struct run_layout *run_layout_of(struct attrs *attrs, const struct attr *attr)
+{
+	struct run_layout layout;
+	if (!run_layout_init(&layout, attr->sample_type) || attr_is_bpf_output(attr))
+		return NULL;
+	layout.precise = attr->precise;
+	layout.max_stack = attr->max_stack;
+	layout.fixed_period = attr_fixed_period(attr);
+	return arena_copy(&attrs->storage, &layout, sizeof layout);
+}
+
 bool attrs_add(struct attrs *attrs, struct cursor stored, struct cursor ids)
 {
 	if (cursor_left(&stored) < FIRST_ATTR_SIZE || attrs->list.count == MAX_ATTRS)
 		return false;
 	struct attr attr = parse_attr(stored);
+	attr.run_layout = run_layout_of(attrs, &attr);
 	if (!attrs->list.count)
 		locate_ids(attrs, attr.sample_type);
 	attrs->some_lack_times |= !attr.sample_id_all || !(attr.sample_type & SAMPLE_TIME);
@@ -98,7 +110,7 @@ static const char *copy_name(struct attrs *attrs, struct cursor name)
 {
 	const char *start = (const char *)name.data + name.pos;
 	size_t length = strnlen(start, MIN(cursor_left(&name), MAX_RECORD_SIZE));
-	return length ? arena_strndup(&attrs->names, start, length) : NULL;
+	return length ? arena_strndup(&attrs->storage, start, length) : NULL;
 }
 
 void attrs_set_name(struct attrs *attrs, uint32_t index, struct cursor name)
@@ -126,7 +138,7 @@ void attrs_deinit(struct attrs *attrs)
 	vec_free(&attrs->legacy_names);
 	pair_map_deinit(&attrs->by_id);
 	pair_map_deinit(&attrs->legacy_name_by_config);
-	arena_deinit(&attrs->names);
+	arena_deinit(&attrs->storage);
 }
 
 uint32_t attrs_find_id(const struct attrs *attrs, uint64_t id)
@@ -224,4 +236,13 @@ bool attr_is_bpf_output(const struct attr *attr)
 bool attr_is_off_cpu(const struct attr *attr)
 {
 	return attr_is_bpf_output(attr) && attr->name && text_starts_with(attr->name, "offcpu-time");
+}
+
+uint64_t attr_fixed_period(const struct attr *attr)
+{
+	if (!attr->uses_frequency)
+		return attr->period_or_frequency;
+	return attr_event_kind(attr) == EVENT_CLOCK && attr->period_or_frequency
+		       ? 1000000000 / attr->period_or_frequency
+		       : 1;
 }

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "collect/events.h"
 #include "readers/perf/format.h"
+#include "readers/perf/runs.h"
 
 enum { MAX_ATTRS = 8192 };
 
@@ -18,6 +19,7 @@ struct attr {
 	const char *name;                    /* or NULL */
 	/* Byte offsets in a sample, and back from the end of other records. */
 	size_t sample_time_offset, trailer_time_offset, trailer_size;
+	const struct run_layout *run_layout; /* NULL unless its samples form runs; it never moves */
 };
 
 /* Zeroed when empty. */
@@ -25,7 +27,7 @@ struct attrs {
 	VEC(struct attr) list;
 	struct pair_map by_id, legacy_name_by_config;
 	text_vec legacy_names;
-	struct arena names;
+	struct arena storage;
 	bool some_lack_times, has_bpf_output;
 	size_t sample_id_offset, trailer_id_offset;
 	bool has_ids;
@@ -51,6 +53,8 @@ uint64_t attr_record_time(const struct attr *attr, const struct perf_record *rec
 const char *attrs_recorded_name(const struct attrs *attrs, const struct attr *attr);
 /* As recorded, or else made from type and config. For the caller to free. */
 char *attrs_event_name(const struct attrs *attrs, const struct attr *attr);
+/* The period of samples that state none. */
+uint64_t attr_fixed_period(const struct attr *attr);
 enum event_kind attr_event_kind(const struct attr *attr);
 /* BPF programs write their own samples through such an event. */
 bool attr_is_bpf_output(const struct attr *attr);

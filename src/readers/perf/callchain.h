@@ -13,7 +13,5 @@ struct stack_fields {
 
 /* Replaces `frames`. Returns true, and sets `cookie`, if the user part is to come in a later record. */
 bool callchain_build(const struct stack_fields *fields, raw_frame_vec *frames, uint64_t *cookie);
-/* Leaves that work for later, if the stack is an ordinary one: it has a chain, which is all of it. */
-bool callchain_encode(const struct stack_fields *fields, struct encoded_stack *stack);
 /* Appends the user part that came later. */
 void callchain_append_deferred(struct cursor chain, raw_frame_vec *frames);

@@ -136,5 +136,5 @@ static inline bool record_is_header(uint32_t type)
 /* The bytes taken by those of the 8-byte fields in `wanted` that `present` has. */
 static inline size_t fields_size(uint64_t present, uint64_t wanted)
 {
-	return 8 * (size_t)__builtin_popcountll(present & wanted);
+	return present & wanted ? 8 * (size_t)__builtin_popcountll(present & wanted) : 0;
 }

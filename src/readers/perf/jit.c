@@ -205,6 +205,12 @@ static void read_dump(struct perf_recording *r, struct jit_process *process, con
 	jitdump_close(&process->dump);
 }
 
+bool jit_has_due(const struct jit *jit, uint64_t time, uint64_t *due)
+{
+	*due = jit->due_dumps.count ? jit->due_dumps.items[0].time : 0;
+	return jit->due_dumps.count && *due <= time;
+}
+
 void jit_advance(struct perf_recording *r, uint64_t time)
 {
 	struct jit *jit = r->jit;

@@ -8,6 +8,8 @@ void jit_destroy(struct jit *jit);
 
 /* Before each record, with its time. */
 void jit_advance(struct perf_recording *recording, uint64_t time);
+/* Whether that would apply anything up to `time`, and when the first thing is due. */
+bool jit_has_due(const struct jit *jit, uint64_t time, uint64_t *due);
 /* Hands a mapping to the collector, with the names of the code in it. */
 void jit_map(struct perf_recording *recording, const struct mapping_event *mapping);
 /* These follow the collector's own handling of the event. */

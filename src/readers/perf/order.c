@@ -39,10 +39,14 @@ static void sort_queue(struct record_order *order)
 static void release_up_to(struct record_order *order, uint64_t time, struct record_batch *batch)
 {
 	sort_queue(order);
+	batch->released_time = time;
 	size_t ready = vec_count_up_to(&order->queue, time);
 	if (ready) {
 		vec_append(&batch->records, order->queue.items, ready);
-		order->released_time = MAX(order->released_time, vec_last(&batch->records)->time);
+		vec_each (record, &batch->records)
+			order->released_time =
+				MAX(order->released_time,
+				    record->run.last_time <= time ? record->run.last_time : record->time);
 		order->queue.count -= ready;
 		memmove(order->queue.items, order->queue.items + ready,
 			order->queue.count * sizeof *order->queue.items);
@@ -113,6 +117,7 @@ static bool take_scan(struct record_order *order, struct scanned_input *input, s
 	vec_each (record, &scan->records) {
 		bool is_change = record->type != RECORD_SAMPLE && record->type != RECORD_LOST &&
 				 record->type != RECORD_LOST_SAMPLES;
+		record->number = order->record_count++;
 		order->late_records += is_change && record->time && record->time < order->released_time;
 	}
 	vec_append(&order->queue, scan->records.items, scan->records.count);
@@ -135,6 +140,7 @@ bool record_order_next(struct record_order *order, struct record_batch *batch, s
 	vec_append(&order->spare, batch->spent.items, batch->spent.count);
 	batch->records.count = batch->spent.count = 0;
 	batch->has_header_record = false;
+	batch->released_time = 0;
 	uint64_t unmarked_limit = UNMARKED_CHUNKS + (uint64_t)UNMARKED_CHUNKS_PER_CPU * order->cpu_count;
 	uint64_t safe_at_start = order->safe_time;
 	for (struct scanned_input *input; (input = next_input(order));) {

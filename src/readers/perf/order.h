@@ -16,7 +16,8 @@
 /* Records that are ready to be applied. A zeroed batch is empty. */
 struct record_batch {
 	timed_record_vec records;
-	chunk_vec spent; /* to be used again once the records have been applied */
+	uint64_t released_time; /* a run may go on beyond it */
+	chunk_vec spent;        /* to be used again once the records have been applied */
 	/* If set, the batch stopped at this record, which may change the attrs; apply it before reading on. */
 	bool has_header_record;
 	struct perf_record header_record;
@@ -35,6 +36,7 @@ struct record_order {
 	VEC(struct scanned_input *) unscanned;
 	timed_record_vec queue, scratch;
 	uint64_t latest_time, safe_time, released_time;
+	uint32_t record_count; /* it may wrap round */
 	bool has_rounds;
 	size_t chunks_after_release;
 };

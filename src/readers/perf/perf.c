@@ -11,17 +11,16 @@
 #include "readers/perf/features.h"
 #include "readers/perf/header.h"
 #include "readers/perf/jit.h"
+#include "readers/perf/open_runs.h"
 #include "readers/perf/order.h"
 #include "readers/perf/samples.h"
 #include "readers/perf/tasks.h"
-
-/* Fewer records are applied before another thread would have started. */
-enum { RECORDS_WORTH_A_THREAD = 256 };
 
 struct perf_run {
 	struct perf_recording recording;
 	struct record_order order;
 	struct sample_reader samples;
+	timed_record_vec open_runs;
 	VEC(struct source *) data_files;
 	size_t declared_events;
 
@@ -114,29 +113,37 @@ static void declare_events(struct perf_run *run)
 	}
 }
 
+static void apply_record(struct perf_run *run, const struct timed_record *timed)
+{
+	struct perf_record record = {timed->type, timed->misc, cursor_over(timed->run.bytes, timed->run.size)};
+	record.body.big_endian = run->recording.big_endian;
+	open_runs_advance(&run->open_runs, &run->samples, timed);
+	jit_advance(&run->recording, timed->time);
+	if (record.type == RECORD_SAMPLE)
+		sample_reader_take_sample(&run->samples, timed->attr, &record);
+	else if (record.type == RECORD_CALLCHAIN_DEFERRED)
+		sample_reader_take_deferred_chain(&run->samples, timed->attr, record);
+	else
+		task_record_apply(&run->recording, record);
+}
+
 static void apply_records(struct perf_run *run, const struct record_batch *batch)
 {
-	enum { RECORDS_AHEAD = 16, FIXED_FIELDS_SIZE = 40 };
+	enum { RECORDS_AHEAD = 8, CACHE_LINE = 64, BYTES_AHEAD = 4 * CACHE_LINE };
 	vec_each (timed, &batch->records) {
-		/* Another core read them, some megabytes ago. Of a call chain, only the end is looked at here. */
-		if (vec_last(&batch->records) - timed >= RECORDS_AHEAD) {
-			const struct timed_record *ahead = timed + RECORDS_AHEAD;
-			__builtin_prefetch(ahead->body);
-			__builtin_prefetch(ahead->body + MIN(ahead->size, FIXED_FIELDS_SIZE));
-			__builtin_prefetch(ahead->body + ahead->size - MIN(ahead->size, 16));
-		}
-		struct perf_record record = {
-			timed->type, timed->misc, {timed->body, timed->size, .big_endian = run->recording.big_endian}};
-		jit_advance(&run->recording, timed->time);
-		if (record.type == RECORD_SAMPLE) {
+		if (timed->type == RECORD_SAMPLE)
 			declare_events(run);
-			sample_reader_take_sample(&run->samples, timed->attr, &record);
-		} else if (record.type == RECORD_CALLCHAIN_DEFERRED) {
-			sample_reader_take_deferred_chain(&run->samples, timed->attr, record);
-		} else {
-			task_record_apply(&run->recording, record);
+		if (timed->run.count) {
+			vec_push(&run->open_runs, *timed);
+			continue;
 		}
+		/* Another core read them, some megabytes ago. */
+		const struct sample_run *ahead = &timed[MIN(vec_last(&batch->records) - timed, RECORDS_AHEAD)].run;
+		for (size_t at = 0; at < MIN(ahead->size, BYTES_AHEAD); at += CACHE_LINE)
+			__builtin_prefetch(ahead->bytes + at);
+		apply_record(run, timed);
 	}
+	open_runs_release(&run->open_runs, &run->samples, batch->released_time);
 	collector_flush(run->recording.collector);
 }
 
@@ -171,7 +178,8 @@ static bool read_records(struct perf_run *run, struct error *err)
 		if (run->recording.attrs.has_bpf_output)
 			collector_expect_untimed_samples(run->recording.collector);
 		struct background filler;
-		unsigned jobs = ready->records.count < RECORDS_WORTH_A_THREAD ? 1 : run->recording.request->jobs;
+		/* Less than a chunk is applied before another thread would have started. */
+		unsigned jobs = !ready->spent.count ? 1 : run->recording.request->jobs;
 		background_start(&filler, jobs, fill_batch, run);
 		apply_records(run, ready);
 		background_wait(&filler);
@@ -185,6 +193,7 @@ static bool read_records(struct perf_run *run, struct error *err)
 		apply_records(run, ready);
 	collector_drain(run->recording.collector);
 	record_order_free_spare(&run->order);
+	vec_free(&run->open_runs);
 	for (size_t i = 0; i < ARRAY_SIZE(run->batches); i++)
 		record_batch_deinit(&run->batches[i]);
 	return run->filled;

@@ -23,15 +23,6 @@ static uint64_t take_field(struct cursor *c, const struct attr *attr, enum sampl
 	return attr->sample_type & field ? cursor_u64(c) : 0;
 }
 
-static uint64_t fixed_period(const struct attr *attr)
-{
-	if (!attr->uses_frequency)
-		return attr->period_or_frequency;
-	return attr_event_kind(attr) == EVENT_CLOCK && attr->period_or_frequency
-		       ? 1000000000 / attr->period_or_frequency
-		       : 1;
-}
-
 static void parse_counters(struct cursor *c, uint64_t format, struct parsed_sample *parsed)
 {
 	size_t times = fields_size(format, READ_TIME_ENABLED | READ_TIME_RUNNING);
@@ -89,10 +80,7 @@ static bool parse_sample(struct sample_reader *reader, const struct attr *attr, 
 	uint64_t fields = attr->sample_type;
 	struct sample_event *event = &parsed->event;
 	take_field(c, attr, SAMPLE_IDENTIFIER);
-	parsed->stack.attr = attr;
-	parsed->stack.misc = record->misc;
-	parsed->stack.ip = take_field(c, attr, SAMPLE_IP);
-	parsed->stack.branches = cursor_over(NULL, 0);
+	parsed->stack = (struct stack_fields){.attr = attr, .misc = record->misc, .ip = take_field(c, attr, SAMPLE_IP)};
 	event->pid = fields & SAMPLE_TID ? (int32_t)cursor_u32(c) : UNKNOWN_TASK;
 	event->tid = fields & SAMPLE_TID ? (int32_t)cursor_u32(c) : UNKNOWN_TASK;
 	event->idle = event->tid == 0;
@@ -100,7 +88,7 @@ static bool parse_sample(struct sample_reader *reader, const struct attr *attr, 
 	cursor_skip(c, fields_size(fields, SAMPLE_ADDR | SAMPLE_ID | SAMPLE_STREAM_ID));
 	event->cpu = fields & SAMPLE_CPU ? (int32_t)cursor_u32(c) : UNKNOWN_TASK;
 	cursor_skip(c, fields & SAMPLE_CPU ? 4 : 0);
-	event->period = fields & SAMPLE_PERIOD ? cursor_u64(c) : fixed_period(attr);
+	event->period = fields & SAMPLE_PERIOD ? cursor_u64(c) : attr_fixed_period(attr);
 	if (fields & SAMPLE_READ)
 		parse_counters(c, attr->read_format, parsed);
 	parsed->stack.chain = cursor_split_array(c, take_field(c, attr, SAMPLE_CALLCHAIN), 8);
@@ -237,12 +225,7 @@ static void build_frames(struct sample_reader *reader, struct parsed_sample *par
 
 void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index, const struct perf_record *record)
 {
-	/* Zeroing all of it would take as long as parsing. */
-	struct parsed_sample parsed;
-	parsed.event = reader->blank_event;
-	parsed.event.event = attr_index;
-	parsed.counters.size = 0;
-	parsed.deferred = false;
+	struct parsed_sample parsed = {.event.event = attr_index};
 	const struct attr *attr = attr_index == NO_ID ? NULL : &reader->recording->attrs.list.items[attr_index];
 	if (!attr || !parse_sample(reader, attr, record, &parsed)) {
 		reader->recording->bad_records++;
@@ -250,17 +233,33 @@ void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr_index
 	}
 	reader->recording->bad_records += parsed.has_excess;
 	reader->stacks->were_omitted |= !(attr->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER));
-	struct encoded_stack encoded;
-	if (!parsed.event.user_state && !parsed.event.is_untimed && callchain_encode(&parsed.stack, &encoded))
-		parsed.event.encoded = &encoded;
-	else
-		build_frames(reader, &parsed);
+	build_frames(reader, &parsed);
 	parsed.event.is_cut = is_at_depth_limit(parsed.stack.chain, attr);
 	list_branches(reader, attr, &parsed);
 	if (parsed.counters.size && attr->read_format & READ_ID)
 		emit_each_counter(reader, attr, &parsed);
 	else
 		emit(reader, &parsed);
+}
+
+void sample_reader_take_run(struct sample_reader *reader, uint32_t attr_index, struct sample_run run)
+{
+	const struct attr *attr = &reader->recording->attrs.list.items[attr_index];
+	while (run.count) {
+		struct cursor records = cursor_over(run.bytes, run.size);
+		struct perf_record first = record_take(&records);
+		struct parsed_sample parsed = {.event.event = attr_index};
+		parse_sample(reader, attr, &first, &parsed);
+		parsed.event.repeats = run.count - 1;
+		parsed.event.period = run.period;
+		parsed.event.lacks_stack = !(attr->sample_type & SAMPLE_CALLCHAIN);
+		reader->stacks->were_omitted |= parsed.event.lacks_stack;
+		struct encoded_samples encoded = run_encode(attr->run_layout, &run);
+		if (collector_add_samples(reader->recording->collector, &parsed.event, run.last_time, &encoded))
+			return;
+		sample_reader_take_sample(reader, attr_index, &first);
+		run_take(attr->run_layout, &run, UINT64_MAX, 1);
+	}
 }
 
 void sample_reader_take_deferred_chain(struct sample_reader *reader, uint32_t attr_index, struct perf_record record)

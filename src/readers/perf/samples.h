@@ -2,6 +2,7 @@
 #pragma once
 
 #include "readers/perf/recording.h"
+#include "readers/perf/runs.h"
 
 struct waiting_sample {
 	struct sample_event sample; /* owns its frames */
@@ -14,7 +15,6 @@ typedef VEC(struct waiting_sample) waiting_list;
 struct sample_reader {
 	struct perf_recording *recording;
 	struct stack_facts *stacks;
-	struct sample_event blank_event; /* stays zeroed */
 	struct user_state user_state;
 	raw_frame_vec frames, joined_frames, branches;
 	struct pair_map counter_by_id;
@@ -24,6 +24,7 @@ struct sample_reader {
 };
 
 void sample_reader_take_sample(struct sample_reader *reader, uint32_t attr, const struct perf_record *record);
+void sample_reader_take_run(struct sample_reader *reader, uint32_t attr, struct sample_run run);
 void sample_reader_take_deferred_chain(struct sample_reader *reader, uint32_t attr, struct perf_record record);
 /* Hands on the samples whose user part never came, and frees the reader. */
 void sample_reader_finish(struct sample_reader *reader);

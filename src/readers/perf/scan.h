@@ -4,11 +4,13 @@
 #include "readers/perf/attrs.h"
 #include "readers/perf/stream.h"
 
+/* One record, or a run of samples. */
 struct timed_record {
-	uint64_t time;
-	const uint8_t *body;
-	uint32_t attr; /* or NO_ID */
-	uint16_t type, misc, size;
+	uint64_t time;         /* of a run, the first */
+	struct sample_run run; /* with a count of 0, its bytes are the body of the one record */
+	uint32_t attr;         /* or NO_ID */
+	uint32_t number;       /* for the taker's use */
+	uint16_t type, misc;
 };
 
 typedef VEC(struct timed_record) timed_record_vec;

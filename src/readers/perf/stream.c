@@ -79,10 +79,11 @@ static void open_slice(struct record_stream *s, struct perf_record *record)
 	s->compressed_bytes += slice.size;
 }
 
-static bool count_decompressed_record(struct record_stream *s, struct error *err)
+static bool count_decompressed_records(struct record_stream *s, uint32_t count, struct error *err)
 {
 	unsigned most = s->lacks_times ? MAX_TIMELESS_RECORDS_PER_BYTE : MAX_RECORDS_PER_BYTE;
-	return ++s->decompressed_records <= FREE_RECORDS + s->compressed_bytes * most ||
+	s->decompressed_records += count;
+	return s->decompressed_records <= FREE_RECORDS + s->compressed_bytes * most ||
 	       error_set(err, ERR_UNSUPPORTED,
 			 "%s: it decompresses to more than the limit of %u records for each compressed byte; "
 			 "record without -z",
@@ -146,7 +147,7 @@ enum stream_step record_stream_next(struct record_stream *s, struct perf_record 
 	for (;;) {
 		if (s->zstd && window_take(s, &s->decompressed, record)) {
 			*chunk = s->decompressed.chunk;
-			return count_decompressed_record(s, err) ? STREAM_RECORD : STREAM_FAILED;
+			return count_decompressed_records(s, 1, err) ? STREAM_RECORD : STREAM_FAILED;
 		}
 		if (s->damage)
 			return STREAM_END;
@@ -175,6 +176,26 @@ enum stream_step record_stream_next(struct record_stream *s, struct perf_record 
 			return STREAM_RECORD;
 		}
 	}
+}
+
+static struct chunk_window *window_of(struct record_stream *s, const struct record_chunk *chunk)
+{
+	return chunk == s->stored.chunk ? &s->stored : &s->decompressed;
+}
+
+struct cursor record_stream_from(struct record_stream *s, const struct perf_record *record,
+				 const struct record_chunk *chunk)
+{
+	struct chunk_window from_record = *window_of(s, chunk);
+	from_record.pos -= RECORD_HEADER_SIZE + record->body.size;
+	return window_bytes(s, &from_record);
+}
+
+bool record_stream_skip_to(struct record_stream *s, const struct record_chunk *chunk, const uint8_t *end,
+			   uint32_t count, struct error *err)
+{
+	window_of(s, chunk)->pos = (size_t)(end - chunk->bytes);
+	return chunk == s->stored.chunk || count_decompressed_records(s, count, err);
 }
 
 void chunks_free(chunk_vec *chunks)

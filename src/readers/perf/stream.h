@@ -39,5 +39,12 @@ enum stream_step { STREAM_RECORD, STREAM_END, STREAM_FAILED };
 /* Set the fields up to `end`, and zero the rest. Damage ends the stream; a read error or a limit fails it. */
 enum stream_step record_stream_next(struct record_stream *stream, struct perf_record *record,
 				    struct record_chunk **chunk, struct error *err);
+/* The bytes at hand, from the header of the record that was just given on. */
+struct cursor record_stream_from(struct record_stream *stream, const struct perf_record *record,
+				 const struct record_chunk *chunk);
+/* Passes over `count` more records among those bytes. */
+bool record_stream_skip_to(struct record_stream *stream, const struct record_chunk *chunk, const uint8_t *end,
+			   uint32_t count, struct error *err);
+
 void chunks_free(chunk_vec *chunks);
 void record_stream_deinit(struct record_stream *stream);
