@@ -8,6 +8,7 @@ sources += files(
   'error.c',
   'gzip.c',
   'hash.c',
+  'heap.c',
   'intern.c',
   'json.c',
   'machine.c',

@@ -28,6 +28,7 @@ sources += files(
   'perf/attrs.c',
   'perf/callchain.c',
   'perf/chain.c',
+  'perf/chunks.c',
   'perf/code_names.c',
   'perf/features.c',
   'perf/header.c',

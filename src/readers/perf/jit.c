@@ -1,5 +1,6 @@
 #include "readers/perf/jit.h"
 
+#include "base/heap.h"
 #include "collect/address_space.h"
 #include "readers/perf/jit_files.h"
 #include "readers/perf/jitdump.h"
@@ -16,44 +17,15 @@ struct jit_process {
 	struct address_space *code_heap; /* the anonymous memory that has been given its names */
 };
 
-struct due_jitdump {
-	uint64_t time; /* of its next record */
-	uint32_t process;
-};
-
 struct jit {
 	VEC(struct jit_process) processes;
 	struct pair_map process_by_pid;
-	VEC(struct due_jitdump) due_dumps; /* a heap of the processes whose jitdump has records left */
+	VEC(struct heap_key) due_dumps; /* a heap: the time of each jitdump's next record, and its process */
 	struct symfs_maps symfs_maps;
 	uint64_t now;
 	bool has_cycle_rate;
 	uint64_t cycle_shift, cycle_multiplier, cycle_zero;
 };
-
-static void schedule_dump(struct jit *jit, struct due_jitdump dump)
-{
-	vec_push(&jit->due_dumps, dump);
-	struct due_jitdump *heap = jit->due_dumps.items;
-	size_t position = jit->due_dumps.count - 1;
-	for (; position && dump.time < heap[(position - 1) / 2].time; position = (position - 1) / 2)
-		heap[position] = heap[(position - 1) / 2];
-	heap[position] = dump;
-}
-
-static struct due_jitdump take_earliest_dump(struct jit *jit)
-{
-	struct due_jitdump *heap = jit->due_dumps.items, first = heap[0], last = heap[--jit->due_dumps.count];
-	size_t position = 0;
-	for (size_t child; (child = 2 * position + 1) < jit->due_dumps.count; position = child) {
-		child += child + 1 < jit->due_dumps.count && heap[child + 1].time < heap[child].time;
-		if (last.time <= heap[child].time)
-			break;
-		heap[position] = heap[child];
-	}
-	heap[position] = last;
-	return first;
-}
 
 /* Valid until the next call. */
 static struct jit_process *process_of(struct jit *jit, int32_t pid)
@@ -199,7 +171,7 @@ static void read_dump(struct perf_recording *r, struct jit_process *process, con
 	} else if (next_time(r->jit, &process->dump, &first) && first < process->start_time) {
 		warning_add(warnings, "%s: ignored, as it is older than the process and so of another run", shown);
 	} else {
-		schedule_dump(r->jit, (struct due_jitdump){0, (uint32_t)(process - r->jit->processes.items)});
+		heap_push(&r->jit->due_dumps, (struct heap_key){0, (uint64_t)(process - r->jit->processes.items)});
 		return;
 	}
 	jitdump_close(&process->dump);
@@ -207,7 +179,7 @@ static void read_dump(struct perf_recording *r, struct jit_process *process, con
 
 bool jit_has_due(const struct jit *jit, uint64_t time, uint64_t *due)
 {
-	*due = jit->due_dumps.count ? jit->due_dumps.items[0].time : 0;
+	*due = jit->due_dumps.count ? jit->due_dumps.items[0].major : 0;
 	return jit->due_dumps.count && *due <= time;
 }
 
@@ -215,16 +187,18 @@ void jit_advance(struct perf_recording *r, uint64_t time)
 {
 	struct jit *jit = r->jit;
 	jit->now = time;
-	while (jit->due_dumps.count && jit->due_dumps.items[0].time <= time) {
-		struct due_jitdump dump = take_earliest_dump(jit);
-		struct jit_process *process = &jit->processes.items[dump.process];
+	for (uint64_t due; jit_has_due(jit, time, &due);) {
+		struct heap_key *dump = jit->due_dumps.items;
+		struct jit_process *process = &jit->processes.items[dump->minor];
 		bool has_more;
-		while ((has_more = next_time(jit, &process->dump, &dump.time)) && dump.time <= time)
+		while ((has_more = next_time(jit, &process->dump, &dump->major)) && dump->major <= time)
 			jitdump_apply_next(&process->dump, r->collector, process->pid);
-		if (has_more)
-			schedule_dump(jit, dump);
-		else
+		if (has_more) {
+			heap_reorder(&jit->due_dumps);
+		} else {
 			jitdump_close(&process->dump);
+			heap_remove_first(&jit->due_dumps);
+		}
 	}
 }
 

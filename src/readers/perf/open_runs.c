@@ -2,47 +2,45 @@
 
 #include "readers/perf/jit.h"
 
-/* Samples at that very time are included if they come before `next` in the file, or there is none. */
-static void hand_on_up_to(timed_record_vec *runs, struct sample_reader *reader, uint64_t time,
-			  const struct timed_record *next)
+/* Its next sample lies below the limit. Returns whether any are left. */
+static bool hand_on(struct open_run *open, struct sample_reader *reader, struct heap_key limit)
+{
+	const struct run_layout *layout = reader->recording->attrs.list.items[open->attr].run_layout;
+	uint64_t last_time = open->next.minor < limit.minor ? limit.major : limit.major - 1;
+	sample_reader_take_run(reader, (uint32_t)open->attr, run_take(layout, &open->run, last_time, UINT32_MAX));
+	open->next.major = run_first_time(layout, &open->run);
+	return open->run.count;
+}
+
+static void hand_on_open(open_run_vec *open, struct sample_reader *reader, struct heap_key limit)
+{
+	while (open->count && heap_key_is_below(open->items->next, limit)) {
+		if (hand_on(open->items, reader, limit))
+			heap_reorder(open);
+		else
+			heap_remove_first(open);
+	}
+}
+
+void open_runs_advance(open_run_vec *open, struct sample_reader *reader, const struct timed_record *begun, size_t count,
+		       struct heap_key limit)
 {
 	enum { RUNS_AHEAD = 8 };
-	size_t kept = 0;
-	vec_each (open, runs) {
-		__builtin_prefetch(open[MIN(vec_last(runs) - open, RUNS_AHEAD)].run.bytes);
-		bool is_later_in_file = next && (int32_t)(open->number - next->number) > 0;
-		const struct run_layout *layout = reader->recording->attrs.list.items[open->attr].run_layout;
-		struct sample_run run = run_take(layout, &open->run, time - (is_later_in_file && time), UINT32_MAX);
-		sample_reader_take_run(reader, open->attr, run);
-		if (open->run.count)
-			runs->items[kept++] = *open;
+	/* What a JIT compiler logged has no record, but changes the mappings all the same. */
+	const struct jit *jit = reader->recording->jit;
+	uint64_t due;
+	bool has_jit_events = jit_has_due(jit, limit.major, &due);
+	if (!has_jit_events)
+		hand_on_open(open, reader, limit);
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(begun[MIN(i + RUNS_AHEAD, count - 1)].run.bytes);
+		struct open_run run = {{begun[i].time, begun[i].number}, begun[i].run, begun[i].attr};
+		if (has_jit_events || !heap_key_is_below(run.next, limit) || hand_on(&run, reader, limit))
+			heap_push(open, run);
 	}
-	runs->count = kept;
-}
-
-/* What a JIT compiler logged has no record, but changes the mappings all the same. */
-static void advance(timed_record_vec *runs, struct sample_reader *reader, uint64_t time,
-		    const struct timed_record *next)
-{
-	for (uint64_t due; runs->count && jit_has_due(reader->recording->jit, time, &due);) {
-		if (due)
-			hand_on_up_to(runs, reader, due - 1, NULL);
+	while (open->count && jit_has_due(jit, limit.major, &due)) {
+		hand_on_open(open, reader, (struct heap_key){due, 0});
 		jit_advance(reader->recording, due);
 	}
-	hand_on_up_to(runs, reader, time, next);
-}
-
-void open_runs_advance(timed_record_vec *runs, struct sample_reader *reader, const struct timed_record *next)
-{
-	if (runs->count)
-		advance(runs, reader, next->time, next);
-}
-
-void open_runs_release(timed_record_vec *runs, struct sample_reader *reader, uint64_t time)
-{
-	uint64_t last_end = 0;
-	vec_each (open, runs)
-		if (open->run.last_time <= time)
-			last_end = MAX(last_end, open->run.last_time);
-	advance(runs, reader, last_end, NULL);
+	hand_on_open(open, reader, limit);
 }

@@ -1,13 +1,22 @@
 /*
- * The runs that have begun, in the order of their first samples. Any other record may change what their later samples
- * mean, so before it is applied, each run hands on the samples that precede it.
+ * Any record that is no part of a run may change what later samples mean. So runs hand on only the samples that
+ * precede the next such record, and the rest of them stay open.
  */
 #pragma once
 
+#include "base/heap.h"
 #include "readers/perf/samples.h"
 #include "readers/perf/scan.h"
 
-/* `next` is the record that is to be applied. */
-void open_runs_advance(timed_record_vec *runs, struct sample_reader *reader, const struct timed_record *next);
-/* Hands on the runs that end by that time, whose bytes may then go. */
-void open_runs_release(timed_record_vec *runs, struct sample_reader *reader, uint64_t time);
+struct open_run {
+	struct heap_key next; /* the time of its next sample, and its place in the file */
+	struct sample_run run;
+	uint64_t attr;
+};
+
+/* A heap. */
+typedef VEC(struct open_run) open_run_vec;
+
+/* Hands on what lies below `limit`, of the open runs and of those that begin now. */
+void open_runs_advance(open_run_vec *open, struct sample_reader *reader, const struct timed_record *begun, size_t count,
+		       struct heap_key limit);

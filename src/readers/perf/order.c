@@ -98,9 +98,8 @@ static void scan_inputs(struct record_order *order)
 			continue;
 		input->is_scanned = true;
 		vec_push(&order->unscanned, input);
-		/* One for the stored bytes, and one for the decompressed. */
-		while (input->stream.spare.count < 2 && order->spare.count)
-			vec_push(&input->stream.spare, order->spare.items[--order->spare.count]);
+		while (input->stream.reader.spare.count < MAX(input->stream.jobs / 2, 2U) && order->spare.count)
+			vec_push(&input->stream.reader.spare, order->spare.items[--order->spare.count]);
 	}
 	parallel_for(order->jobs, order->unscanned.count, scan_input, order);
 }

@@ -36,7 +36,7 @@ struct record_order {
 	VEC(struct scanned_input *) unscanned;
 	timed_record_vec queue, scratch;
 	uint64_t latest_time, safe_time, released_time;
-	uint32_t record_count; /* it may wrap round */
+	uint64_t record_count;
 	bool has_rounds;
 	size_t chunks_after_release;
 };

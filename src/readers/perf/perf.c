@@ -20,7 +20,7 @@ struct perf_run {
 	struct perf_recording recording;
 	struct record_order order;
 	struct sample_reader samples;
-	timed_record_vec open_runs;
+	open_run_vec open_runs;
 	VEC(struct source *) data_files;
 	size_t declared_events;
 
@@ -61,6 +61,8 @@ static void add_input(struct perf_run *run, struct source *source, uint64_t offs
 		.source = source,
 		.big_endian = run->recording.big_endian,
 		.is_pipe = run->recording.is_pipe,
+		.jobs = run->recording.is_directory ? 1
+						    : run->recording.request->jobs, /* parts are read side by side */
 		.offset = offset,
 		.end = end,
 	};
@@ -117,7 +119,6 @@ static void apply_record(struct perf_run *run, const struct timed_record *timed)
 {
 	struct perf_record record = {timed->type, timed->misc, cursor_over(timed->run.bytes, timed->run.size)};
 	record.body.big_endian = run->recording.big_endian;
-	open_runs_advance(&run->open_runs, &run->samples, timed);
 	jit_advance(&run->recording, timed->time);
 	if (record.type == RECORD_SAMPLE)
 		sample_reader_take_sample(&run->samples, timed->attr, &record);
@@ -130,20 +131,24 @@ static void apply_record(struct perf_run *run, const struct timed_record *timed)
 static void apply_records(struct perf_run *run, const struct record_batch *batch)
 {
 	enum { RECORDS_AHEAD = 8, CACHE_LINE = 64, BYTES_AHEAD = 4 * CACHE_LINE };
+	const struct timed_record *begun = batch->records.items;
 	vec_each (timed, &batch->records) {
 		if (timed->type == RECORD_SAMPLE)
 			declare_events(run);
-		if (timed->run.count) {
-			vec_push(&run->open_runs, *timed);
+		if (timed->run.count)
 			continue;
-		}
+		open_runs_advance(&run->open_runs, &run->samples, begun, (size_t)(timed - begun),
+				  (struct heap_key){timed->time, timed->number});
+		begun = timed + 1;
 		/* Another core read them, some megabytes ago. */
 		const struct sample_run *ahead = &timed[MIN(vec_last(&batch->records) - timed, RECORDS_AHEAD)].run;
 		for (size_t at = 0; at < MIN(ahead->size, BYTES_AHEAD); at += CACHE_LINE)
 			__builtin_prefetch(ahead->bytes + at);
 		apply_record(run, timed);
 	}
-	open_runs_release(&run->open_runs, &run->samples, batch->released_time);
+	size_t count = begun ? batch->records.count - (size_t)(begun - batch->records.items) : 0;
+	open_runs_advance(&run->open_runs, &run->samples, begun, count,
+			  (struct heap_key){batch->released_time, UINT64_MAX});
 	collector_flush(run->recording.collector);
 }
 

@@ -85,6 +85,12 @@ struct sample_run run_find(const struct run_layout *layout, struct cursor record
 	return run;
 }
 
+uint64_t run_first_time(const struct run_layout *layout, const struct sample_run *run)
+{
+	struct cursor records = cursor_over(run->bytes, run->size);
+	return word_at(&records, layout->time);
+}
+
 struct sample_run run_take(const struct run_layout *layout, struct sample_run *run, uint64_t time, uint32_t most)
 {
 	struct sample_run taken =

@@ -28,6 +28,8 @@ bool run_layout_init(struct run_layout *layout, uint64_t sample_type);
 /* The run that the records open with. Its count may be 0. */
 struct sample_run run_find(const struct run_layout *layout, struct cursor records);
 
+/* 0 for an empty run. */
+uint64_t run_first_time(const struct run_layout *layout, const struct sample_run *run);
 /* Splits off up to `most` samples that are not later than `time`. */
 struct sample_run run_take(const struct run_layout *layout, struct sample_run *run, uint64_t time, uint32_t most);
 /* The layout must last as long as the bytes. */

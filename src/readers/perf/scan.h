@@ -7,9 +7,9 @@
 /* One record, or a run of samples. */
 struct timed_record {
 	uint64_t time;         /* of a run, the first */
+	uint64_t number;       /* for the taker's use */
 	struct sample_run run; /* with a count of 0, its bytes are the body of the one record */
 	uint32_t attr;         /* or NO_ID */
-	uint32_t number;       /* for the taker's use */
 	uint16_t type, misc;
 };
 

@@ -4,7 +4,6 @@
 
 #include "base/decompress.h"
 
-enum { CHUNK_SIZE = 256 << 10 };
 /*
  * Stack dumps can shrink a thousandfold, so the limit counts records, whose times alone take a byte or two each.
  * Without times they may all be equal, and zstd then fits a few hundred into a byte.
@@ -19,20 +18,14 @@ static struct cursor window_bytes(const struct record_stream *s, const struct ch
 	return bytes;
 }
 
-/* Makes room after the window's unread bytes, moving them to a new chunk if need be. */
-static size_t window_make_room(struct record_stream *s, struct chunk_window *window)
+/* The unread bytes, which are less than a record, go before the new chunk's own. */
+static void window_move(struct record_stream *s, struct chunk_window *window, struct record_chunk *chunk)
 {
-	if (!window->chunk || window->end == CHUNK_SIZE) {
-		struct cursor unread = window_bytes(s, window);
-		struct record_chunk *chunk =
-			s->spare.count ? s->spare.items[--s->spare.count] : xmalloc(sizeof *chunk + CHUNK_SIZE);
-		chunk->latest_time = 0;
-		memcpy(chunk->bytes, unread.data, unread.size);
-		if (window->chunk)
-			vec_push(&s->retired, window->chunk);
-		*window = (struct chunk_window){chunk, 0, unread.size};
-	}
-	return CHUNK_SIZE - window->end;
+	struct cursor unread = window_bytes(s, window);
+	memcpy(chunk->bytes + CHUNK_HEADROOM - unread.size, unread.data, unread.size);
+	if (window->chunk)
+		vec_push(&s->retired, window->chunk);
+	*window = (struct chunk_window){chunk, CHUNK_HEADROOM - unread.size, CHUNK_HEADROOM};
 }
 
 static bool window_take(const struct record_stream *s, struct chunk_window *window, struct perf_record *record)
@@ -58,7 +51,9 @@ static void give_up(struct record_stream *s, const char *cause)
 /* The records of all slices form one zstd stream, and their boundaries ignore those of the slices. */
 static void decompress_more(struct record_stream *s)
 {
-	size_t room = window_make_room(s, &s->decompressed);
+	if (!s->decompressed.chunk || s->decompressed.end == CHUNK_HEADROOM + CHUNK_SIZE)
+		window_move(s, &s->decompressed, chunk_reader_new_chunk(&s->reader));
+	size_t room = CHUNK_HEADROOM + CHUNK_SIZE - s->decompressed.end;
 	ZSTD_outBuffer out = {s->decompressed.chunk->bytes + s->decompressed.end, room, 0};
 	if (zstd_found_damage(ZSTD_decompressStream(s->zstd, &out, &s->slice)))
 		give_up(s, "its compressed data is damaged");
@@ -128,13 +123,15 @@ static bool skip_message(struct record_stream *s)
 
 static enum stream_step read_more(struct record_stream *s, struct error *err)
 {
-	size_t room = window_make_room(s, &s->stored), got;
-	size_t wanted = (size_t)MIN(room, s->end - s->offset);
-	if (!source_read(s->source, s->offset, s->stored.chunk->bytes + s->stored.end, wanted, &got, err))
+	const struct chunk_read *read = chunk_reader_read(&s->reader, s->source, s->offset, s->end, s->jobs);
+	window_move(s, &s->stored, read->chunk);
+	if (!read->ok) {
+		*err = read->error;
 		return STREAM_FAILED;
-	s->offset += got;
-	s->stored.end += got;
-	if (got)
+	}
+	s->offset += read->size;
+	s->stored.end += read->size;
+	if (read->size)
 		return STREAM_RECORD;
 	if (s->stored.pos < s->stored.end || s->decompressed.pos < s->decompressed.end)
 		give_up(s, "it is cut short inside a record");
@@ -198,19 +195,12 @@ bool record_stream_skip_to(struct record_stream *s, const struct record_chunk *c
 	return chunk == s->stored.chunk || count_decompressed_records(s, count, err);
 }
 
-void chunks_free(chunk_vec *chunks)
-{
-	vec_each (chunk, chunks)
-		free(*chunk);
-	vec_free(chunks);
-}
-
 void record_stream_deinit(struct record_stream *s)
 {
 	free(s->stored.chunk);
 	free(s->decompressed.chunk);
 	chunks_free(&s->retired);
-	chunks_free(&s->spare);
+	chunk_reader_deinit(&s->reader);
 	ZSTD_freeDStream(s->zstd);
 	free(s->damage);
 }

@@ -3,16 +3,8 @@
 
 #include <zstd.h>
 
-#include "base/source.h"
+#include "readers/perf/chunks.h"
 #include "readers/perf/format.h"
-
-/* Records point into a chunk. When the stream has moved on, it is the taker's to free. */
-struct record_chunk {
-	uint64_t latest_time; /* for the taker's use */
-	uint8_t bytes[];
-};
-
-typedef VEC(struct record_chunk *) chunk_vec;
 
 struct chunk_window {
 	struct record_chunk *chunk;
@@ -22,10 +14,11 @@ struct chunk_window {
 struct record_stream {
 	struct source *source;
 	bool big_endian, is_pipe, lacks_times;
+	unsigned jobs;
 	uint64_t offset, end; /* of what is yet to be read from the source */
 	chunk_vec retired;    /* the chunks that the stream is done with, for the taker to remove */
-	chunk_vec spare;      /* what the taker gives back, to be used again */
-	char *damage;         /* why it ended early, or NULL */
+	struct chunk_reader reader;
+	char *damage; /* why it ended early, or NULL */
 
 	struct chunk_window stored, decompressed;
 	ZSTD_DStream *zstd;
@@ -46,5 +39,4 @@ struct cursor record_stream_from(struct record_stream *stream, const struct perf
 bool record_stream_skip_to(struct record_stream *stream, const struct record_chunk *chunk, const uint8_t *end,
 			   uint32_t count, struct error *err);
 
-void chunks_free(chunk_vec *chunks);
 void record_stream_deinit(struct record_stream *stream);
