@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Callable
 
 from . import (baseline, compilers, convert, diff, dwarf_lookup, etl, fit_clang, fit_go, flame_graph, fleet,
-               go_agreement, go_callers, inference, merge, pdb_lookup, post_link, scaling, small, unwind)
+               go_agreement, go_callers, inference, merge, pdb_lookup, post_link, recovery, scaling, small, unwind)
 from .measure import Setting
 from .pgo_programs import PROGRAMS
 
@@ -33,6 +33,7 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
     "convert": convert.compare,
     "flamegraph": flame_graph.compare,
     "baseline": baseline.compare,
+    "recovery": recovery.compare,
     "small": small.compare,
     "unwind": unwind.compare,
     "etl": etl.compare,

@@ -2,6 +2,7 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 from .measure import Command, Setting, on_one_core, print_comparison
 
@@ -9,9 +10,13 @@ ROUNDS = 5
 RECORDINGS = ("go-compile.data", "cxx.data", "cxx-tenth.data", "python-dwarf.data")
 
 
+def build_floor(setting: Setting) -> Path:
+    subprocess.run(["gcc", "-O2", "-o", setting.scratch / "floor", setting.workloads / "floor.c"], check=True)
+    return setting.scratch / "floor"
+
+
 def compare(setting: Setting) -> None:
-    floor, report = setting.scratch / "floor", setting.scratch / "report.json"
-    subprocess.run(["gcc", "-O2", "-o", floor, setting.workloads / "floor.c"], check=True)
+    floor, report = build_floor(setting), setting.scratch / "report.json"
     for name in RECORDINGS:
         data = setting.recording(name)
         ours: Command = [setting.build / "perf2pprof", "-q", "-o", "out.pprof", "--report", report, data]

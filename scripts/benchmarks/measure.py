@@ -56,8 +56,12 @@ def measure(command: Command, scratch: Path) -> Optional[Cost]:
     return Cost(seconds, int(peak.read_text()) * 1024)
 
 
+def on_cores(count: int, command: Command) -> Command:
+    return ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:count])), *command]
+
+
 def on_one_core(command: Command) -> Command:
-    return ["taskset", "-c", str(min(os.sched_getaffinity(0))), *command]
+    return on_cores(1, command)
 
 
 def median_costs(commands: Mapping[str, Command], scratch: Path, rounds: int) -> dict[str, Optional[Cost]]:

@@ -1,5 +1,6 @@
 """Caller recovery, wrappers and the rules of --pgo go, on built recordings of a real Go binary."""
 import copy
+import random
 import re
 import struct
 from pathlib import Path
@@ -299,6 +300,27 @@ def test_many_stacks_give_the_same_bytes_on_any_number_of_threads(app):
     one, many = (convert(recording, "--jobs", jobs) for jobs in (1, 5))
     assert one.output == many.output
     assert sorted(sample.values[0] for sample in many.profile.samples) == [2] * 10000 + [3]
+
+
+def test_of_recordings_read_at_once_the_first_decides_which_file_is_a_binary(app):
+    """The second is read long before the first, and by itself would refuse the file as of another machine."""
+    padding = [[app.after("once", "leaf"), 0x1000 + index] for index in range(30000)]
+    first = app.recording(*padding, app.skipping("leaf", "once")).write("first.data")
+    second = app.recording(app.skipping("leaf", "once"), arch="aarch64").write("second.data")
+    assert convert(second).report["callers"] == callers()
+    one, many = (convert(first, second, "--jobs", jobs) for jobs in (1, 4))
+    assert one.output == many.output and many.report["callers"] == callers(recovered=2)
+
+
+def test_stacks_with_far_more_calls_than_real_code_are_no_evidence(app):
+    table = [int(line.split()[0], 16) for line in tool("nm", app.path).splitlines() if " T runtime." in line]
+    chance = random.Random(1)
+    sites = [entry + offset for entry in table for offset in (1, 5, 9, 13, 17, 21, 25, 29)]
+    junk = [[app.after("once", "leaf"), *chance.choices(sites, k=100)] for _ in range(3500)]
+    telling = [(app.after("once", "leaf"), app.after("main", INDIRECT))] * 20
+    skipping = (app.entry("leaf"), app.after("main", INDIRECT))
+    assert convert(app.recording(*telling, skipping, *junk[:100])).report["callers"] == callers(recovered=1)
+    assert convert(app.recording(*telling, skipping, *junk)).report["callers"] == callers(not_recovered=1)
 
 
 def test_symbolizing_later_gives_the_same_stacks(app):

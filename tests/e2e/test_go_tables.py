@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import Profile, build_id, compile_go, convert, fixup, go, need, perf_record, tool
+from support.binaries import symbol_addresses
 from support.pprof import Location, Mapping
 from support.pprof_writer import Row, encode
 from support.tools import CACHE
@@ -145,6 +146,16 @@ def patched(binary, folder, changes):
 
 def calls(frames):
     return [(frame.function, frame.line) for frame in frames]
+
+
+def test_padding_between_functions_does_not_open_dwarf(build, tmp_path):
+    """The byte before runtime.sigreturn is in every stack of a signal handler. Damage shows what was opened."""
+    binary = build("1.26", "plain")
+    damaged = patched(binary, tmp_path, {section(binary, ".debug_info")[1] + 24: bytes(100)})
+    padding = next(address - 1 for name, address in symbol_addresses(binary).items() if "runtime.sigreturn" in name)
+    assert symbolize(code_mapping(damaged), [padding])[0].module(damaged)["problem"] is None
+    header = code_mapping(damaged).start + 1
+    assert ".debug_info" in symbolize(code_mapping(damaged), [header])[0].module(damaged)["problem"]
 
 
 @pytest.mark.parametrize("release, kind", [

@@ -98,3 +98,10 @@ def test_rebuilt_binary_is_refused_even_without_build_ids():
 def test_strict_accepts_a_recording_with_build_ids(program):
     result = convert(perf_record("perf.data", program, "-g", "--buildid-mmap"), "--strict")
     assert result.module("spinner")["match"] == "verified"
+
+
+def test_symbols_that_are_read_ahead_give_the_same_bytes():
+    """With one job nothing is read ahead. libc's debug file is compressed, and `ls` spends its time in the kernel."""
+    data = perf_record("perf.data", ["ls", "-lR", "/usr/include"], "-g", frequency=10000)
+    one, many = (convert(data, "--jobs", jobs) for jobs in (1, 4))
+    assert one.output == many.output and many.module("libc.so.6")["symbols"] == "dwarf"

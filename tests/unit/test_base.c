@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/hash.h"
+#include "base/heap.h"
 #include "base/intern.h"
 #include "base/text.h"
 #include "base/vec.h"
@@ -121,6 +122,22 @@ TEST(numbers_must_fill_their_text)
 	assert_int_equal(value, UINT64_MAX);
 }
 
+TEST(a_heap_gives_its_items_by_both_halves_of_their_keys)
+{
+	enum { COUNT = 1000, MINORS = 10 };
+	VEC(struct heap_key) heap = {0};
+	for (uint64_t i = 0; i < COUNT; i++) {
+		uint64_t shuffled = i * 377 % COUNT;
+		heap_push(&heap, (struct heap_key){shuffled / MINORS, shuffled % MINORS});
+	}
+	for (uint64_t i = 0; i < COUNT; i++) {
+		assert_int_equal(heap.items->major * MINORS + heap.items->minor, i);
+		heap_remove_first(&heap);
+	}
+	assert_int_equal(heap.count, 0);
+	vec_free(&heap);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -132,6 +149,7 @@ int main(void)
 		cmocka_unit_test(pair_map_keeps_groups_apart_as_it_grows),
 		cmocka_unit_test(count_up_to_includes_equal_keys),
 		cmocka_unit_test(sort_by_key_orders_all_bits_and_keeps_ties_in_place),
+		cmocka_unit_test(a_heap_gives_its_items_by_both_halves_of_their_keys),
 		cmocka_unit_test(utf8_check_refuses_malformed_sequences),
 		cmocka_unit_test(numbers_must_fill_their_text),
 	};

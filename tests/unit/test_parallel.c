@@ -171,6 +171,23 @@ TEST(ranges_cover_each_item_once)
 		assert_int_equal(marks[i], i < COUNT);
 }
 
+static void count_by_remainder(const void *context, size_t first, size_t end, uint64_t *counters)
+{
+	(void)context;
+	for (size_t i = first; i < end; i++)
+		counters[i % 3]++;
+	counters[3] = UINT64_MAX - 1;
+}
+
+TEST(the_threads_counters_are_added_up)
+{
+	AUTO_FREE uint64_t *sums = parallel_count(JOBS, 100000, 4, count_by_remainder, NULL);
+	assert_int_equal(sums[0], 33334);
+	assert_int_equal(sums[1], 33333);
+	assert_int_equal(sums[2], 33333);
+	assert_true(sums[3] >= UINT64_MAX - 1);
+}
+
 int main(void)
 {
 	is_counted = true;
@@ -181,6 +198,7 @@ int main(void)
 		cmocka_unit_test(nested_work_finishes),
 		cmocka_unit_test(a_full_pool_leaves_the_work_to_the_caller),
 		cmocka_unit_test(ranges_cover_each_item_once),
+		cmocka_unit_test(the_threads_counters_are_added_up),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
