@@ -305,8 +305,8 @@ def test_many_stacks_give_the_same_bytes_on_any_number_of_threads(app):
 def test_of_recordings_read_at_once_the_first_decides_which_file_is_a_binary(app):
     """The second is read long before the first, and by itself would refuse the file as of another machine."""
     padding = [[app.after("once", "leaf"), 0x1000 + index] for index in range(30000)]
-    first = app.recording(*padding, app.skipping("leaf", "once")).write("first.data")
-    second = app.recording(app.skipping("leaf", "once"), arch="aarch64").write("second.data")
+    first = app.recording(*padding, app.skipping("leaf", "once"), identity=False).write("first.data")
+    second = app.recording(app.skipping("leaf", "once"), identity=False, arch="aarch64").write("second.data")
     assert convert(second).report["callers"] == callers()
     one, many = (convert(first, second, "--jobs", jobs) for jobs in (1, 4))
     assert one.output == many.output and many.report["callers"] == callers(recovered=2)
