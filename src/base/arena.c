@@ -52,6 +52,18 @@ char *arena_strdup(struct arena *arena, const char *text)
 	return arena_strndup(arena, text, strlen(text));
 }
 
+void arena_absorb(struct arena *arena, struct arena *other)
+{
+	if (!other->block)
+		return;
+	struct arena_block *oldest = other->block;
+	while (oldest->previous)
+		oldest = oldest->previous;
+	oldest->previous = arena->block;
+	*arena = *other;
+	*other = (struct arena){0};
+}
+
 void arena_reset(struct arena *arena)
 {
 	if (arena->block && arena->block->previous) {

@@ -499,13 +499,18 @@ static void set_times(struct collector *c, const struct recording_facts *facts)
 		c->profile->time_nanos = facts->end_wall_nanos - (int64_t)(span - from);
 }
 
+static void forget_walks(void *samples, size_t first, size_t end, unsigned worker)
+{
+	(void)worker;
+	for (size_t i = first; i < end; i++)
+		((struct sample *)samples)[i].is_walked = false;
+}
+
 struct profile *collector_finish(struct collector *c, struct error *err)
 {
 	struct profile *profile = c->profile;
 	collector_drain(c);
 	sample_queue_deinit(&c->queue);
-	for (size_t i = 0; i < profile->samples.count; i++)
-		profile->samples.items[i].count = (uint64_t)profile_values(profile, i)[0];
 	profile->overflowed |= c->has_huge_period;
 	if (!event_columns_build(profile, &c->events, c->selection, err))
 		return NULL;
@@ -519,8 +524,7 @@ struct profile *collector_finish(struct collector *c, struct error *err)
 		c->unwinder->recover_callers(c->unwinder, profile, &c->tally->callers);
 	if (c->unwinder && c->branches.list.count)
 		c->unwinder->trace_branches(c->unwinder, profile, &c->branches, &c->ranges);
-	vec_each (sample, &profile->samples)
-		sample->is_walked = false;
+	parallel_for_ranges(profile->jobs, profile->samples.count, forget_walks, profile->samples.items);
 	c->profile = NULL;
 	return profile;
 }

@@ -1,5 +1,6 @@
 #include "collect/event_columns.h"
 
+#include "base/os/parallel.h"
 #include "collect/tally.h"
 #include "profile/columns.h"
 #include "profile/event_name.h"
@@ -112,25 +113,39 @@ static void name_pairs(struct profile *profile, column_pair_vec *pairs)
 	}
 }
 
-/* Moves each sample's count and period to its event's columns, and gives its event the name that they have. */
-static void spread_values(struct profile *profile, const column_pair_vec *pairs)
+struct spreading {
+	struct profile *profile;
+	const column_pair_vec *pairs;
+	struct pair_map pair_by_event;
+};
+
+static void spread_some(void *context, size_t first, size_t end, unsigned worker)
 {
-	struct pair_map pair_by_event = {0};
-	for (size_t i = 0; i < pairs->count; i++)
-		pair_map_put(&pair_by_event, 0, pairs->items[i].event->unique_name, i);
-	for (size_t i = 0; i < profile->samples.count; i++) {
-		struct sample *sample = &profile->samples.items[i];
-		size_t pair = pair_map_get(&pair_by_event, 0, sample->event);
+	const struct spreading *s = context;
+	(void)worker;
+	for (size_t i = first; i < end; i++) {
+		struct sample *sample = &s->profile->samples.items[i];
+		int64_t *values = profile_values(s->profile, i);
+		size_t pair = pair_map_get(&s->pair_by_event, 0, sample->event);
+		sample->count = (uint64_t)values[0];
 		sample->event = 0;
-		if (pair && pair < pairs->count) {
-			sample->event = pairs->items[pair].name;
-			int64_t *values = profile_values(profile, i);
+		if (pair && pair < s->pairs->count) {
+			sample->event = s->pairs->items[pair].name;
 			values[2 * pair] = values[0];
 			values[2 * pair + 1] = values[1];
 			values[0] = values[1] = 0;
 		}
 	}
-	pair_map_deinit(&pair_by_event);
+}
+
+/* Sets each sample's count, moves that and its period to its event's columns, and gives its event their name. */
+static void spread_values(struct profile *profile, const column_pair_vec *pairs)
+{
+	struct spreading s = {profile, .pairs = pairs};
+	for (size_t i = 0; i < pairs->count; i++)
+		pair_map_put(&s.pair_by_event, 0, pairs->items[i].event->unique_name, i);
+	parallel_for_ranges(profile->jobs, profile->samples.count, spread_some, &s);
+	pair_map_deinit(&s.pair_by_event);
 }
 
 static void widen_columns(struct profile *profile, size_t pair_count)

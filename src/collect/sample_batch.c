@@ -150,11 +150,7 @@ void sample_batch_store(const struct sample_batch *batch, struct profile *profil
 			/* Many a walked stack later gets a caller back. */
 			profile->samples.items[fresh->number] =
 				(struct sample){memcpy(storage + 1, frames, fresh->depth * sizeof *frames),
-						fresh->depth,
-						w->labels,
-						w->event,
-						w->is_walked,
-						.has_spare_frame = true};
+						fresh->depth, w->labels, w->event, .is_walked = w->is_walked};
 			storage += 1 + fresh->depth;
 			profile_values(profile, fresh->number)[0] = (int64_t)count_of(fresh);
 			profile_values(profile, fresh->number)[1] = fresh->period;

@@ -40,6 +40,7 @@ void profile_destroy(struct profile *profile)
 	hash_index_deinit(&profile->sample_index);
 	pair_map_deinit(&profile->known_comments);
 	arena_deinit(&profile->frame_storage);
+	arena_deinit(&profile->origin_storage);
 	free(profile);
 }
 

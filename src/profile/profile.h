@@ -169,8 +169,9 @@ struct sample {
 	/* The name of its event, or 0 for the primary one. Dropping an event's columns then drops exactly its samples.
 	 */
 	string_id event;
-	bool is_walked;                /* while a recording is read: its user frames come from a frame-pointer walk */
-	bool has_spare_frame;          /* there is room for one before `frames` */
+	/* While a recording is read: its user frames come from a frame-pointer walk, with room for one more before
+	 * them. */
+	bool is_walked;
 	uint64_t count;                /* recorded samples, before any weighting */
 	struct sample_origin *origins; /* see origins.h; or NULL */
 };
@@ -207,6 +208,7 @@ struct profile {
 	struct pair_map known_comments;
 	size_t indexed_comments;
 	struct arena frame_storage;
+	struct arena origin_storage; /* for what a reader notes */
 };
 
 struct profile *profile_create(void);

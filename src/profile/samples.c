@@ -50,7 +50,6 @@ static uint32_t add_to_equal(struct profile *profile, struct hash_probe *probe, 
 static void store_frames(struct profile *profile, struct sample *sample)
 {
 	sample->frames = arena_copy(&profile->frame_storage, sample->frames, sample->depth * sizeof *sample->frames);
-	sample->has_spare_frame = false;
 }
 
 void profile_append_sample(struct profile *profile, const struct sample *sample, const int64_t *values)
@@ -239,18 +238,18 @@ void profile_join_changed_samples(struct profile *profile)
 		profile_join_samples(profile);
 }
 
+uint32_t *sample_use_spare_frame(struct sample *sample, uint32_t position)
+{
+	sample->frames = memmove(sample->frames - 1, sample->frames, position * sizeof *sample->frames);
+	sample->depth++;
+	return &sample->frames[position];
+}
+
 uint32_t *profile_lengthen_sample(struct profile *profile, struct sample *sample, uint32_t position)
 {
-	uint32_t *frames = sample->has_spare_frame
-				   ? sample->frames - 1
-				   : arena_alloc(&profile->frame_storage, (sample->depth + 1) * sizeof *frames);
-	memmove(frames, sample->frames, position * sizeof *frames);
-	if (!sample->has_spare_frame)
-		memcpy(frames + position + 1, sample->frames + position, (sample->depth - position) * sizeof *frames);
-	sample->has_spare_frame = false;
-	sample->frames = frames;
-	sample->depth++;
-	return &frames[position];
+	uint32_t *room = arena_alloc(&profile->frame_storage, (sample->depth + 1) * sizeof *room);
+	sample->frames = memcpy(room + 1, sample->frames, sample->depth * sizeof *room);
+	return sample_use_spare_frame(sample, position);
 }
 
 uint64_t profile_edit_samples(struct profile *profile, sample_editor *edit, void *context)
@@ -277,10 +276,18 @@ uint64_t profile_edit_samples(struct profile *profile, sample_editor *edit, void
 	return dropped;
 }
 
+static void count_recorded(const void *context, size_t first, size_t end, uint64_t *total)
+{
+	const struct sample *samples = context;
+	uint64_t count = *total;
+	for (size_t i = first; i < end; i++)
+		count = add_saturating(count, samples[i].count);
+	*total = count;
+}
+
 uint64_t profile_sample_count(const struct profile *profile)
 {
-	uint64_t count = 0;
-	vec_each (sample, &profile->samples)
-		count = add_saturating(count, sample->count);
-	return count;
+	AUTO_FREE uint64_t *total =
+		parallel_count(profile->jobs, profile->samples.count, 1, count_recorded, profile->samples.items);
+	return *total;
 }

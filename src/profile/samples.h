@@ -23,6 +23,8 @@ uint64_t profile_edit_samples(struct profile *profile, sample_editor *edit, void
 uint64_t profile_shorten_samples(struct profile *profile, sample_editor *edit, void *context);
 /* Makes room for a frame at `position`, and returns that. */
 uint32_t *profile_lengthen_sample(struct profile *profile, struct sample *sample, uint32_t position);
+/* The same in any thread, once for each sample that `is_walked`. */
+uint32_t *sample_use_spare_frame(struct sample *sample, uint32_t position);
 /* One of these must follow when samples were changed in place. The second also joins those that became equal. */
 void profile_drop_sample_index(struct profile *profile);
 void profile_join_samples(struct profile *profile);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/os/parallel.h"
 #include "profile/counting.h"
 #include "profile/origins.h"
 #include "profile/samples.h"
@@ -35,16 +36,12 @@ void accounts_open_input(const struct settings *settings, struct loaded_profile 
 	struct input_outcome *outcome = &loaded->inputs.items[input];
 	outcome->samples_written = profile_sample_count(profile);
 	outcome->is_traced = needs_tracing(settings, loaded, profile);
-	vec_each (sample, &profile->samples) {
-		/* What the reader noted lies in the input's profile, which merging destroys. */
-		const struct sample_origin *first = sample->origins;
-		sample->origins = NULL;
-		for (const struct sample_origin *origin = first; origin; origin = origin_after(first, origin))
-			sample_add_origin(sample, &loaded->origin_storage, *origin);
-		if (outcome->is_traced)
-			sample_add_origin(
-				sample, &loaded->origin_storage,
-				(struct sample_origin){.count = sample->count, .kind = ORIGIN_INPUT, .input = input});
+	/* Merging destroys the input's profile. */
+	arena_absorb(&loaded->origin_storage, &profile->origin_storage);
+	for (size_t i = 0; outcome->is_traced && i < profile->samples.count; i++) {
+		struct sample *sample = &profile->samples.items[i];
+		sample_add_origin(sample, &loaded->origin_storage,
+				  (struct sample_origin){.count = sample->count, .kind = ORIGIN_INPUT, .input = input});
 	}
 }
 
@@ -83,9 +80,11 @@ static uint64_t samples_in_column(const struct format_limits *limits, size_t row
 	return share_of(count, magnitude(value), row_sample_count(values, &limits->counting_columns));
 }
 
+/* The samples of each fate come first. */
+enum counter { STACKS_WRITTEN = FATE_COUNT, FIRST_KIND, FIRST_INPUT = FIRST_KIND + ORIGIN_KIND_COUNT };
+
 /* Shares are taken of running sums, so that the inputs' add up to `written`. */
-static void credit_origins(struct loaded_profile *loaded, const struct sample *sample, uint64_t written,
-			   uint64_t *by_kind)
+static void credit_origins(const struct sample *sample, uint64_t written, uint64_t *counters)
 {
 	uint64_t seen[ORIGIN_KIND_COUNT] = {0};
 	for (const struct sample_origin *origin = sample->origins; origin;
@@ -93,26 +92,39 @@ static void credit_origins(struct loaded_profile *loaded, const struct sample *s
 		uint64_t before = share_of(seen[origin->kind], written, sample->count);
 		seen[origin->kind] = add_saturating(seen[origin->kind], origin->count);
 		uint64_t credit = share_of(seen[origin->kind], written, sample->count) - before;
-		by_kind[origin->kind] += credit;
+		counters[FIRST_KIND + origin->kind] += credit;
 		if (origin->kind == ORIGIN_INPUT)
-			loaded->inputs.items[origin->input].samples_written += credit;
+			counters[FIRST_INPUT + origin->input] += credit;
+	}
+}
+
+static void count_rows(const void *context, size_t first, size_t end, uint64_t *counters)
+{
+	const struct format_limits *limits = context;
+	for (size_t row = first; row < end; row++) {
+		const struct sample *sample = &limits->profile->samples.items[row];
+		enum sample_fate fate = fate_of_stack(limits, sample);
+		uint64_t in_column = samples_in_column(limits, row);
+		counters[fate] = add_saturating(counters[fate], in_column);
+		counters[FATE_NO_VALUE] = add_saturating(counters[FATE_NO_VALUE], sample->count - in_column);
+		if (fate == FATE_WRITTEN && (in_column || limits->column == NO_ID)) {
+			counters[STACKS_WRITTEN]++;
+			credit_origins(sample, in_column, counters);
+		}
 	}
 }
 
 static void count_fates(struct loaded_profile *loaded, const struct format_limits *limits)
 {
-	uint64_t by_kind[ORIGIN_KIND_COUNT] = {0}, *fates = loaded->samples_by_fate;
-	for (size_t row = 0; row < loaded->profile->samples.count; row++) {
-		const struct sample *sample = &loaded->profile->samples.items[row];
-		enum sample_fate fate = fate_of_stack(limits, sample);
-		uint64_t in_column = samples_in_column(limits, row);
-		fates[fate] = add_saturating(fates[fate], in_column);
-		fates[FATE_NO_VALUE] = add_saturating(fates[FATE_NO_VALUE], sample->count - in_column);
-		if (fate == FATE_WRITTEN && (in_column || limits->column == NO_ID)) {
-			loaded->stacks_written++;
-			credit_origins(loaded, sample, in_column, by_kind);
-		}
-	}
+	const struct profile *profile = loaded->profile;
+	AUTO_FREE uint64_t *counters = parallel_count(profile->jobs, profile->samples.count,
+						      FIRST_INPUT + loaded->inputs.count, count_rows, limits);
+	uint64_t *fates = loaded->samples_by_fate, *by_kind = counters + FIRST_KIND;
+	for (enum sample_fate fate = 0; fate < FATE_COUNT; fate++)
+		fates[fate] = add_saturating(fates[fate], counters[fate]);
+	loaded->stacks_written += counters[STACKS_WRITTEN];
+	for (size_t i = 0; i < loaded->inputs.count; i++)
+		loaded->inputs.items[i].samples_written += counters[FIRST_INPUT + i];
 	/* A caller taken from arm64's link register leaves no note on its sample. */
 	uint64_t recovered = by_kind[ORIGIN_CALLER_RECOVERED] + loaded->tally.unwound[UNWIND_RECOVERED_CALLER];
 	loaded->tally.callers.recovered = MIN(recovered, fates[FATE_WRITTEN]);

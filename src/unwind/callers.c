@@ -5,6 +5,7 @@
  */
 #include "unwind/callers.h"
 
+#include "base/os/parallel.h"
 #include "profile/labels.h"
 #include "profile/origins.h"
 #include "profile/samples.h"
@@ -15,58 +16,73 @@
 struct caller_recovery {
 	struct profile *profile;
 	struct evidence evidence;
-	struct caller_counts *counts;
-	uint64_t *lost_callers; /* samples, for each module */
+	const uint32_t *callers; /* for each faulty stack */
+	struct sample_origin
+		*origins;        /* likewise; they let the counts be taken again of the samples that are written */
+	uint32_t *labelled_sets; /* each set of labels, with the one for a skipped caller */
+	uint64_t *counters;
 };
 
-/* Lets the counts be taken again of the samples that are written. */
-static void note_outcome(struct caller_recovery *r, struct sample *sample, enum origin_kind kind)
+/* The samples of each kind of origin come first, and those of each module that lack their caller last. */
+enum counter { SHORTENED_STACKS = ORIGIN_KIND_COUNT, FIRST_MODULE };
+
+static void note_outcome(struct sample *sample, struct sample_origin *origin, enum origin_kind kind, uint64_t *counters)
 {
-	sample_add_origin(sample, &r->profile->frame_storage,
-			  (struct sample_origin){.count = sample->count, .kind = kind});
+	counters[kind] += sample->count;
+	*origin = (struct sample_origin){origin, sample->count, .kind = kind};
+	sample_join_origins(sample, origin);
 }
 
-/* True if the stack may now equal another. One that gains a frame still differs from all others that were walked. */
-static bool repair_stack(struct caller_recovery *r, const struct faulty_stack *stack, uint32_t caller)
+static void repair_stack(const struct caller_recovery *r, size_t index, uint64_t *counters)
 {
+	const struct faulty_stack *stack = &r->evidence.faulty_stacks.items[index];
 	struct sample *sample = &r->profile->samples.items[stack->sample];
-	uint32_t position = stack->leaf_position + 1;
+	uint32_t position = stack->leaf_position + 1, caller = r->callers[index];
 	if (stack->next != NO_ID && r->evidence.faults[stack->leaf] == WALK_ADDS_FRAME) {
 		sample->depth--;
 		memmove(sample->frames + position, sample->frames + position + 1,
 			(sample->depth - position) * sizeof *sample->frames);
-		return true;
-	}
-	if (caller != NO_ID) {
+		counters[SHORTENED_STACKS]++;
+	} else if (caller != NO_ID) {
 		bool has_line = r->profile->locations.items[caller].offset != NO_OFFSET;
-		*(has_line ? &r->counts->recovered : &r->counts->function_only) += sample->count;
-		note_outcome(r, sample, has_line ? ORIGIN_CALLER_RECOVERED : ORIGIN_CALLER_FUNCTION_ONLY);
-		*profile_lengthen_sample(r->profile, sample, position) = caller;
-		return false;
+		note_outcome(sample, &r->origins[index],
+			     has_line ? ORIGIN_CALLER_RECOVERED : ORIGIN_CALLER_FUNCTION_ONLY, counters);
+		*sample_use_spare_frame(sample, position) = caller;
+	} else {
+		counters[FIRST_MODULE + r->evidence.locations[stack->leaf].module] += sample->count;
+		if (stack->next == NO_ID)
+			return;
+		note_outcome(sample, &r->origins[index], ORIGIN_CALLER_NOT_RECOVERED, counters);
+		sample->labels = r->labelled_sets[sample->labels];
 	}
-	r->lost_callers[r->evidence.locations[stack->leaf].module] += sample->count;
-	if (stack->next != NO_ID) {
-		r->counts->not_recovered += sample->count;
-		note_outcome(r, sample, ORIGIN_CALLER_NOT_RECOVERED);
-		sample->labels = labels_with_skipped_caller(r->profile, sample->labels);
-	}
-	return false;
 }
 
-static void repair_stacks(struct caller_recovery *r, const uint32_t *callers)
+static void repair_some(const void *context, size_t first, size_t end, uint64_t *counters)
 {
 	enum { FRAMES_AHEAD = 8, SAMPLES_AHEAD = 16 };
+	const struct caller_recovery *r = context;
 	const struct faulty_stack *stacks = r->evidence.faulty_stacks.items;
 	const struct sample *samples = r->profile->samples.items;
-	bool may_have_equals = r->evidence.has_unwalked_stacks;
-	for (size_t i = 0, count = r->evidence.faulty_stacks.count; i < count; i++) {
-		__builtin_prefetch(&samples[stacks[MIN(i + SAMPLES_AHEAD, count - 1)].sample]);
-		__builtin_prefetch(samples[stacks[MIN(i + FRAMES_AHEAD, count - 1)].sample].frames);
-		may_have_equals |= repair_stack(r, &stacks[i], callers[i]);
+	for (size_t i = first; i < end; i++) {
+		__builtin_prefetch(&samples[stacks[MIN(i + SAMPLES_AHEAD, end - 1)].sample]);
+		__builtin_prefetch(samples[stacks[MIN(i + FRAMES_AHEAD, end - 1)].sample].frames);
+		repair_stack(r, i, counters);
 	}
-	if (may_have_equals)
-		profile_note_changed_samples(r->profile);
-	profile_drop_sample_index(r->profile);
+}
+
+static void repair_stacks(struct caller_recovery *r)
+{
+	struct profile *profile = r->profile;
+	size_t count = r->evidence.faulty_stacks.count, set_count = profile->label_sets.entries.count;
+	AUTO_FREE uint32_t *labelled_sets = r->labelled_sets = xcalloc(set_count, sizeof *labelled_sets);
+	for (uint32_t set = 0; count && set < set_count; set++)
+		labelled_sets[set] = labels_with_skipped_caller(profile, set);
+	r->origins = count ? arena_alloc(&profile->origin_storage, count * sizeof *r->origins) : NULL;
+	r->counters = parallel_count(profile->jobs, count, FIRST_MODULE + profile->modules.count, repair_some, r);
+	/* A stack that gained a frame still differs from all others that were walked. */
+	if (r->counters[SHORTENED_STACKS] || r->evidence.has_unwalked_stacks)
+		profile_note_changed_samples(profile);
+	profile_drop_sample_index(profile);
 }
 
 /* Inspects functions spread over the binary. Only those that make calls need a frame, so only they count. */
@@ -95,8 +111,8 @@ static bool warn_of_missing_frame_pointers(struct caller_recovery *r, struct war
 		const leaf_totals *leaves = &r->evidence.leaves[i];
 		const struct functions *functions = &r->evidence.functions[i];
 		const struct module *module = &r->profile->modules.items[i];
-		if (module->is_program && r->lost_callers[i] >= ENOUGH_TO_JUDGE &&
-		    r->lost_callers[i] * 2 > vec_last(leaves)->samples && !functions->file->has_go_code &&
+		if (module->is_program && r->counters[FIRST_MODULE + i] >= ENOUGH_TO_JUDGE &&
+		    r->counters[FIRST_MODULE + i] * 2 > vec_last(leaves)->samples && !functions->file->has_go_code &&
 		    lacks_frame_pointers(functions)) {
 			has_warned = true;
 			warning_add(
@@ -114,15 +130,18 @@ static bool warn_of_missing_frame_pointers(struct caller_recovery *r, struct war
 bool callers_recover(struct profile *profile, struct binaries *binaries, const struct unwinder_settings *settings,
 		     struct caller_counts *counts, struct warnings *warnings)
 {
-	struct caller_recovery r = {.profile = profile, .counts = counts};
+	struct caller_recovery r = {.profile = profile};
 	if (!evidence_gather(&r.evidence, profile, binaries, settings->turn))
 		return false;
 	seen_calls_gather(&r.evidence, profile);
 	AUTO_FREE uint32_t *callers = caller_questions_answer(profile, &r.evidence, settings);
-	r.lost_callers = xcalloc(profile->modules.count, sizeof *r.lost_callers);
-	repair_stacks(&r, callers);
+	r.callers = callers;
+	repair_stacks(&r);
+	counts->recovered += r.counters[ORIGIN_CALLER_RECOVERED];
+	counts->function_only += r.counters[ORIGIN_CALLER_FUNCTION_ONLY];
+	counts->not_recovered += r.counters[ORIGIN_CALLER_NOT_RECOVERED];
 	bool has_warned = warn_of_missing_frame_pointers(&r, warnings);
-	free(r.lost_callers);
+	free(r.counters);
 	evidence_deinit(&r.evidence);
 	return has_warned;
 }
