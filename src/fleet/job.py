@@ -128,6 +128,7 @@ class Job:
         with tarfile.open(archive, "w") as tar:
             for number, (key, file) in enumerate(files.items()):
                 path = chunks.path_of(folder, key)
-                tar.add(path, os.path.join(str(number), os.path.normpath("/" + file.name).lstrip("/")))
+                parts_of_name = [part for part in re.split(r"[/\\]", file.name) if part not in ("", ".", "..")]
+                tar.add(path, "/".join([str(number), *parts_of_name]))
                 path.unlink()
         return archive

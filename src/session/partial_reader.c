@@ -139,9 +139,14 @@ static bool store_profile(struct partial_reader *reader, struct loaded_profile *
 	vec_each (module, &profile->modules)
 		module->lacked_code = binaries_lacked_code(reader->session.binaries, profile, module);
 	bool ok = true;
-	vec_each (attachment, &profile->attachments)
-		ok = ok && add_symbols(reader, symbols, attachment->file_name, NULL,
+	vec_each (attachment, &profile->attachments) {
+		/* It will be looked for by its base name. */
+		AUTO_FREE char *name = text_equal(path_base_name(attachment->name), attachment->file_name)
+					       ? xstrdup(attachment->name)
+					       : path_join(attachment->name, attachment->file_name);
+		ok = ok && add_symbols(reader, symbols, name, NULL,
 				       cursor_over(attachment->bytes.items, attachment->bytes.count), err);
+	}
 	archive_names_restore(&reader->session, loaded, NULL);
 	AUTO_FREE char *path = next_file(reader, item);
 	return ok && partial_write(loaded, &(struct warnings){0}, path, err);
