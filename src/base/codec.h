@@ -14,19 +14,7 @@ struct codec {
 };
 
 /* Each of these writes its argument and returns it, or returns what it read. */
-static inline uint64_t codec_number(struct codec *c, uint64_t value)
-{
-	enum { LONGEST_VARINT = 10 };
-	if (!c->out)
-		return cursor_uleb(&c->in);
-	vec_reserve(c->out, c->out->count + LONGEST_VARINT);
-	uint64_t rest = value;
-	for (; rest >= 0x80; rest >>= 7)
-		c->out->items[c->out->count++] = (uint8_t)(rest | 0x80);
-	c->out->items[c->out->count++] = (uint8_t)rest;
-	return value;
-}
-
+uint64_t codec_number(struct codec *c, uint64_t value);
 /* Of things that take at least `least_size` bytes each, which bounds what is read. */
 size_t codec_count(struct codec *c, size_t count, size_t least_size);
 double codec_double(struct codec *c, double value);
@@ -36,6 +24,8 @@ struct cursor codec_bytes(struct codec *c, const void *data, size_t size);
 const char *codec_text(struct codec *c, const char *text, struct arena *storage);
 /* For a string that the structure owns. It must not be NULL when writing, and is not after reading. */
 void codec_owned_text(struct codec *c, char **text);
+/* In place, and quicker than one by one. */
+void codec_numbers(struct codec *c, uint32_t *values, size_t count);
 
 /* For an integer, an enum or a bool. */
 #define CODEC_FIELD(c, field) ((field) = (__typeof__(field))codec_number(c, (uint64_t)(field)))

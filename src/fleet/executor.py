@@ -68,6 +68,7 @@ def path_here(setup: Setup, path: str, scratch: Path) -> str:
     return str(link)
 
 
+@functools.lru_cache(maxsize=1)  # only success is remembered
 def check_program(program: str, is_static: bool) -> None:
     try:
         done = subprocess.run([program, "--version"], capture_output=True, text=True, errors="replace")

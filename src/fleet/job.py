@@ -1,6 +1,5 @@
 """The stages that run on Spark, from the list of inputs to one partial profile."""
 import operator
-import os
 import pickle
 import re
 import tarfile

@@ -177,8 +177,7 @@ static void serialize_samples(struct codec *c, struct profile *profile, const st
 		sample->depth = (uint32_t)codec_count(c, sample->depth, 1);
 		if (!c->out)
 			sample->frames = arena_alloc(&profile->frame_storage, sample->depth * sizeof *sample->frames);
-		for (uint32_t i = 0; i < sample->depth; i++)
-			CODEC_FIELD(c, sample->frames[i]);
+		codec_numbers(c, sample->frames, sample->depth);
 		CODEC_FIELD(c, sample->labels);
 		CODEC_FIELD(c, sample->event);
 		CODEC_FIELD(c, sample->is_walked);
