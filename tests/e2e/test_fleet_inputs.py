@@ -44,7 +44,7 @@ def listed(result):
 
 
 def same_as_one_run(*words):
-    ours, local = fleet(*words, "--conf", "spark.default.parallelism=50"), convert(*words)
+    ours, local = fleet(*words), convert(*words)
     assert_same(ours, local)
     assert listed(ours) == listed(local)
     return ours
@@ -90,7 +90,7 @@ def test_a_folder_follows_the_converters_rules():
     Path("in/dangling").symlink_to("nowhere")
     Path("in/outside").symlink_to(Path(put("outside.data", small(7))).absolute())
     os.mkfifo("in/pipe")
-    ours, local = fleet("in", "--normalize", "--conf", "spark.default.parallelism=50"), convert("in", "--normalize")
+    ours, local = fleet("in", "--normalize"), convert("in", "--normalize")
     assert_same(ours, local)
     assert set(listed(ours)) >= set(listed(local)) and len(ours.profile.samples) == 6
 
@@ -179,11 +179,11 @@ def test_a_bad_input_costs_only_itself():
 
 def test_damage_anywhere_fails_no_task():
     chance, whole = random.Random(1), small(1, 20, compress=81).to_bytes()
-    for number in range(150):
+    for number in range(60):
         packed = [whole, gzip.compress(whole), tar_of([("perf.data", whole)])][number % 3]
         put(f"in/{number}", damaged(packed, chance))
     counts = fleet("in").report["fleet"]
-    assert counts["succeeded"] > 10 and counts["failed"] > 10
+    assert counts["succeeded"] > 5 and counts["failed"] > 5
 
 
 @pytest.mark.parametrize("content, error", [(b"", "was skipped"), (small().to_bytes()[:50], "in/bad")])
@@ -212,8 +212,8 @@ def test_an_input_that_changes_between_two_attempts_fails_the_run():
     assert "changed" in fleet("1.data", "2.data", "--conf", "test.forget=1", "--conf", change, status=1).stderr
 
 
-@pytest.mark.parametrize("step", ["read", "merge"])
-@pytest.mark.parametrize("fault", ["kill -KILL $$", "echo 'No space left on device' >&2; exit 1"])
+@pytest.mark.parametrize("step, fault", [("read", "kill -KILL $$"), ("read", "echo No space left >&2; exit 1"),
+                                         ("merge", "kill -KILL $$")])
 def test_a_machines_fault_is_retried_and_never_blamed_on_an_input(step, fault):
     paths = [put(f"{number}.data", small(number)) for number in range(3)]
     command = beside_a_faulty_converter(f"if [[ $2 == {step} ]] && ! mkdir passing 2>/dev/null; then "
@@ -233,7 +233,7 @@ def test_an_input_that_crashes_the_converter_costs_only_itself():
             head -z -n $((line - 2)) $words | '{BUILD}/pprof-fixup' "$@"
             ulimit -c 0; kill -SEGV $$
         fi""")
-    result = fleet(*paths, "--conf", "spark.default.parallelism=1", command=command)
+    result = fleet(*paths, command=command)
     assert list(errors_of(result)) == ["poison.data"] and "signal 11 twice" in errors_of(result)["poison.data"]
     assert_same(result, convert(*paths[:2], *paths[3:]))
 

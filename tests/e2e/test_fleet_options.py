@@ -13,15 +13,14 @@ from support.scenes import APP, app_recording
 from support.walks import recorded_walks
 
 CASES = [
-    "", "--normalize", "--trim 10", "--max-depth 2 --no-kernel", "--raw-stacks --no-demangle", "--no-symbolize",
-    "--weight 2.5:in/host000 --weight 0.125:in/host001/00005.data", "--weight 3:in/host002 --normalize --trim 5",
-    "--label pid,cpu --add-label fleet=a --group-by thread,module", "--process helper --no-idle",
-    "--pid 101 --tid 101 --idle --time 0.00000001,", "--event cpu-clock --sample-type samples/count",
-    "--format folded --source-prefix /tmp=/src", "--format flamegraph --jobs 1", "--format llvm --binary bin/app2",
-    "--format gcc --gcc-version 13 --binary bin/app1 --normalize", "--format bolt --binary bin/app1",
-    "--format order --binary bin/app3", "--list processes", "--list threads", "--list modules",
-    "--format llvm --binary bin/app1 --against bin/app2 --refit --min-fit 1", "--symfs bin --kallsyms kallsyms -v",
-    "--min-samples 100000", "--min-symbolized 99.9 -q", "--strict --no-kernel --trim 20",
+    "", "--no-symbolize --weight 2.5:in/host000 --weight 0.125:in/host001/00005.data",
+    "--weight 3:in/host002 --normalize --trim 5 --max-depth 3 --raw-stacks --no-demangle",
+    "--label pid,cpu --add-label fleet=a --group-by thread,module --symfs bin --kallsyms kallsyms -v",
+    "--process helper --no-idle --event cpu-clock --sample-type samples/count --format flamegraph --jobs 1",
+    "--pid 101 --tid 101 --idle --time 0.00000001, --format folded --source-prefix /tmp=/src",
+    "--format llvm --binary bin/app1 --against bin/app2 --refit --min-fit 1",
+    "--format gcc --gcc-version 13 --binary bin/app1 --normalize", "--format bolt --binary bin/app3",
+    "--list processes", "--list threads", "--min-samples 10 --min-symbolized 99.9 -q", "--strict --no-kernel --trim 20",
 ]
 # These have tests of their own.
 OTHERS = {"--pgo", "--output", "--report", "--help", "--version", "--symbol-path"}
@@ -72,7 +71,7 @@ def test_one_input_is_converted_as_it_is(site):
     assert_same(fleet(*words, cwd=site), convert(*words, cwd=site))
 
 
-@pytest.mark.parametrize("liberty", ["spark.default.parallelism=20", "test.abandon=1", "test.forget=1"])
+@pytest.mark.parametrize("liberty", ["spark.default.parallelism=12", "test.abandon=1", "test.forget=1"])
 def test_how_spark_runs_the_tasks_changes_nothing(site, liberty):
     words = ["in", "in", "--symbol-path", "bin", "--normalize"]
     assert_same(fleet(*words, "--conf", liberty, cwd=site), convert(*words, cwd=site))

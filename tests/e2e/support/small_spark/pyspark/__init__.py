@@ -76,7 +76,7 @@ class RDD:
 class SparkContext:
     def __init__(self, conf):
         self.conf, self.jobs = conf, 0
-        self.defaultParallelism = int(conf.get("spark.default.parallelism", 2))
+        self.defaultParallelism = int(conf.get("spark.default.parallelism", 1))
 
     def addFile(self, path):
         shutil.copy(path, _FILES.name)
@@ -100,7 +100,8 @@ class SparkContext:
 
     def runJob(self, rdd, function, partitions):
         self.jobs += 1
-        subprocess.run(self.conf.get("test.command", ":"), shell=True, env={**os.environ, "JOB": str(self.jobs)})
+        if "test.command" in self.conf:
+            subprocess.run(self.conf["test.command"], shell=True, env={**os.environ, "JOB": str(self.jobs)})
         return [row for index in partitions for row in self.run_task(rdd, function, index)]
 
     def stop(self):
