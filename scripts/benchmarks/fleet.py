@@ -1,4 +1,4 @@
-"""topprof-fleet on two executors: how it grows with the number of inputs, and what a gigabyte costs."""
+"""topprof-fleet on two cores: how it grows with the number of inputs, and what a gigabyte costs."""
 import contextlib
 import json
 import os
@@ -13,10 +13,10 @@ from typing import Optional, Sequence
 
 from .measure import Command, Setting
 
-EXECUTORS = 2
+CORES = 2
 DEMO = Path(__file__).parents[2] / "testdata/demo/demo.c"
 COUNTS = 1000, 10_000
-COPIES = {"go-compile.data": 12, "cxx.data": 32, "python-dwarf.data": 32}
+COPIES = {"go-compile.data": 8, "cxx.data": 24, "python-dwarf.data": 64}
 GIGABYTES_A_DAY, DAY_SECONDS = 10_000, 86_400
 
 
@@ -54,7 +54,7 @@ def peak_bytes(pid: object) -> int:
 
 def run_fleet(setting: Setting, environment: dict[str, str], inputs: Path) -> FleetRun:
     report, log = setting.scratch / "fleet.json", setting.scratch / "gc.log"
-    command: Command = [setting.build / "topprof-fleet", "-q", "--master", f"local-cluster[{EXECUTORS},1,1024]",
+    command: Command = [setting.build / "topprof-fleet", "-q", "--master", f"local-cluster[{CORES},1,1024]",
                         f"--conf=spark.driver.extraJavaOptions=-Xlog:gc:file={log}", "--min-inputs=100", "-o",
                         "fleet.pprof", "--report", report, inputs]
     result, start = FleetRun(), time.perf_counter()
@@ -115,21 +115,30 @@ def compare(setting: Setting) -> None:
           f"takes {1e3 * (runs[1].seconds - runs[0].seconds) / (COUNTS[1] - COUNTS[0]):.1f} ms.")
 
 
+def cpu_seconds(setting: Setting, environment: dict[str, str], inputs: Path) -> float:
+    """Of all processes. Spark's Python workers are not waited for, so only perf sees their time."""
+    counted = setting.scratch / "task-clock"
+    subprocess.run(["perf", "stat", "-x", ";", "-e", "task-clock", "-o", str(counted), "--",
+                    str(setting.build / "topprof-fleet"), "-q", f"--master=local[{CORES}]", "--min-inputs=100", "-o",
+                    "fleet.pprof", str(inputs)], check=True, cwd=setting.scratch,
+                   env={**environment, "LC_ALL": "C.UTF-8"})
+    value, unit = counted.read_text().strip().splitlines()[-1].split(";")[:2]
+    return float(value) / (1e3 if unit == "msec" else 1e9)
+
+
 def cost_per_gigabyte(setting: Setting) -> None:
-    """A run's fixed cost is that of four tiny inputs, and is taken off."""
+    """A run's fixed cost, as four tiny inputs give it, is taken off."""
     environment = spark_environment(setting.scratch)
     if not environment:
         return
     folder = setting.scratch / "fleet"
     tiny = Path(shutil.copy(DEMO.with_suffix(".data"), setting.scratch))
-    fixed = run_fleet(setting, environment, linked_folder(folder, [tiny], 4)).seconds
-    print(f"\nStarting and stopping Spark with {EXECUTORS} executors takes {fixed:.1f} s. Beyond that:")
-    print(f"{'Copies of':<22} {'GB':>6} {'seconds':>8} {'core-seconds a GB':>18} {'cores for 10 TB a day':>22}")
+    fixed = cpu_seconds(setting, environment, linked_folder(folder, [tiny], 4))
+    print(f"\nA run on {CORES} local cores has a fixed cost of {fixed:.0f} s of CPU time. Beyond that:")
+    print(f"{'Copies of':<22} {'GB':>6} {'CPU seconds a GB':>18} {'cores for 10 TB a day':>22}")
     for name, count in COPIES.items():
         recording = Path(shutil.copy(setting.recording(name), setting.scratch))  # a link cannot cross file systems
-        seconds = run_fleet(setting, environment, linked_folder(folder, [recording], count)).seconds - fixed
         gigabytes = recording.stat().st_size * count / 1e9
-        cost = EXECUTORS * seconds / gigabytes
-        print(f"  {name:<20} {gigabytes:6.1f} {seconds:8.1f} {cost:18.1f} {cost * GIGABYTES_A_DAY / DAY_SECONDS:22.1f}",
-              flush=True)
+        cost = (cpu_seconds(setting, environment, linked_folder(folder, [recording], count)) - fixed) / gigabytes
+        print(f"  {name:<20} {gigabytes:6.1f} {cost:18.1f} {cost * GIGABYTES_A_DAY / DAY_SECONDS:22.1f}", flush=True)
         recording.unlink()
