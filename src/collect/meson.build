@@ -2,6 +2,8 @@ sources += files(
   'address_space.c',
   'anonymous.c',
   'collector.c',
+  'collector_mappings.c',
+  'collector_samples.c',
   'dsos.c',
   'event_columns.c',
   'fingerprints.c',
