@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, ROOT, TESTDATA, Profile, build_id, compile_c, convert, fixup, go, need, perf_record, tool
+from support import BUILD, ROOT, TESTDATA, Profile, build_id, convert, fixup, go, need, perf_record, tool
+from support.fleet import Release
 from support.pprof_writer import simple
 from support.sshd import owned_port, running_sshd, write_ssh_config
 from support.tools import HANG_SECONDS, environment
@@ -114,16 +115,17 @@ def test_the_workflow_passes_actionlint():
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
-    """Three recordings of a program that is gone, and a store that has its debug file under its build id."""
+    """Recordings of three releases that are gone, and a store that has their debug files under their build ids."""
     folder = tmp_path_factory.mktemp("fleet")
-    program = compile_c(folder / "app", EXAMPLES / "clang" / "main.c", "-fno-inline")
-    identity = build_id(program)
-    debug_file = folder / "symbols" / ".build-id" / identity[:2] / f"{identity[2:]}.debug"
-    debug_file.parent.mkdir(parents=True)
-    tool("objcopy", "--only-keep-debug", program, debug_file)
-    tool("strip", program)
-    recordings = [perf_record(folder / f"run {run}'s.data", program, "-g", event="cpu-clock:u") for run in range(3)]
-    program.unlink()
+    recordings = []
+    for number in 1, 2, 3:
+        release = Release(folder, number)
+        identity = build_id(release.binary)
+        debug_file = folder / "symbols" / ".build-id" / identity[:2] / f"{identity[2:]}.debug"
+        debug_file.parent.mkdir(parents=True, exist_ok=True)
+        tool("objcopy", "--only-keep-debug", release.binary, debug_file)
+        release.binary.unlink()
+        recordings.append(release.recording(number, period=250_000).write(folder / f"run {number}'s.data"))
     return folder / "symbols", recordings
 
 
@@ -138,7 +140,7 @@ def test_the_fleet_gets_the_result_of_a_single_merge(fleet):
     assert done.returncode == 0, done.stderr
     assert "Level 2: merging 2 profiles" in done.stderr
     tree = Profile.load("fleet.pprof")
-    assert tree.leaves()["hash"] > tree.total() / 2
+    assert {"parse", "render", "serve"} <= set(tree.leaves())
 
     single = fixup("--symbol-path", symbols, *(convert("--no-symbolize", data).output for data in recordings))
     assert Path("fleet.pprof").read_bytes() == single.output
