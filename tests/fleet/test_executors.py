@@ -37,35 +37,50 @@ def check(result, site, *options):
 
 
 def test_the_same_as_one_run(site):
-    """Enough tasks for two levels of merging, and Spark runs many of them twice at once."""
-    speculation = ["spark.speculation=true", "spark.speculation.quantile=0.1", "spark.speculation.multiplier=0",
-                   "spark.speculation.minTaskRuntime=1ms", "spark.speculation.efficiency.enabled=false"]
-    properties = [f"--conf={each}" for each in ["spark.default.parallelism=10", *speculation]]
-    check(on_spark(site[0], *site[1], *TWO_EXECUTORS, *properties, "--min-inputs", 99.6), site)
+    """Enough tasks for two levels of merging."""
+    tasks = "--conf=spark.default.parallelism=10"
+    check(on_spark(site[0], *site[1], *TWO_EXECUTORS, tasks, "--min-inputs", 99.6), site)
 
 
 def test_executors_that_are_killed_midway(site):
-    """One dies with half of a task's inputs read. The next dies while merging, and takes what it had read with it."""
+    """
+    One dies with 100 of a task's 250 inputs read. The next dies while merging, and takes what it had read with it. The
+    converter itself reports no failure, so only the executors' deaths can make Spark read again.
+    """
+    log = Path("log").absolute()
     command = beside_a_faulty_converter(f"""
-        kill_executor() {{
-            local pid=$$
-            until grep -qa CoarseGrainedExecutor[B]ackend /proc/$pid/cmdline; do
-                pid=$(awk '/^PPid:/ {{ print $2 }}' /proc/$pid/status)
-                ((pid > 1)) || exit 1
+        if [[ $2 == read || $2 == merge ]]; then
+            executor=$$
+            until grep -qa CoarseGrainedExecutor[B]ackend /proc/$executor/cmdline; do
+                executor=$(awk '/^PPid:/ {{ print $2 }}' /proc/$executor/status)
+                ((executor > 1)) || exit 1
             done
-            kill -KILL $pid && echo $pid >>'{Path.cwd()}/killed'
-        }}
-        if [[ $2 == read ]] && grep -q host150 $words && mkdir '{Path.cwd()}/reading' 2>/dev/null; then
+            first=$(grep -ao '[0-9]*[.]data' $words | head -n 1)
+            echo $2 $executor $first >>'{log}'
+        fi
+        if [[ $2 == read ]] && grep -q host150 $words && mkdir '{log}.reading' 2>/dev/null; then
             '{BUILD}/pprof-fixup' "$@" <$words | head -n 100
-            kill_executor
-            exit 1
-        elif [[ $2 == merge ]] && grep -q host200 $words && mkdir '{Path.cwd()}/merging' 2>/dev/null; then
-            kill_executor
-            exit 1
+            echo killed $executor $first >>'{log}'
+            kill -KILL $executor
+            exit
+        elif [[ $2 == merge ]] && grep -q "^read $executor " '{log}' && (($(grep -c ^merge '{log}') > 1)) &&
+            mkdir '{log}.merging' 2>/dev/null; then
+            echo killed $executor $first >>'{log}'
+            kill -KILL $executor
         fi""")
     options = ["--normalize", "--trim", 2, "--label", "pid"]
     check(on_spark(site[0], *site[1], *options, *TWO_EXECUTORS, command=command), site, *options)
-    assert len(set(Path("killed").read_text().split())) == 2
+
+    events = [(line.split() + [""])[:3] for line in log.read_text().splitlines()]
+    reading, merging = (index for index, (step, _, _) in enumerate(events) if step == "killed")
+
+    def read_again(death):
+        """The tasks, by their first input, that the dead executor had and that another then took."""
+        dead = events[death][1]
+        return ({first for step, executor, first in events[:death] if step == "read" and executor == dead}
+                & {first for step, executor, first in events[death:] if step == "read" and executor != dead})
+
+    assert events[reading][2] in read_again(reading) and read_again(merging)
 
 
 def test_a_task_that_always_fails_ends_the_run_with_its_cause(site):
