@@ -12,6 +12,7 @@
 #include "session/load.h"
 #include "session/partial.h"
 #include "session/partial_reader.h"
+#include "session/text_inputs.h"
 
 static void print_word(const char *word)
 {
@@ -196,6 +197,7 @@ static bool load_partials(struct session *session, const void *context, struct l
 	const char *failure = cursor_string(&words);
 	if (status || !loaded->profile)
 		return error_set(err, status == EXIT_GATE ? ERR_GATE : ERR_NOT_FOUND, "%s", failure);
+	text_inputs_warn_of_repeats(loaded, &session->warnings);
 	return open_symbols(session, &words, err) && partial_check_code(session, loaded->profile, err) &&
 	       session_finish_loading(session, loaded, err);
 }

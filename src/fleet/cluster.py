@@ -3,6 +3,7 @@ import contextlib
 import functools
 import glob
 import importlib.util
+import locale
 import os
 import re
 import shutil
@@ -20,6 +21,8 @@ from .storage import HadoopStorage, LocalStorage, Storage, is_url, plain
 DEFAULT_MASTER = "local[*,4]"
 # Those that say where binaries are. Tokens and the like stay on the driver.
 FORWARDED_VARIABLES = ["DEBUGINFOD_URLS", "PPROF_BINARY_PATH", "_NT_SYMBOL_PATH", "_NT_ALT_SYMBOL_PATH"]
+# Left to itself, PySpark takes hundreds of rows at once after a run of small ones, and they may all be whole chunks.
+BATCH_ROWS = 8
 CONDA_ADVICE = "`micromamba create -n spark -c conda-forge pyspark=4.1 openjdk=21`"
 
 
@@ -35,6 +38,12 @@ def require_spark() -> None:
     if not shutil.which(os.path.join(java_home, "bin", "java") if java_home else "java"):
         raise FleetError(f"Spark needs Java, and there is none {'in JAVA_HOME' if java_home else 'on PATH'}; install "
                          f"it with `apt install default-jre-headless`, or get both with {CONDA_ADVICE}")
+
+
+def check_scratch(scratch: Path) -> None:
+    """PySpark would wait forever for a JVM that cannot spell the name of its first file."""
+    if not str(scratch).isascii() and locale.nl_langinfo(locale.CODESET) != "UTF-8":
+        raise FleetError(f"Java cannot name {scratch.parent} in this locale; set LC_ALL=C.UTF-8, or another TMPDIR")
 
 
 def master_of(request: Request) -> str:
@@ -88,7 +97,7 @@ class Cluster:
         log = None if request.has("verbose") else scratch / "spark.log"
         try:
             with output_diverted(log):
-                self.spark: Any = SparkContext(conf=SparkConf().setAll([*properties.items()]))
+                self.spark: Any = SparkContext(conf=SparkConf().setAll([*properties.items()]), batchSize=BATCH_ROWS)
         except Exception as error:
             logged = log.read_text(errors="replace").splitlines() if log else []
             cause = next((line for line in logged if re.search("Error|Exception", line)), None)

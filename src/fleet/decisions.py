@@ -9,6 +9,7 @@ from .model import WEIGHT_ONE, Columns, Outcome, Unit
 from .steps import Steps, Totals
 
 DISPLACED_TEXT = "text that may repeat a recording or profile beside it (name it to merge it)"
+MAX_GROUPS = 16
 
 
 @dataclass(frozen=True)
@@ -68,15 +69,17 @@ def regroup(ledger: Ledger) -> tuple[list[Unit], frozenset[int]]:
 
 
 def refuse_odd_columns(ledger: Ledger, steps: Steps) -> dict[Columns, str]:
-    """Where one run would stop at inputs that cannot be added up, the rarer kind gives way."""
-    kinds = ledger.columns_by_frequency()
-    return {kind: why for kind, why in zip(kinds, steps.match(kinds)) if why} if len(kinds) > 1 else {}
-
-
-def has_failed(outcome: Outcome) -> bool:
-    """A file of no known format counts too, as that is what a recording that was never written looks like."""
-    is_foreign = outcome.weight and not outcome.is_known and not outcome.is_symbols
-    return bool(outcome.error or (outcome.skipped and is_foreign))
+    """
+    Where one run would stop at inputs that cannot be added up, the largest group that can stays. It need not have the
+    commonest columns, as CPU time goes by several names.
+    """
+    counts = ledger.count_columns()
+    choices: list[dict[Columns, str]] = []
+    for leader in counts if len(counts) > 1 else []:
+        if len(choices) < MAX_GROUPS and all(leader in refusals for refusals in choices):
+            kinds = [leader, *(kind for kind in counts if kind != leader)]
+            choices.append({kind: why for kind, why in zip(kinds, steps.match(kinds)) if why})
+    return min(choices, key=lambda refusals: sum(counts[kind] for kind in refusals), default={})
 
 
 def take_census(ledger: Ledger, decisions: Decisions) -> Census:
@@ -84,7 +87,7 @@ def take_census(ledger: Ledger, decisions: Decisions) -> Census:
     inputs = weights = 0
     for unit, outcome in ledger.outcomes():
         outcome = decisions.settle(outcome)
-        census.failed += has_failed(outcome)
+        census.failed += outcome.has_failed
         if outcome.is_used:
             census.succeeded += 1
             census.samples += outcome.samples

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import chunks
 from .cluster import Cluster
@@ -66,9 +66,19 @@ def chunks_of(keys: frozenset[FileKey], rows: Iterable[Row]) -> Iterator[tuple[i
             if isinstance(row, Chunk) and row.key in keys)
 
 
-def without_symbol_archive(text: str, archive: Path | None) -> str:
-    """Gives the files of Job.fetch_symbols the names that they had in their inputs."""
-    return re.sub(rf"{re.escape(str(archive))}/[0-9]+/", "", text) if archive else text
+class SymbolArchive(NamedTuple):
+    """One copy of each symbol file that came inside an input."""
+    path: Path
+    names: list[str]  # that they had there
+
+    def member(self, number: int) -> str:
+        parts = (part for part in re.split(r"[/\\]", self.names[number]) if part not in ("", ".", ".."))
+        return "/".join([str(number), *parts])
+
+    def restore_names(self, text: str) -> str:
+        for number in map(int, set(re.findall(rf"{re.escape(str(self.path))}/([0-9]+)/", text))):
+            text = text.replace(f"{self.path}/{self.member(number)}", self.names[number])
+        return text
 
 
 class Job:
@@ -113,21 +123,20 @@ class Job:
             raise FleetError("an input changed while the run went on, so the report would not match the profile")
         return partials
 
-    def fetch_symbols(self) -> Path | None:
-        """One copy of each symbol file that came inside an input, as an archive."""
+    def fetch_symbols(self) -> SymbolArchive | None:
         files = self.ledger.symbol_files()
         if not files:
             return None
-        folder, archive = self.scratch / "symbols", self.scratch / "symbols-from-inputs"
+        folder = self.scratch / "symbols"
+        archive = SymbolArchive(self.scratch / "symbols-from-inputs", [file.name for file in files.values()])
         folder.mkdir()
         parts = 1 + sum(file.size for file in files.values()) // SYMBOL_BYTES_AT_ONCE
         wanted = self.rows.mapPartitions(partial(chunks_of, frozenset(files)))
         for _, chunk in wanted.partitionBy(parts, operator.index).toLocalIterator():
             chunks.store(folder, chunk)
-        with tarfile.open(archive, "w") as tar:
-            for number, (key, file) in enumerate(files.items()):
+        with tarfile.open(archive.path, "w") as tar:
+            for number, key in enumerate(files):
                 path = chunks.path_of(folder, key)
-                parts_of_name = [part for part in re.split(r"[/\\]", file.name) if part not in ("", ".", "..")]
-                tar.add(path, "/".join([str(number), *parts_of_name]))
+                tar.add(path, archive.member(number))
                 path.unlink()
         return archive

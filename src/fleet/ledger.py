@@ -111,12 +111,12 @@ class Ledger:
         return frozenset(folder for folder, in self.db.execute(
             "SELECT folder FROM outcomes WHERE folder GROUP BY folder HAVING max(is_text) AND max(is_other)"))
 
-    def columns_by_frequency(self) -> list[Columns]:
+    def count_columns(self) -> dict[Columns, int]:
         """The commonest first, not counting text that a folder's other files displace."""
-        return [tuple(os.fsdecode(columns).split("\0")) for columns, in self.db.execute("""
-            SELECT columns FROM outcomes WHERE columns NOT NULL
+        return {tuple(os.fsdecode(columns).split("\0")): count for columns, count in self.db.execute("""
+            SELECT columns, count(*) FROM outcomes WHERE columns NOT NULL
             AND NOT (is_text AND folder IN (SELECT folder FROM outcomes WHERE folder AND is_other))
-            GROUP BY columns ORDER BY count(*) DESC, min(unit)""")]
+            GROUP BY columns ORDER BY count(*) DESC, min(unit)""")}
 
     def related_units(self) -> Iterator[tuple[int, int]]:
         """Pairs that may hold copies of one input, or parts of one recording."""

@@ -1,4 +1,5 @@
 """Turns the user's files, folders, globs and lists into entries, by the converters' rules. No input is opened."""
+import glob
 import os
 import re
 import shutil
@@ -11,12 +12,29 @@ from pathlib import Path
 from .ledger import Ledger
 from .model import USAGE, BadInput, Entry, FleetError, Outcome
 from .steps import Steps
-from .storage import HadoopStorage, Status, Storage, is_url, location_of, plain
+from .storage import HadoopStorage, LocalStorage, Status, Storage, is_url, location_of, plain
 
 MAX_NESTING = 32
 # The files of a folder from `perf record --threads` or `--kcore`.
 RECORDING_HEADER = re.compile(r"data(\.(gz|zst|xz|bz2))?")
 RECORDING_PART = re.compile(r"data\.[0-9]+(\.(gz|zst|xz|bz2))?|kcore_dir")
+
+
+def may_be_glob(path: str) -> bool:
+    return bool(re.search(r"[*?[{]", path))
+
+
+def resolve_listed(list_path: str, line: str) -> str:
+    """A relative path or glob is from the current folder or, if nothing is there, from the list's."""
+    if is_url(line) or line.startswith(("/", "@")) or os.path.exists(line):
+        return line
+    folder = os.path.dirname(list_path)
+    beside = os.path.join(folder, line)
+    if is_url(plain(list_path)) or os.path.exists(plain(beside)):
+        return beside
+    pattern = os.path.join(glob.escape(folder), line)
+    matches = LocalStorage().matches
+    return pattern if may_be_glob(line) and not matches(line) and matches(plain(pattern)) else line
 
 
 def name_of(status: Status) -> str:
@@ -74,7 +92,7 @@ class Lister:
                 raise FleetError(f"{path}: folders or lists are nested more than {MAX_NESTING} deep")
             if path.startswith("@") and not os.path.exists(path):
                 self.add_list(path[1:], nesting + 1)
-            elif re.search(r"[*?[{]", path) and not self.exists(path):
+            elif may_be_glob(path) and not self.exists(path):
                 self.add_matches(path, nesting)
             else:
                 self.add_existing(path, nesting)
@@ -103,13 +121,10 @@ class Lister:
             yield from self.steps.list_paths(str(copy) if copy.exists() else plain(path))
 
     def add_list(self, path: str, nesting: int) -> None:
-        """A relative path is from the current folder or, if nothing is there, from the list's."""
         is_empty = True
         for line in self.listed_paths(path):
             is_empty = False
-            beside = os.path.join(os.path.dirname(path), line)
-            is_relative = not is_url(line) and not line.startswith(("/", "@")) and not os.path.exists(line)
-            self.add_named(beside if is_relative and (is_url(plain(path)) or self.exists(beside)) else line, nesting)
+            self.add_named(resolve_listed(path, line), nesting)
         if is_empty:
             raise BadInput("this list names no files")
 
@@ -153,7 +168,7 @@ class Lister:
                 self.linked_folders.update(filter(None, [child.link_target]))
                 self.add_children(path, child, real, is_linked, nesting + 1)
         elif not child.is_file and not child.is_folder:
-            self.ledger.add_unread(Outcome(path, skipped="not a regular file"))
+            self.ledger.add_unread(Outcome(path, skipped="not a regular file", is_lost=child.is_broken_link))
         elif real in self.outputs:
             self.ledger.warn(f"{path}: skipped, as it is this run's own output")
         else:

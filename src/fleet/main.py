@@ -9,25 +9,26 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from . import report
-from .cluster import Cluster, explain, is_one_machine, require_spark
+from .cluster import Cluster, check_scratch, explain, is_one_machine, require_spark
 from .decisions import Decisions, take_census, weight_divisor
-from .job import Job, without_symbol_archive
+from .job import Job, SymbolArchive
 from .ledger import Ledger
 from .listing import Lister
 from .model import DONE, GATE, UNREADABLE, USAGE, WEIGHT_ONE, BadInput, FleetError
 from .report import Findings, say
 from .request import Request, parse
-from .steps import Partial, Steps
-from .storage import HadoopStorage, is_url, location_of, plain
+from .steps import Crash, Partial, Steps
+from .storage import is_url, location_of, plain
 
 
 @dataclass
 class Merge:
     """What the cluster hands to the last step."""
     partials: list[Partial] = field(default_factory=list)
-    symbols: Path | None = None
+    symbols: SymbolArchive | None = None
     failure: FleetError | None = None
 
 
@@ -35,8 +36,8 @@ def failed_gate(request: Request, findings: Findings) -> FleetError | None:
     """Those that are known before merging. The converter checks the others."""
     succeeded, total = findings.census.succeeded, findings.census.succeeded + findings.census.failed
     if 100 * succeeded < request.min_inputs * total:
-        return FleetError(f"--min-inputs: {succeeded} of {total} inputs succeeded, but {request.min_inputs:g}% "
-                          "required", GATE)
+        return FleetError(f"--min-inputs: {succeeded} of {total} inputs succeeded, but "
+                          f"{request.min_inputs.normalize():f}% required", GATE)
     for outcome in findings.outcomes() if request.has("strict") else []:
         if outcome.error or outcome.skipped:
             return FleetError(f"--strict: {outcome.error or f'{outcome.path} was skipped, as it is {outcome.skipped}'}",
@@ -85,36 +86,62 @@ def try_to_merge(request: Request, cluster: Cluster, findings: Findings, own_arc
         return Merge(failure=FleetError(explain(error)))
 
 
-def publish(request: Request, cluster: Cluster, source: Path, path: str) -> None:
-    storage = cluster.storage_of(path)
+def publish(request: Request, cluster: Cluster | None, source: Path, path: str) -> None:
+    """Without Spark, nothing can be written to a URL."""
     try:
-        if isinstance(storage, HadoopStorage):
-            storage.publish(source, path)
-        else:
+        if not is_url(plain(path)):
             Steps(str(request.program), []).publish(source, plain(path))
+        elif cluster:
+            cluster.hadoop.publish(source, path)
     except BadInput as cause:
         raise FleetError(f"cannot write {path}: {cause}") from cause
 
 
-def finish(request: Request, cluster: Cluster, findings: Findings, merge: Merge) -> int:
-    output, last_report, whole_report = (cluster.scratch / name for name in ("output", "last.json", "report.json"))
+def run_last_step(request: Request, findings: Findings, merge: Merge, scratch: Path) -> tuple[int, dict[str, Any]]:
+    """Gives its status and its report, and leaves the profile in `scratch`."""
+    report_path = scratch / "last.json"
+    steps = Steps(str(request.program), [*map(str, request.step_options), f"--output={scratch / 'output'}",
+                                         f"--report={report_path}"])
+    try:
+        status = steps.finish(findings.census.totals, merge.partials, merge.failure,
+                              merge.symbols.path if merge.symbols else None, findings.ledger.local_folders())
+    except Crash as crash:  # as when the driver's memory runs out
+        status = steps.finish(findings.census.totals, [], crash, None, [])
+    last: dict[str, Any] = json.loads(report_path.read_bytes()) if report_path.exists() else {}
+    return status, report.with_texts(last, merge.symbols.restore_names) if merge.symbols else last
+
+
+def finish(request: Request, cluster: Cluster | None, findings: Findings, merge: Merge, scratch: Path) -> int:
     warnings = report.gather_warnings(findings)
     for text in [] if request.has("quiet") else warnings:
         say(f"warning: {text}")
-    steps = Steps(str(request.program), [*map(str, request.step_options), f"--output={output}",
-                                         f"--report={last_report}"])
-    status = steps.finish(findings.census.totals, merge.partials, merge.failure, merge.symbols,
-                          findings.ledger.local_folders())
+    status, last = run_last_step(request, findings, merge, scratch)
+
+    def publish_report(**changes: object) -> None:
+        if (path := request.last("report")) and last:
+            texts = [*warnings, *(text for text in last["warnings"] if text not in warnings)]
+            report.write(scratch / "report.json", findings, {**last, "warnings": texts, **changes},
+                         request.has("strict"))
+            publish(request, cluster, scratch / "report.json", path)
+
     # The report goes first: if it cannot be written the run fails, and a failed run leaves no profile.
-    report_path = request.last("report")
-    if report_path and last_report.exists():
-        last = json.loads(without_symbol_archive(last_report.read_text("utf-8"), merge.symbols))
-        last["warnings"] = [*warnings, *(text for text in last["warnings"] if text not in warnings)]
-        report.write(whole_report, findings, last, request.has("strict"))
-        publish(request, cluster, whole_report, report_path)
+    publish_report()
     if status == DONE:
-        publish(request, cluster, output, request.output)
+        try:
+            publish(request, cluster, scratch / "output", request.output)
+        except FleetError as error:
+            publish_report(error=report.valid(str(error)))
+            raise
     return status
+
+
+def start_spark(request: Request, scratch: Path) -> Cluster:
+    require_spark()
+    check_scratch(scratch)
+    if not request.is_static and not is_one_machine(request) and not request.has("quiet"):
+        say("warning: pprof-fixup is not static, so every executor needs this machine's libraries, and libarchive and "
+            "libcurl for archives and servers; topprof's static package needs none")
+    return Cluster(request, scratch)
 
 
 def run(arguments: Sequence[str], own_archive: Path, scratch: Path) -> int:
@@ -123,14 +150,14 @@ def run(arguments: Sequence[str], own_archive: Path, scratch: Path) -> int:
         raise FleetError(f"{program} is missing; topprof-fleet needs the pprof-fixup of its own release beside it")
     request = parse(program, arguments, scratch)
     check_outputs(request)
-    require_spark()
-    if not request.is_static and not is_one_machine(request) and not request.has("quiet"):
-        say("warning: pprof-fixup is not static, so every executor needs this machine's libraries, and libarchive and "
-            "libcurl for archives and servers; topprof's static package needs none")
-    with (contextlib.closing(Cluster(request, scratch)) as cluster,
-          contextlib.closing(Ledger(scratch / "ledger")) as ledger):
+    with contextlib.closing(Ledger(scratch / "ledger")) as ledger:
         findings = Findings(ledger)
-        return finish(request, cluster, findings, try_to_merge(request, cluster, findings, own_archive))
+        try:
+            cluster = start_spark(request, scratch)
+        except FleetError as error:  # an older report must not stay
+            return finish(request, None, findings, Merge(failure=error), scratch)
+        with contextlib.closing(cluster):
+            return finish(request, cluster, findings, try_to_merge(request, cluster, findings, own_archive), scratch)
 
 
 def main() -> int:

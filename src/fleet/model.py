@@ -45,6 +45,7 @@ class Outcome:
     warnings: dict[str, int] = field(default_factory=dict)
     error: str | None = None
     skipped: str | None = None
+    is_lost: bool = False  # it was skipped, but may have been meant as a recording
     format: str | None = None
     damaged: bool = False
     companions: list[str] = field(default_factory=list)  # the other files of a split recording
@@ -52,7 +53,6 @@ class Outcome:
     folder: int = 0
     is_known: bool = False  # its first bytes are those of a format that is read
     is_text: bool = False
-    is_symbols: bool = False
 
     file: int | None = None  # its partial profile
     samples_read: int = 0
@@ -71,6 +71,10 @@ class Outcome:
     @property
     def is_used(self) -> bool:
         return self.file is not None and not self.error and not self.skipped
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.error) or self.is_lost
 
 
 class SymbolFile(NamedTuple):

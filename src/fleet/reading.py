@@ -2,6 +2,7 @@
 import contextlib
 import os
 import pickle
+import re
 import shutil
 import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -49,7 +50,10 @@ def check_in_place(location: str) -> None:
         raise FleetError(f"{os.uname().nodename} does not see {location}; a plain path must be the same on every "
                          "machine, so mount it there or give a URL")
     with local_errors():
-        os.close(os.open(location, os.O_RDONLY))
+        names = os.listdir(location) if os.path.isdir(location) else []
+        parts = [os.path.join(location, name) for name in names if re.fullmatch(r"data(\..*)?", name)]
+        for path in [location, *filter(os.path.isfile, parts)]:
+            os.close(os.open(path, os.O_RDONLY))
 
 
 def fetch(storage: HadoopStorage, location: str, target: Path) -> None:

@@ -3,7 +3,7 @@ import itertools
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TextIO
@@ -30,6 +30,15 @@ def with_count(text: str, count: int) -> str:
     return valid(text if count == 1 else f"{text} ({count} times)")
 
 
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of a JSON value, with its strings changed."""
+    if isinstance(value, dict):
+        return {key: with_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_texts(item, change) for item in value]
+    return valid(change(value)) if isinstance(value, str) else value
+
+
 @dataclass
 class Findings:
     """What the driver has learnt so far."""
@@ -50,7 +59,8 @@ def gather_warnings(findings: Findings) -> list[str]:
         texts.append(f"{census.failed} of {census.failed + census.succeeded} inputs failed or are of no known format; "
                      "--report names each, and --min-inputs sets how many may")
     for outcome in findings.outcomes():
-        for text, count in outcome.warnings.items():
+        # Those about an input that is left out would be taken for remarks on the profile.
+        for text, count in [] if outcome.error else outcome.warnings.items():
             ledger.warn(text, count)
         if outcome.is_used and not outcome.samples and census.totals.inputs > 1:
             ledger.warn(f"{outcome.path}: none of the samples written is from this input")

@@ -3,6 +3,7 @@ import os
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
 from .model import USAGE, FleetError
@@ -18,7 +19,7 @@ class Request:
     is_static: bool
     inputs: list[tuple[str, int]]  # with their weights, in millionths
     given: list[Option]
-    min_inputs: float
+    min_inputs: Decimal  # exact, so that a share that just meets it passes
 
     def all(self, name: str) -> list[str]:
         return [option.argument for option in self.given if option.name == name]
@@ -46,7 +47,7 @@ def parse(program: Path, arguments: Sequence[str], scratch: Path) -> Request:
     if status or not plan.exists():
         raise SystemExit(status)
     words = iter(os.fsdecode(plan.read_bytes()).split("\0")[:-1])
-    is_static, min_inputs = next(words) == "1", float(next(words))
+    is_static, min_inputs = next(words) == "1", Decimal(repr(float(next(words))))
     inputs = [(next(words), int(next(words))) for _ in range(int(next(words)))]
     if any(path == "-" for path, _ in inputs):
         raise FleetError("standard input would have to pass through the driver; name a file that the executors see",

@@ -3,19 +3,20 @@ Where inputs and outputs lie. A plain path or a file: URL is read in place, and 
 What is missing or forbidden raises BadInput; a fault that may pass raises something else.
 """
 import contextlib
+import errno
 import glob
 import os
 import re
 import stat
 import uuid
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .model import BadInput, FleetError
 
 COPY_BUFFER_SIZE = 1 << 20
-LASTING_ERRORS = (FileNotFoundError, NotADirectoryError, PermissionError)
+LASTING_ERRORS = {errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG}
 LASTING_JAVA_ERRORS = {
     "java.io.FileNotFoundException": "No such file or directory",
     "java.nio.file.AccessDeniedException": "Permission denied",
@@ -29,6 +30,7 @@ class Status(NamedTuple):
     is_file: bool = False
     size: int = 0
     link_target: str | None = None  # with no link in it
+    is_broken_link: bool = False
 
 
 def is_url(location: str) -> bool:
@@ -49,8 +51,19 @@ def location_of(path: str) -> str:
 def local_errors() -> Iterator[None]:
     try:
         yield
-    except LASTING_ERRORS as error:
+    except OSError as error:
+        if error.errno not in LASTING_ERRORS:
+            raise
         raise BadInput(error.strerror) from error
+
+
+def is_reached_from(folders: Container[Path], path: Path) -> bool:
+    """By a walk, which passes over hidden names."""
+    while path.name and not path.name.startswith("."):
+        path = path.parent
+        if path in folders:
+            return True
+    return False
 
 
 class LocalStorage:
@@ -68,14 +81,14 @@ class LocalStorage:
             try:
                 yield self.status(path)
             except BadInput:  # reading it will say why, unless it is a link to nothing
-                yield Status(path, is_file=not os.path.islink(path))
-            except OSError:
-                if not os.path.islink(path):
-                    raise
-                yield Status(path)
+                yield Status(path, is_file=not os.path.islink(path), is_broken_link=os.path.islink(path))
 
     def matches(self, pattern: str) -> list[str]:
-        return sorted(glob.glob(pattern, recursive=True))
+        """Each file is reached once, though `**` matches folders along with their files, and links lead astray."""
+        first_names: dict[Path, str] = {}
+        for path in sorted(glob.glob(pattern, recursive=True)):
+            first_names.setdefault(Path(os.path.realpath(path)), path)
+        return [path for real, path in first_names.items() if not is_reached_from(first_names, real)]
 
     def normalized(self, location: str) -> str:
         return os.path.realpath(location)
@@ -101,6 +114,8 @@ class HadoopStorage:
                 if kind.getName() in LASTING_JAVA_ERRORS:
                     raise BadInput(LASTING_JAVA_ERRORS[kind.getName()]) from None
                 kind = kind.getSuperclass()
+            if "HTTP response code: 403 " in error.java_exception.toString():  # a plain IOException
+                raise BadInput("Permission denied") from None
             raise FleetError(f"{location}: {error.java_exception.toString()}") from None
 
     @staticmethod
@@ -118,8 +133,11 @@ class HadoopStorage:
                           for found in system.listStatus(path))
 
     def matches(self, pattern: str) -> list[str]:
+        """Hadoop's `*` also matches hidden names, which unfinished uploads have."""
         with self.opened(pattern) as (system, path):
-            return sorted(found.getPath().toString() for found in system.globStatus(path) or [])
+            paths = {found.getPath().toString() for found in system.globStatus(path) or []}
+        hidden = len(re.findall(r"[/{,]\.", pattern))
+        return sorted(path for path in paths if path.count("/.") <= hidden)
 
     def normalized(self, location: str) -> str:
         with self.opened(location) as (system, path):
@@ -131,14 +149,22 @@ class HadoopStorage:
         temporary = target.parent / uuid.uuid4().hex
         with self.opened(location) as (system, path):
             found = system.getFileStatus(path)
-            with (contextlib.closing(system.open(path)) as stream,
-                  contextlib.closing(self.create_local(temporary)) as copy):
+            stream, expected = self.open_with_size(system, path, found)
+            with contextlib.closing(stream), contextlib.closing(self.create_local(temporary)) as copy:
                 self.jvm.org.apache.hadoop.io.IOUtils.copyBytes(stream, copy, COPY_BUFFER_SIZE)
             size = temporary.stat().st_size
-            if size < found.getLen():
-                raise FleetError(f"{location}: the transfer ended after {size} of {found.getLen()} bytes")
+            if size < expected:
+                raise FleetError(f"{location}: the transfer ended after {size} of {expected} bytes")
             os.utime(temporary, ns=(found.getModificationTime() * 1_000_000,) * 2)
         temporary.rename(target)
+
+    @staticmethod
+    def open_with_size(system: Any, path: Any, found: Any) -> tuple[Any, int]:
+        """Hadoop's http:// knows no sizes, and Java takes a broken connection for the end of the file."""
+        if not system.getClass().getName().startswith("org.apache.hadoop.fs.http."):
+            return system.open(path), found.getLen()
+        connection = path.toUri().toURL().openConnection()
+        return connection.getInputStream(), connection.getContentLengthLong()
 
     def create_local(self, path: Path) -> Any:
         """Python makes the file, as Java would report a full disk as a missing file, which is an input's fault."""

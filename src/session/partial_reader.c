@@ -158,7 +158,6 @@ static void describe_content(cJSON *item, const char *path)
 	struct source *source = file_status_of(path).kind == FILE_REGULAR ? source_peek(path, &ignored) : NULL;
 	const struct reader *format = source ? reader_for(source, &ignored) : NULL;
 	json_add_bool(item, "is_text", format && format->text_name);
-	json_add_bool(item, "is_symbols", source && symbol_member_use(path, source) == MEMBER_SYMBOLS);
 	json_add_bool(item, "is_known", format || file_status_of(path).kind == FILE_DIRECTORY);
 	struct recording_span span = {0};
 	if (format && format->span_of && format->span_of(source_head(source), &span) && span.start) {
@@ -186,19 +185,39 @@ static void describe_file(struct partial_reader *reader, cJSON *item, const stru
 	}
 }
 
+static bool holds_symbols(const char *path)
+{
+	struct error ignored;
+	struct source *source = source_peek(path, &ignored);
+	bool found = source && symbol_member_use(path, source) == MEMBER_SYMBOLS;
+	source_close(source);
+	return found;
+}
+
+/* Merging would pass the overflow on, and the whole run would fail for one input. */
+static bool check_sums(const struct input_file *file, const struct profile *profile, struct error *err)
+{
+	return !profile || !profile->overflowed ||
+	       error_set(err, ERR_UNSUPPORTED, "%s: a sum of sample values does not fit into pprof's 64 bits",
+			 file->path);
+}
+
 static bool read_file(struct partial_reader *reader, struct input_file file, cJSON *item, cJSON *symbols,
 		      struct error *err)
 {
 	struct loaded_profile loaded = {0};
 	file.weight = 1;
-	bool ok = inputs_read_file(&reader->session, &file, &loaded, err);
+	bool ok = inputs_read_file(&reader->session, &file, &loaded, err) && check_sums(&file, loaded.profile, err);
 	move_warnings(reader, item);
 	if (loaded.inputs.count) {
 		json_add_text(item, "format", loaded.inputs.items[0].format);
 		json_add_bool(item, "damaged", loaded.inputs.items[0].damaged);
 	}
 	if (loaded.skipped.count) {
-		json_add_text(item, "skipped", loaded.skipped.items[0].reason);
+		const char *reason = loaded.skipped.items[0].reason;
+		json_add_text(item, "skipped", reason);
+		/* A recording that was never written looks like a file of no known format. */
+		json_add_bool(item, "is_lost", reason != file.why_skip_text && !holds_symbols(file.path));
 	} else if (ok && loaded.profile) {
 		ok = store_profile(reader, &loaded, item, symbols, err);
 	} else if (err->kind != ERR_IO) {
@@ -226,15 +245,59 @@ static bool read_list(struct partial_reader *reader, struct input_list *list, cJ
 	return ok;
 }
 
+static bool is_named_as_recording(const char *path)
+{
+	AUTO_FREE char *name = compression_plain_path(path_base_name(path));
+	return *name != '.' && (text_starts_with(name, "perf.data") || text_ends_with(name, ".data") ||
+				text_ends_with_any_case(name, ".etl"));
+}
+
+/* An archive with symbols and no input says nothing of its other members, though one may be a host's empty recording.
+ */
+static void skip_unwritten_recordings(struct partial_reader *reader, size_t first_archive, skipped_file_vec *skipped)
+{
+	const struct unpacker *unpacker = unpacker_of(reader);
+	for (size_t i = first_archive; i < unpacker->archives.count; i++)
+		vec_each (member, &unpacker->archives.items[i]->members)
+			if (member->use == MEMBER_USELESS && is_named_as_recording(member->path))
+				skip_file(skipped, &reader->session.warnings, member->path, "no recording or profile");
+}
+
+/* Of what listing skipped. Archives also carry notes, such as perf's lists of probes, so a member's name must tell. */
+static bool is_lost(const struct skipped_file *file, const input_spec_vec *paths)
+{
+	if (text_equal(file->reason, "encrypted") || text_starts_with(file->reason, "part of a recording"))
+		return true;
+	if (!text_equal(file->reason, "no recording or profile") && !text_equal(file->reason, "damaged"))
+		return false;
+	vec_each (input, paths)
+		if (text_equal(input->path, file->path))
+			return true;
+	return is_named_as_recording(file->path);
+}
+
+static void add_skipped(struct partial_reader *reader, const skipped_file_vec *skipped, const input_spec_vec *paths,
+			cJSON *inputs)
+{
+	vec_each (file, skipped) {
+		cJSON *item = json_append_object(inputs);
+		add_shown_text(reader, item, "path", file->path);
+		json_add_text(item, "skipped", file->reason);
+		json_add_bool(item, "is_lost", is_lost(file, paths));
+	}
+}
+
 static bool list_and_read(struct partial_reader *reader, const input_spec_vec *paths, cJSON *answer, struct error *err)
 {
 	struct session *session = &reader->session;
 	struct symbol_archives *archives = binaries_archives(session->binaries);
-	size_t known_symbols = archives->files->list.count;
+	size_t known_symbols = archives->files->list.count, known_archives = archives->unpacker.archives.count;
 	cJSON *inputs = json_add_array(answer, "inputs"), *symbols = json_add_array(answer, "symbols");
 	struct input_list list = {0};
 	skipped_file_vec skipped = {0};
 	bool ok = input_list_build(&list, paths, session->settings, archives, &skipped, &session->warnings, err);
+	if (ok && !list.files.count && !skipped.count)
+		skip_unwritten_recordings(reader, known_archives, &skipped);
 	move_warnings(reader, answer);
 	if (ok) {
 		ok = read_list(reader, &list, inputs, symbols, err) &&
@@ -245,12 +308,9 @@ static bool list_and_read(struct partial_reader *reader, const input_spec_vec *p
 		add_shown_text(reader, item, "error", err->text);
 		ok = true;
 	}
-	vec_each (file, &skipped) {
-		cJSON *item = json_append_object(inputs);
-		add_shown_text(reader, item, "path", file->path);
-		json_add_text(item, "skipped", file->reason);
+	add_skipped(reader, &skipped, paths, inputs);
+	vec_each (file, &skipped)
 		free(file->path);
-	}
 	vec_free(&skipped);
 	input_list_deinit(&list);
 	return ok;

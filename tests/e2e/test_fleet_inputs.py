@@ -3,15 +3,17 @@ import gzip
 import os
 import random
 import shutil
+import subprocess
 import zipfile
 from pathlib import Path
 
 import pytest
 
-from support import BUILD, Event, convert, tool
+from support import BUILD, Event, convert, need, tool
 from support.containers import compressed, pack, tar_of
 from support.damage import damaged
 from support.fleet import Release, assert_same, beside_a_faulty_converter, errors_of, fleet, fleet_run, write_fleet
+from support.perf_data import PID
 from support.pprof_writer import simple
 from support.scenes import APP, app_recording
 from support.windows import CPP_SOURCE, clang_dll, pdb_id
@@ -73,6 +75,20 @@ def test_globs_and_lists():
     assert fleet("--weight", "3:in/*/*.data").profile.total() == 9
 
 
+def test_a_glob_reaches_each_recording_once():
+    paths = [put(f"in/day/host{number}/perf.data", small(number)) for number in range(2)]
+    Path("in/latest").symlink_to("day")
+    for pattern in "in/**", "in/**/*", "in/**/**/*.data", "in/*", "in/*/*/perf.data":
+        assert fleet(pattern).output == convert(*paths).output, pattern
+
+
+def test_a_listed_glob_is_from_the_lists_folder_if_it_matches_nothing_here():
+    put("[in]/list", b"*.data\n"), put("[in]/a.data", small(1, 2))
+    assert fleet("@[in]/list").profile.total() == 2
+    put("b.data", small(1, 3))
+    assert fleet("@[in]/list").profile.total() == 3
+
+
 def test_a_folder_follows_the_converters_rules():
     put("in/day/1.data", small(1))
     put("in/day/1.data.zst", compressed("zst", small(1).to_bytes()))
@@ -104,6 +120,11 @@ def test_a_folder_of_text_is_read_and_an_older_output_is_not():
     assert Path("in/all.pprof").read_bytes() == expected
 
 
+def test_text_that_may_count_twice_gets_its_warning():
+    put("a.folded", b"main;f 3\n"), put("a.txt", b"app 1 1.0: 1 cycles:\n\t10 f (/app)\n\t20 main (/app)\n\n")
+    assert "if a.folded was folded from a.txt" in same_as_one_run("a.folded", "a.txt").stderr
+
+
 def test_the_files_of_a_split_trace_are_read_together():
     paths = [put(f"in/{number}.etl", part) for number, part in enumerate(split_recording())]
     assert same_as_one_run(*paths).profile.samples[0].functions == ("Space.Type.Run",)
@@ -129,6 +150,8 @@ def test_pdbs_in_a_zipped_trace_serve_the_driver():
         archive.writestr("run.etl", sampled(dll, merged=True).to_bytes())
     ours = fleet("run.etl.zip")
     assert ours.output == convert("run.etl.zip").output and "geo::inner" in ours.profile.samples[0].functions[0]
+    for path in Path("run.etl.zip").absolute(), f"../{Path.cwd().name}/run.etl.zip":
+        assert fleet(path).report["modules"] == convert(path).report["modules"]
 
 
 def test_a_binary_beside_the_recordings_is_found_and_is_no_failure(release):
@@ -152,6 +175,22 @@ def test_executors_that_lacked_a_binary_are_noticed(release):
     assert "/srv/app1 was missing" in fleet(*words, "--strict", status=3).report["error"]
 
 
+def test_an_archive_of_symbols_serves_the_executors_only_on_the_symbol_path(release):
+    write_fleet("in", [release], 2)
+    put("symbols.tar", tar_of([("app1", release.binary.read_bytes())]))
+    assert "/srv/app1 was found here, but not where" in fleet("in", "symbols.tar").stderr
+    assert same_as_one_run("in", "--symbol-path", "symbols.tar").report["callers"]["recovered"]
+
+
+def test_each_recording_takes_the_perf_map_beside_it():
+    for host in "ab":
+        recording = app_recording()
+        recording.mmap("//anon", 0x70000000, 0x1000)
+        recording.sample(0x70000010)
+        put(f"in/{host}/perf.data", recording), put(f"in/{host}/perf-{PID}.map", f"70000000 100 on_{host}\n".encode())
+    assert same_as_one_run("in").profile.leaves() == {"on_a": 1, "on_b": 1}
+
+
 def test_a_bad_input_costs_only_itself():
     good = [put(f"{number}.data", small(number, number)) for number in (1, 2, 3)]
     put("cut.data", small(4, 50, layout="pipe").to_bytes()[:-9])
@@ -161,20 +200,53 @@ def test_a_bad_input_costs_only_itself():
     put("bad.zip", b"PK\3\4" + bytes(40))
     put("wide.zst", tool("zstd", "-q", "--long=31", input=small().to_bytes(), text=False))
     Path("folder").mkdir()
+    Path("loop").symlink_to("loop")
+    huge = small()
+    huge.sample(APP, period=1 << 62), huge.sample(APP, period=1 << 62)
     bad = ["faults.data", "no header.data", "empty.data", "bad.zip", "wide.zst", "missing.data", "folder", "*.none",
-           "@no-list"]
+           "@no-list", "loop", "long" * 99, put("huge.data", huge)]
     words = [*bad[:4], *good, *bad[4:], "cut.data", "--normalize"]
     result = fleet(*words)
     assert_same(result, convert(*good, "cut.data", "--normalize"))
     errors = errors_of(result)
     assert sorted(errors) == sorted(bad) and all(errors[path].startswith(path) for path in bad)
     assert all(f"left out: {error}" in result.stderr for error in errors.values())
-    assert "cannot be added to samples of CPU time" in errors["faults.data"]
+    assert "cannot be added to samples of CPU time" in errors["faults.data"] and "64 bits" in errors["huge.data"]
+    assert "which is not CPU time" not in result.stderr
     assert [entry["path"] for entry in result.report["inputs"] if entry["damaged"]] == ["cut.data"]
-    assert result.report["fleet"] == {"succeeded": 4, "failed": 9}
-    fleet(*words, "--min-inputs", 30)
-    assert "4 of 13 inputs succeeded, but 31% required" in fleet(*words, "--min-inputs", 31, status=3).stderr
+    assert result.report["fleet"] == {"succeeded": 4, "failed": 12}
+    fleet(*words, "--min-inputs", 25)
+    assert "4 of 16 inputs succeeded, but 25.1% required" in fleet(*words, "--min-inputs", 25.1, status=3).stderr
     assert sorted(errors_of(fleet("empty.data", "missing.data", status=1))) == ["empty.data", "missing.data"]
+
+
+def test_a_forbidden_input_costs_only_itself():
+    # In a user namespace of its own, even root is bound by a file's mode.
+    unshare = [need("unshare"), "--user"] if os.geteuid() == 0 else []
+    if unshare and subprocess.run([*unshare, "true"]).returncode:
+        pytest.skip("root needs a user namespace to be denied a file")
+    Path("denied").write_text(f"#!/bin/sh\nexec {' '.join(unshare)} '{BUILD}/topprof-fleet' \"$@\"\n")
+    Path("denied").chmod(0o755)
+    put("in/good", small()), put("in/file", small()), put("in/folder/file", small())
+    threads = small(layout="directory")
+    threads.part(0)
+    threads.sample(APP)
+    threads.write("in/threads")
+    for name in "file", "folder", "threads/data.0":
+        Path("in", name).chmod(0)
+    assert errors_of(fleet("in", command=Path("denied").absolute())) == {
+        f"in/{name}": f"in/{name}: Permission denied" for name in ("file", "folder", "threads")}
+
+
+def test_an_input_without_the_chosen_event_costs_only_itself():
+    put("a", small(1, 1, Event("cycles"))), put("b", small(2))
+    assert list(errors_of(fleet("a", "b", "--event", "cycles"))) == ["b"]
+
+
+def test_the_largest_group_of_inputs_stays_whatever_it_calls_cpu_time():
+    for number, event in enumerate(3 * ["page-faults"] + 2 * ["cycles", "cpu-clock"]):
+        put(f"in/{number}", small(number, 1, Event(event)))
+    assert list(errors_of(fleet("in"))) == ["in/0", "in/1", "in/2"]
 
 
 def test_damage_anywhere_fails_no_task():
@@ -193,6 +265,28 @@ def test_strict_and_the_gate_count_what_a_folder_holds(content, error):
     fleet("in", "--min-inputs", 51, status=3)
 
 
+def test_the_gate_counts_each_skipped_file_that_may_have_been_a_recording(release):
+    whole, binary = small().to_bytes(), ("app1", release.binary.read_bytes())
+    put("in/notes.tar", tar_of([("perf.data", whole), ("probes", b""), ("._perf.data", b"\0\5\26\7")]))
+    put("in/symbols.tar", tar_of([binary, ("probes", b""), ("._perf.data", b"\0\5\26\7")]))
+    put("in/perf-1.map", b"10 10 f\n"), put("in/a.folded", b"main;f 3\n"), os.mkfifo("in/pipe")
+    assert fleet("in").report["fleet"] == {"succeeded": 1, "failed": 0}
+
+    put("in/empty.tar", tar_of([("recording", b"")]))
+    put("in/empty beside symbols.tar", tar_of([("perf.data", b""), binary]))
+    put("in/empty beside good.tar", tar_of([("1.data", b""), ("2.data", whole)]))
+    put("in/no header.tar", tar_of([("threads/data.0", b"\1" * 64), ("3.data", whole)]))
+    put("in/redirected", whole.decode("cp437").encode("utf-16"))
+    tool("zip", "-qP", "secret", "in/locked.zip", put("locked.data", whole))
+    Path("in/link").symlink_to("unmounted/perf.data")
+    assert fleet("in").report["fleet"] == {"succeeded": 3, "failed": 7}
+
+
+def test_a_share_that_just_meets_the_gate_passes():
+    assert 64.4 * 250 > 100 * 161, "floating point would fail it"
+    fleet(*161 * [put("a", simple({"f": 1}))], *89 * ["missing"], "--min-inputs", 64.4)
+
+
 def test_warnings_and_failures_are_cut_short_but_all_are_in_the_report():
     put("good.data", small())
     result = fleet("good.data", *(f"missing\x1b{number}" for number in range(100)))
@@ -204,6 +298,13 @@ def test_a_missing_mount_fails_the_run_and_a_deleted_file_does_not():
     assert list(errors_of(fleet("mount", "--conf", "test.command=rm -f mount/1.data"))) == ["mount/1.data"]
     result = fleet("mount", "--conf", "test.command=rm -f mount/*", status=1)
     assert "does not see" in result.report["error"] and not errors_of(result)
+
+
+def test_a_symfs_that_an_executor_lacks_fails_the_run():
+    Path("root").mkdir()
+    away = "test.command=rm -rf root"
+    result = fleet_run(put("a", small()), "--symfs", "root", "--conf", away, status=1)
+    assert "Spark gave up" in result.stderr and "--symfs" in result.stderr
 
 
 def test_an_input_that_changes_between_two_attempts_fails_the_run():
@@ -236,6 +337,11 @@ def test_an_input_that_crashes_the_converter_costs_only_itself():
     result = fleet(*paths, command=command)
     assert list(errors_of(result)) == ["poison.data"] and "signal 11 twice" in errors_of(result)["poison.data"]
     assert_same(result, convert(*paths[:2], *paths[3:]))
+
+
+def test_a_driver_that_is_killed_while_symbolizing_still_reports():
+    command = beside_a_faulty_converter("[[ $2 != finish ]] || ! mkdir killed 2>/dev/null || kill -KILL $$")
+    assert "signal 9" in fleet(put("a", small()), command=command, status=1).report["error"]
 
 
 def test_commands_that_do_not_start_on_an_executor_are_explained():

@@ -1,4 +1,5 @@
 """topprof-fleet gives what one local run gives, whatever the options. Spark is a stand-in here; see tests/fleet."""
+import json
 import re
 import shutil
 from pathlib import Path
@@ -115,6 +116,13 @@ def test_output_and_report_are_written_as_the_converters_do():
     assert "no such folder" in fleet_run("a.pprof", "-o", "missing/out", status=1).stderr
 
 
+@pytest.mark.parametrize("words, env, cause", [(["-o", "/dev/full"], {}, "No space"), ([], {"JAVA_HOME": "x"}, "Java")])
+def test_a_failure_outside_spark_is_in_the_report(words, env, cause):
+    Path("a.pprof").write_bytes(simple({"f main": 2}))
+    fleet_run("a.pprof", *words, "--report", "report.json", env=env, status=1)
+    assert cause in json.loads(Path("report.json").read_text())["error"]
+
+
 @pytest.mark.parametrize("words, message", [
     ("", "name a file"), ("a --master", "needs URL"), ("a --conf x", "KEY=VALUE"), ("a --min-inputs 101", "percentage"),
     ("a --refit", "--against"), ("-", "pass through the driver"), ("a -o a", "would be overwritten")])
@@ -122,6 +130,14 @@ def test_wrong_usage(words, message):
     Path("a").write_bytes(simple({"f": 1}))
     stderr = fleet_run(*words.split(), status=2).stderr
     assert message in stderr and "try `topprof-fleet --help`" in stderr
+
+
+@pytest.mark.parametrize("master, address", [([], "127.0.0.1"), (["--master", "yarn"], "")])
+def test_only_a_local_master_is_kept_on_loopback(monkeypatch, master, address):
+    monkeypatch.delenv("SPARK_LOCAL_IP", raising=False)
+    Path("a").write_bytes(simple({"f": 1}))
+    fleet("a", *master, "--conf", "test.command=echo $SPARK_LOCAL_IP >address")
+    assert Path("address").read_text().strip() == address
 
 
 def test_it_says_how_to_get_what_it_lacks():
@@ -134,5 +150,7 @@ def test_it_says_how_to_get_what_it_lacks():
     assert "pip install pyspark" in fleet_run("a", env=bare, status=1).stderr
     Path("python").symlink_to(SMALL_SPARK)
     assert "Spark needs Java" in fleet_run("a", env={**bare, "SPARK_HOME": Path.cwd()}, status=1).stderr
+    Path("büro").mkdir()
+    assert "set LC_ALL" in fleet_run("a", env={"TMPDIR": Path("büro").absolute(), "LC_ALL": "C"}, status=1).stderr
     alone = Path(shutil.copy(BUILD / "topprof-fleet", ".")).absolute()
     assert "pprof-fixup is missing" in run("a", command=alone, status=1).stderr

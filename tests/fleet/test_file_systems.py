@@ -37,6 +37,7 @@ def test_folders_globs_lists_and_outputs():
              "folder/host.tar": tar_of([("perf.data", release.recording(2).to_bytes()),
                                         ("app1", release.binary.read_bytes())]),
              "globbed/1.data": release.recording(3).to_bytes(), "globbed/2.data": release.recording(4).to_bytes(),
+             "globbed/.unfinished.data": release.recording(7).to_bytes(),
              "globbed/other": release.recording(5).to_bytes(), "listed/[1] *.data": release.recording(6).to_bytes(),
              "listed/list": b"[1] *.data\nmissing.data\n", "out/all.pprof": b"older"}
     for name, content in files.items():
@@ -51,8 +52,9 @@ def test_folders_globs_lists_and_outputs():
     local = convert("store/folder", "--weight=2:store/globbed/1.data", "--weight=2:store/globbed/2.data",
                     "store/listed/[1] *.data", "-b", "app1")
 
-    run_on_spark(f"{STORE}/folder", f"--weight=2:{STORE}/glob*/*.data", f"@{STORE}/listed/list", "-b", "app1",
-                 "-o", f"{STORE}/out/all.pprof", "--report", f"{STORE}/out/report.json", *TWO_EXECUTORS, *mount_store())
+    run_on_spark(f"{STORE}/folder", f"--weight=2:{STORE}/{{glob*,globbed}}/*.data", f"@{STORE}/listed/list",
+                 "-b", "app1", "-o", f"{STORE}/out/all.pprof", "--report", f"{STORE}/out/report.json", *TWO_EXECUTORS,
+                 *mount_store())
     assert Path("store/out/all.pprof").read_bytes() == local.output
     assert not list(Path("store/out").glob("*topprof*"))
     inputs = json.loads(Path("store/out/report.json").read_text())["inputs"]
@@ -65,15 +67,18 @@ def test_folders_globs_lists_and_outputs():
 def test_a_server_that_fails_for_a_while_costs_no_input():
     recording, requests = app_recording(), Counter()
     recording.sample(APP)
+    content = recording.to_bytes()
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             requests[self.path] += 1
-            if self.path == "/gone" or (self.path == "/flaky" and requests[self.path] < 3):
-                return self.send_error(404 if self.path == "/gone" else 503)
+            is_first = requests[self.path] == 1
+            if error := {"/gone": 404, "/forbidden": 403, "/flaky": is_first and 503}.get(self.path):
+                return self.send_error(error)
             self.send_response(200)
+            self.send_header("Content-Length", str(len(content)))
             self.end_headers()
-            self.wfile.write(recording.to_bytes())
+            self.wfile.write(content[:-9] if self.path == "/breaking" and is_first else content)
 
         def log_message(self, *_):
             pass
@@ -81,7 +86,9 @@ def test_a_server_that_fails_for_a_while_costs_no_input():
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         base = f"http://127.0.0.1:{server.server_port}"
-        result = on_spark(f"{base}/steady", f"{base}/flaky", f"{base}/gone")
+        result = on_spark(*(f"{base}/{name}" for name in ("steady", "flaky", "breaking", "gone", "forbidden")))
         server.shutdown()
-    assert result.profile.total() == 2 and requests["/flaky"] == 3
-    assert errors_of(result) == {f"{base}/gone": f"{base}/gone: No such file or directory"}
+    assert result.profile.total() == 3 and not any(entry["damaged"] for entry in result.report["inputs"])
+    assert requests["/flaky"] > 1 and requests["/breaking"] > 1
+    assert errors_of(result) == {f"{base}/gone": f"{base}/gone: No such file or directory",
+                                 f"{base}/forbidden": f"{base}/forbidden: Permission denied"}

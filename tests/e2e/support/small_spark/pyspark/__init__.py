@@ -74,7 +74,7 @@ class RDD:
 
 
 class SparkContext:
-    def __init__(self, conf):
+    def __init__(self, conf, batchSize=0):
         self.conf, self.jobs = conf, 0
         self.defaultParallelism = int(conf.get("spark.default.parallelism", 1))
 
