@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -40,10 +41,11 @@ def require_spark() -> None:
                          f"it with `apt install default-jre-headless`, or get both with {CONDA_ADVICE}")
 
 
-def check_scratch(scratch: Path) -> None:
-    """PySpark would wait forever for a JVM that cannot spell the name of its first file."""
-    if not str(scratch).isascii() and locale.nl_langinfo(locale.CODESET) != "UTF-8":
-        raise FleetError(f"Java cannot name {scratch.parent} in this locale; set LC_ALL=C.UTF-8, or another TMPDIR")
+def check_locale() -> None:
+    """A JVM that cannot spell one of these fails obscurely, or leaves PySpark waiting forever."""
+    for folder in tempfile.gettempdir(), os.getcwd():
+        if not folder.isascii() and locale.nl_langinfo(locale.CODESET) != "UTF-8":
+            raise FleetError(f"Java cannot name {folder} in this locale; set LC_ALL=C.UTF-8")
 
 
 def master_of(request: Request) -> str:

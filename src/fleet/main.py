@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from . import report
-from .cluster import Cluster, check_scratch, explain, is_one_machine, require_spark
+from .cluster import Cluster, check_locale, explain, is_one_machine, require_spark
 from .decisions import Decisions, take_census, weight_divisor
 from .job import Job, SymbolArchive
 from .ledger import Ledger
@@ -137,7 +137,7 @@ def finish(request: Request, cluster: Cluster | None, findings: Findings, merge:
 
 def start_spark(request: Request, scratch: Path) -> Cluster:
     require_spark()
-    check_scratch(scratch)
+    check_locale()
     if not request.is_static and not is_one_machine(request) and not request.has("quiet"):
         say("warning: pprof-fixup is not static, so every executor needs this machine's libraries, and libarchive and "
             "libcurl for archives and servers; topprof's static package needs none")

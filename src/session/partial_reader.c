@@ -77,14 +77,18 @@ static char *next_file(struct partial_reader *reader, cJSON *object)
 	return text_format("%s/%u", reader->folder, reader->files++);
 }
 
+static char *identity_of(struct cursor content, uint32_t namesakes)
+{
+	return text_format("%016" PRIx64 " %" PRIu32, hash_bytes(content.data, content.size, 0), namesakes);
+}
+
 /* Files of one `identity` and base name serve alike. */
 static bool add_symbols(struct partial_reader *reader, cJSON *symbols, const char *name, const char *identity,
 			struct cursor content, struct error *err)
 {
-	AUTO_FREE char *hash = text_format("%016" PRIx64, hash_bytes(content.data, content.size, 0));
 	cJSON *item = json_append_object(symbols);
 	add_shown_text(reader, item, "name", name);
-	json_add_text(item, "identity", identity ? identity : hash);
+	json_add_text(item, "identity", identity);
 	AUTO_FREE char *path = next_file(reader, item);
 	return output_write_file(path, content.data, content.size, err);
 }
@@ -98,20 +102,37 @@ static bool serves_later(const struct archived_file *file)
 	return !(text_starts_with(name, "perf-") && strstr(name, ".map")) && !text_ends_with(name, ".dump");
 }
 
+/* `namesakes` counts the earlier files of each base name. */
+static char *identity_in_archive(const struct archived_file *file, struct cursor content, struct pair_map *namesakes)
+{
+	/* Each boot gives a kernel's list other addresses, and any of them serves. */
+	if (file->build_id)
+		return file->is_kallsyms ? xstrdup(file->build_id) : identity_of(content, 0);
+	/* Without a build id the closest path is chosen, so a copy in another folder must stay too. */
+	const char *name = path_base_name(file->path);
+	uint64_t key = hash_bytes(name, strlen(name), 0);
+	uint32_t last = pair_map_get(namesakes, 0, key), earlier = last == NO_ID ? 0 : last + 1;
+	pair_map_put(namesakes, 0, key, earlier);
+	return identity_of(content, earlier);
+}
+
 static bool add_archived_symbols(struct partial_reader *reader, size_t first, cJSON *symbols, struct error *err)
 {
 	const struct archived_files *files = binaries_archives(reader->session.binaries)->files;
+	struct pair_map namesakes = {0};
 	bool ok = true;
 	for (size_t i = first; ok && i < files->list.count; i++) {
 		const struct archived_file *file = &files->list.items[i];
+		if (!serves_later(file))
+			continue;
 		struct mapped_file mapped = {0};
-		/* Each boot gives a kernel's list other addresses, and any of them serves. */
-		ok = !serves_later(file) ||
-		     (file_map(file->path, &mapped, err) &&
-		      add_symbols(reader, symbols, file->path, file->is_kallsyms ? file->build_id : NULL,
-				  cursor_over(mapped.data, mapped.size), err));
+		ok = file_map(file->path, &mapped, err);
+		struct cursor content = cursor_over(mapped.data, mapped.size);
+		AUTO_FREE char *identity = ok ? identity_in_archive(file, content, &namesakes) : NULL;
+		ok = ok && add_symbols(reader, symbols, file->path, identity, content, err);
 		file_unmap(&mapped);
 	}
+	pair_map_deinit(&namesakes);
 	return ok;
 }
 
@@ -140,12 +161,13 @@ static bool store_profile(struct partial_reader *reader, struct loaded_profile *
 		module->lacked_code = binaries_lacked_code(reader->session.binaries, profile, module);
 	bool ok = true;
 	vec_each (attachment, &profile->attachments) {
-		/* It will be looked for by its base name. */
-		AUTO_FREE char *name = text_equal(path_base_name(attachment->name), attachment->file_name)
+		/* It will be looked for by its base name, in any letter case. */
+		AUTO_FREE char *name = text_equal_any_case(path_base_name(attachment->name), attachment->file_name)
 					       ? xstrdup(attachment->name)
 					       : path_join(attachment->name, attachment->file_name);
-		ok = ok && add_symbols(reader, symbols, name, NULL,
-				       cursor_over(attachment->bytes.items, attachment->bytes.count), err);
+		struct cursor content = cursor_over(attachment->bytes.items, attachment->bytes.count);
+		AUTO_FREE char *identity = identity_of(content, 0);
+		ok = ok && add_symbols(reader, symbols, name, identity, content, err);
 	}
 	archive_names_restore(&reader->session, loaded, NULL);
 	AUTO_FREE char *path = next_file(reader, item);

@@ -9,13 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, Event, convert, need, tool
+from support import BUILD, Event, compile_c, convert, need, tool
+from support.binaries import LOAD_BIAS, recording_of
 from support.containers import compressed, pack, tar_of
 from support.damage import damaged
 from support.fleet import Release, assert_same, beside_a_faulty_converter, errors_of, fleet, fleet_run, write_fleet
 from support.perf_data import PID
 from support.pprof_writer import simple
 from support.scenes import APP, app_recording
+from support.walks import disassemble
 from support.windows import CPP_SOURCE, clang_dll, pdb_id
 from test_etl_container import split_recording
 from test_etl_symbols import sampled
@@ -143,10 +145,23 @@ def test_binaries_in_archives_serve_the_driver(release, options):
     assert ours.module("app1")["symbols"] == "dwarf" and ours.module("app1")["symbol_file"] == "a.tar.gz/a/app1"
 
 
+def test_a_binary_without_a_build_id_keeps_each_of_its_paths():
+    def built(function):
+        return compile_c("app", f"int {function}(void) {{ return 1; }}", "-shared", "-nostdlib", "-Wl,--build-id=none")
+
+    old, new = built("old").read_bytes(), built("new").read_bytes()
+    recording = recording_of(Path("app").absolute(), [], path="/srv/stable/app", identity=False)
+    recording.sample(LOAD_BIAS + disassemble(Path("app"))[0].address)
+    Path("app").unlink()
+    put("host.tar", tar_of([("perf.data", recording.to_bytes()), ("canary/app", new), ("old/app", old),
+                            ("stable/app", new)]))
+    assert convert("host.tar").profile.leaves() == fleet("host.tar").profile.leaves() == {"new": 1}
+
+
 def test_pdbs_in_a_zipped_trace_serve_the_driver():
     dll = clang_dll("build/geo.dll", CPP_SOURCE, suffix=".cc")
     with zipfile.ZipFile("run.etl.zip", "w") as archive:
-        archive.write(dll.with_suffix(".pdb"), f"symbols/geo.pdb/{pdb_id(dll).upper()}/geo.pdb")
+        archive.write(dll.with_suffix(".pdb"), f"symbols/geo.pdb/{pdb_id(dll).upper()}/Geo.pdb")
         archive.writestr("run.etl", sampled(dll, merged=True).to_bytes())
     ours = fleet("run.etl.zip")
     assert ours.output == convert("run.etl.zip").output and "geo::inner" in ours.profile.samples[0].functions[0]

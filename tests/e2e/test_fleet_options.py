@@ -152,5 +152,6 @@ def test_it_says_how_to_get_what_it_lacks():
     assert "Spark needs Java" in fleet_run("a", env={**bare, "SPARK_HOME": Path.cwd()}, status=1).stderr
     Path("büro").mkdir()
     assert "set LC_ALL" in fleet_run("a", env={"TMPDIR": Path("büro").absolute(), "LC_ALL": "C"}, status=1).stderr
+    assert "set LC_ALL" in fleet_run("a", cwd="büro", env={"LC_ALL": "C"}, status=1).stderr
     alone = Path(shutil.copy(BUILD / "topprof-fleet", ".")).absolute()
     assert "pprof-fixup is missing" in run("a", command=alone, status=1).stderr
