@@ -74,6 +74,11 @@ void collector_exec(struct collector *c, int32_t pid)
 	tasks_exec(&c->tasks, pid);
 }
 
+bool collector_is_in_exec(const struct collector *c, int32_t pid)
+{
+	return tasks_is_in_exec(&c->tasks, pid);
+}
+
 void collector_name_process(struct collector *c, int32_t pid, const char *name)
 {
 	tasks_process(&c->tasks, pid)->name = profile_intern(c->profile, name);

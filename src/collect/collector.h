@@ -46,6 +46,8 @@ void collector_start_process(struct collector *collector, int32_t pid, int32_t p
 void collector_start_thread(struct collector *collector, int32_t tid, int32_t creator_tid);
 bool collector_knows_process(const struct collector *collector, int32_t pid);
 void collector_exec(struct collector *collector, int32_t pid);
+/* Whether its samples may still be of the program before. */
+bool collector_is_in_exec(const struct collector *collector, int32_t pid);
 void collector_name_process(struct collector *collector, int32_t pid, const char *name);
 void collector_set_command(struct collector *collector, int32_t pid, const char *command_line);
 void collector_name_thread(struct collector *collector, int32_t tid, const char *name);

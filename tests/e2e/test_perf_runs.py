@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from support import Recording, convert
-from support.perf_data import COMPRESSED, CONTEXT_DEFERRED, PID, USUAL_FIELDS, Event, Field
+from support.perf_data import COMPRESSED, CONTEXT_DEFERRED, CONTEXT_KERNEL, CONTEXT_USER, KERNEL_TEXT, PID, USUAL_FIELDS, Event, Field
 from support.scenes import APP, APP_PATH, SIZE, app_recording, in_app
 
 T = 2 * 10**9
@@ -68,6 +68,20 @@ def test_at_equal_times_the_order_of_the_file_decides(mapping_first):
         recording.mmap("/missing/new", APP, SIZE, time=T + 2)
     assert set(convert(recording).profile.leaf_places()) == {
         (APP_PATH, 1), ("/missing/new" if mapping_first else APP_PATH, 2), ("/missing/new", 3)}
+
+
+@pytest.mark.parametrize("is_open_already", [False, True])
+def test_an_exec_ends_at_the_time_of_its_first_sample_in_user_mode(is_open_already):
+    recording = app_recording()
+    recording.kernel(time=T)
+    recording.mmap("[vdso]", 0x7f0000, SIZE, time=T)
+    recording.comm("new", exec=True, time=T + 10)
+    recording.mmap("/missing/new", APP, SIZE, time=T + 25 if is_open_already else T + 11)
+    in_execve = [CONTEXT_KERNEL, KERNEL_TEXT, CONTEXT_USER, APP + 0x10]
+    recording.sample(KERNEL_TEXT, chain=in_execve, time=T + 20, cpu=0)
+    recording.sample(APP + 0x50, time=T + 40, cpu=0)
+    recording.sample(KERNEL_TEXT, chain=in_execve, time=T + 30, cpu=1)
+    assert convert(recording, "--no-kernel").profile.leaf_places() == {(APP_PATH, 0x10): 2, ("/missing/new", 0x50): 1}
 
 
 def test_a_sample_that_needs_more_care_leaves_its_run():

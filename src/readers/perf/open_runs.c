@@ -2,12 +2,23 @@
 
 #include "readers/perf/jit.h"
 
-/* Its next sample lies below the limit. Returns whether any are left. */
-static bool hand_on(struct open_run *open, struct sample_reader *reader, struct heap_key limit)
+static const struct run_layout *layout_of(const struct open_run *open, const struct sample_reader *reader)
 {
-	const struct run_layout *layout = reader->recording->attrs.list.items[open->attr].run_layout;
+	return reader->recording->attrs.list.items[open->attr].run_layout;
+}
+
+/* A sample in user mode ends an exec, so until then the process's samples go one by one, in order of time. */
+static bool is_in_exec(const struct open_run *open, const struct sample_reader *reader)
+{
+	return collector_is_in_exec(reader->recording->collector, run_pid(layout_of(open, reader), &open->run));
+}
+
+/* Its next sample lies below the limit. Returns whether any are left. */
+static bool hand_on(struct open_run *open, struct sample_reader *reader, struct heap_key limit, uint32_t most)
+{
+	const struct run_layout *layout = layout_of(open, reader);
 	uint64_t last_time = open->next.minor < limit.minor ? limit.major : limit.major - 1;
-	sample_reader_take_run(reader, (uint32_t)open->attr, run_take(layout, &open->run, last_time, UINT32_MAX));
+	sample_reader_take_run(reader, (uint32_t)open->attr, run_take(layout, &open->run, last_time, most));
 	open->next.major = run_first_time(layout, &open->run);
 	return open->run.count;
 }
@@ -15,7 +26,7 @@ static bool hand_on(struct open_run *open, struct sample_reader *reader, struct 
 static void hand_on_open(open_run_vec *open, struct sample_reader *reader, struct heap_key limit)
 {
 	while (open->count && heap_key_is_below(open->items->next, limit)) {
-		if (hand_on(open->items, reader, limit))
+		if (hand_on(open->items, reader, limit, is_in_exec(open->items, reader) ? 1 : UINT32_MAX))
 			heap_reorder(open);
 		else
 			heap_remove_first(open);
@@ -30,12 +41,11 @@ void open_runs_advance(open_run_vec *open, struct sample_reader *reader, const s
 	const struct jit *jit = reader->recording->jit;
 	uint64_t due;
 	bool has_jit_events = jit_has_due(jit, limit.major, &due);
-	if (!has_jit_events)
-		hand_on_open(open, reader, limit);
 	for (size_t i = 0; i < count; i++) {
 		__builtin_prefetch(begun[MIN(i + RUNS_AHEAD, count - 1)].run.bytes);
 		struct open_run run = {{begun[i].time, begun[i].number}, begun[i].run, begun[i].attr};
-		if (has_jit_events || !heap_key_is_below(run.next, limit) || hand_on(&run, reader, limit))
+		if (has_jit_events || !heap_key_is_below(run.next, limit) || is_in_exec(&run, reader) ||
+		    hand_on(&run, reader, limit, UINT32_MAX))
 			heap_push(open, run);
 	}
 	while (open->count && jit_has_due(jit, limit.major, &due)) {

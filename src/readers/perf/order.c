@@ -5,7 +5,7 @@
 /* In chunks of 256 KiB. Without round markers nothing says how long to wait, so the wait is bounded. */
 enum { BATCH_CHUNKS = 4, UNMARKED_CHUNKS = 256, UNMARKED_CHUNKS_PER_CPU = 8, MOST_CHUNKS = 4096 };
 
-static size_t run_end(const struct timed_record *records, size_t start, size_t count)
+static size_t sorted_end(const struct timed_record *records, size_t start, size_t count)
 {
 	size_t end = MIN(start + 1, count);
 	while (end < count && records[end - 1].time <= records[end].time)
@@ -13,17 +13,17 @@ static size_t run_end(const struct timed_record *records, size_t start, size_t c
 	return end;
 }
 
-/* Stable, and quick on what it gets: a few long runs that are in order already. */
+/* Stable, and quick on what it gets: a few long stretches that are in order already. */
 static void sort_queue(struct record_order *order)
 {
 	size_t count = order->queue.count;
-	while (run_end(order->queue.items, 0, count) < count) {
+	while (sorted_end(order->queue.items, 0, count) < count) {
 		vec_reserve(&order->scratch, count);
 		const struct timed_record *from = order->queue.items;
 		struct timed_record *to = order->scratch.items;
 		for (size_t start = 0, end; start < count; start = end) {
-			size_t middle = run_end(from, start, count), left = start, right = middle;
-			end = run_end(from, middle, count);
+			size_t middle = sorted_end(from, start, count), left = start, right = middle;
+			end = sorted_end(from, middle, count);
 			for (size_t i = start; i < end; i++) {
 				bool take_left = right == end || (left < middle && from[left].time <= from[right].time);
 				to[i] = from[take_left ? left++ : right++];
@@ -40,13 +40,10 @@ static void release_up_to(struct record_order *order, uint64_t time, struct reco
 {
 	sort_queue(order);
 	batch->released_time = time;
+	order->released_time = MAX(order->released_time, MIN(time, order->latest_time));
 	size_t ready = vec_count_up_to(&order->queue, time);
 	if (ready) {
 		vec_append(&batch->records, order->queue.items, ready);
-		vec_each (record, &batch->records)
-			order->released_time =
-				MAX(order->released_time,
-				    record->run.last_time <= time ? record->run.last_time : record->time);
 		order->queue.count -= ready;
 		memmove(order->queue.items, order->queue.items + ready,
 			order->queue.count * sizeof *order->queue.items);

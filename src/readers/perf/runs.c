@@ -23,6 +23,7 @@ bool run_layout_init(struct run_layout *layout, uint64_t type)
 	const uint64_t allowed = needed | SAMPLE_IDENTIFIER | SAMPLE_ADDR | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU |
 				 SAMPLE_PERIOD | SAMPLE_CALLCHAIN;
 	*layout = (struct run_layout){.ip = offset_of(type, SAMPLE_IP),
+				      .task = offset_of(type, SAMPLE_TID),
 				      .time = offset_of(type, SAMPLE_TIME),
 				      .period = offset_of(type, SAMPLE_PERIOD),
 				      .chain = offset_of(type, SAMPLE_CALLCHAIN),
@@ -83,6 +84,12 @@ struct sample_run run_find(const struct run_layout *layout, struct cursor record
 		run.last_time = time;
 	}
 	return run;
+}
+
+int32_t run_pid(const struct run_layout *layout, const struct sample_run *run)
+{
+	struct cursor first = cursor_over(run->bytes, run->size);
+	return (int32_t)(uint32_t)word_at(&first, layout->task);
 }
 
 uint64_t run_first_time(const struct run_layout *layout, const struct sample_run *run)

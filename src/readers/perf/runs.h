@@ -8,7 +8,7 @@
 
 /* Where the fields of a sample record lie, counting its header. 0 for one that it lacks. */
 struct run_layout {
-	uint8_t ip, time, period, chain;
+	uint8_t ip, task, time, period, chain;
 	uint8_t fixed_size; /* of all but the chain's entries */
 	uint8_t shared[4];  /* the ids, the thread and the CPU, which are the same throughout a run */
 	bool precise;
@@ -28,6 +28,7 @@ bool run_layout_init(struct run_layout *layout, uint64_t sample_type);
 /* The run that the records open with. Its count may be 0. */
 struct sample_run run_find(const struct run_layout *layout, struct cursor records);
 
+int32_t run_pid(const struct run_layout *layout, const struct sample_run *run);
 /* 0 for an empty run. */
 uint64_t run_first_time(const struct run_layout *layout, const struct sample_run *run);
 /* Splits off up to `most` samples that are not later than `time`. */
