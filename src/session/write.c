@@ -23,7 +23,6 @@ static bool count_executions(struct session *session, struct profile *profile, c
 	const struct settings *settings = session->settings;
 	struct counts_request request = {session->binaries, is_program, settings->writer->counts == COUNTS_BY_LINE,
 					 settings->jobs, &session->warnings};
-	session_enter_stage(session, "counting");
 	VEC(struct binary *) held = {0};
 	for (size_t i = 0; i < profile->modules.count; i++)
 		if (is_program[i])
@@ -71,6 +70,7 @@ static bool write_output(struct session *session, struct loaded_profile *loaded,
 					.warnings = &session->warnings};
 	bool needs_program = settings->writer->describes_one_program && !settings->listing;
 	bool needs_counts = needs_program && settings->writer->counts != COUNTS_NONE;
+	session_enter_stage(session, needs_counts ? "counting" : "writing");
 	bool ok = (!needs_program ||
 		   session_choose_program(session, loaded->profile, is_program, &loaded->program, err)) &&
 		  (!needs_counts || count_executions(session, loaded->profile, is_program, &execution, err)) &&
@@ -83,7 +83,6 @@ static bool write_output(struct session *session, struct loaded_profile *loaded,
 bool session_write(struct session *session, struct loaded_profile *loaded, struct error *err)
 {
 	struct output output;
-	session_enter_stage(session, "writing");
 	bool is_written = write_output(session, loaded, &output, err);
 	archive_names_restore(session, loaded, is_written ? NULL : err);
 	if (!is_written)
