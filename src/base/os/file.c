@@ -1,5 +1,7 @@
 #include "base/os/file.h"
 
+#include <errno.h>
+
 #include "base/os/descriptor.h"
 #include "base/os/native.h"
 
@@ -51,6 +53,8 @@ static bool map(const char *path, size_t patch_size, struct mapped_file *file, s
 		return false;
 	size_t size = (size_t)file->status.size;
 	const void *data = size ? native_map(descriptor, size, MIN(patch_size, size)) : "";
+	if (!data && errno == ENOMEM) /* or else a starved run would take a symbol file for unusable, and go on */
+		require_memory(NULL);
 	bool ok = data || error_from_errno(err, "%s", path);
 	descriptor_close(descriptor);
 	if (ok) {
