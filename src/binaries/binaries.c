@@ -152,6 +152,11 @@ const char *binaries_place_mapping(const struct binaries *binaries, const char *
 	return embedded_libraries_place(binaries->embedded, path, offset, size, start);
 }
 
+bool binaries_placing_depends_on_order(const struct binaries *binaries)
+{
+	return embedded_libraries_may_guess(binaries->embedded);
+}
+
 void binaries_split_zip_modules(const struct binaries *binaries, struct profile *profile)
 {
 	embedded_split_modules(binaries->embedded, &binaries->locator, profile);

@@ -36,6 +36,9 @@ char *binaries_find_jit_file(const struct binaries *binaries, const char *record
 const char *binaries_place_mapping(const struct binaries *binaries, const char *path, uint64_t offset, uint64_t size,
 				   uint64_t *start);
 
+/* As embedded_libraries_may_guess. */
+bool binaries_placing_depends_on_order(const struct binaries *binaries);
+
 /* As embedded_split_modules, for a finished profile that was read. */
 void binaries_split_zip_modules(const struct binaries *binaries, struct profile *profile);
 

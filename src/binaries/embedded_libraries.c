@@ -159,6 +159,19 @@ static bool claim(struct library_claim *earlier, char *place)
 	return !earlier->is_ambiguous;
 }
 
+static bool may_be_guessed(const struct named_file *named)
+{
+	return named->kind == NAMED_ELF && path_is_shared_library(named->path);
+}
+
+bool embedded_libraries_may_guess(const struct embedded_libraries *libraries)
+{
+	bool may_guess = false;
+	vec_each (named, libraries->named)
+		may_guess |= may_be_guessed(named);
+	return may_guess;
+}
+
 /* Without the zip file, only the size of its code ties a library to a mapping. So each must fit no other. */
 static void guess_from_named(struct embedded_libraries *libraries, const struct zip_attempt *a)
 {
@@ -166,9 +179,7 @@ static void guess_from_named(struct embedded_libraries *libraries, const struct 
 	bool is_only_one = true;
 	for (uint32_t i = 0; i < libraries->named->count; i++) {
 		const struct named_file *named = &libraries->named->items[i];
-		uint64_t start = named->kind == NAMED_ELF && path_is_shared_library(named->path)
-					 ? start_if_code_of(named->path, a->offset, a->size)
-					 : 0;
+		uint64_t start = may_be_guessed(named) ? start_if_code_of(named->path, a->offset, a->size) : 0;
 		if (!start || !claim(&libraries->claims[i], text_format("%" PRIu64 " %s", start, a->path)))
 			continue;
 		if (guess.guess == NO_ID)

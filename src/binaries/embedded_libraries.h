@@ -24,6 +24,9 @@ void embedded_libraries_destroy(struct embedded_libraries *libraries);
 const char *embedded_libraries_place(struct embedded_libraries *libraries, const char *path, uint64_t offset,
 				     uint64_t size, uint64_t *start);
 
+/* Whether a library was named without its zip file. It goes to the first mapping that it fits, so order then counts. */
+bool embedded_libraries_may_guess(const struct embedded_libraries *libraries);
+
 /* How a library's path came about. Zeroed if a recorder gave it. */
 struct embedding {
 	const char *zip;       /* the file in which it was found */

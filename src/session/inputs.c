@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/os/parallel.h"
 #include "collect/profile_selection.h"
 #include "pgo/go.h"
 #include "profile/columns.h"
@@ -12,7 +11,7 @@
 #include "readers/redirection.h"
 #include "session/accounts.h"
 #include "session/input_list.h"
-#include "session/pending_input.h"
+#include "session/input_schedule.h"
 #include "session/stage_check.h"
 #include "session/text_inputs.h"
 #include "transform/columns.h"
@@ -155,98 +154,15 @@ bool inputs_read_file(struct session *session, const struct input_file *file, st
 	return ok;
 }
 
-typedef VEC(struct pending_input) input_wave;
-
-/* One thread merges a wave of inputs, in order, while the others read the next. */
-struct input_waves {
+struct merge_target {
 	struct session *session;
 	struct loaded_profile *loaded;
-	input_wave merging, reading;
-	bool ok;
-	struct error *err;
 };
 
-static void merge_wave(struct input_waves *waves)
+static bool merge_into_target(void *context, struct pending_input *input, struct error *err)
 {
-	vec_each (input, &waves->merging) {
-		waves->ok = waves->ok && merge_input(waves->session, waves->loaded, input, waves->err);
-		pending_input_deinit(input);
-	}
-	waves->merging.count = 0;
-}
-
-static void work_on_waves(void *context, size_t task, unsigned worker)
-{
-	struct input_waves *waves = context;
-	(void)worker;
-	if (!task) {
-		merge_wave(waves);
-		return;
-	}
-	struct pending_input *input = &waves->reading.items[task - 1];
-	pending_input_read(input, waves->session);
-	turn_end(input->turn);
-}
-
-/* The bytes that it counts for in a wave. Only a small file, or a recording as it was written, tells its size in
- * memory. */
-static uint64_t size_in_wave(const struct input_file *file)
-{
-	enum { SMALL_SIZE = 4 << 20 };
-	struct file_status status = file_status_of(file->path);
-	if (text_equal(file->path, "-") || status.kind != FILE_REGULAR || file->companions.count)
-		return UINT64_MAX;
-	if (status.size <= SMALL_SIZE)
-		return status.size;
-	struct error ignored;
-	struct source *source = source_peek(file->path, &ignored);
-	const struct reader *reader = source && source->seekable ? reader_for(source, &ignored) : NULL;
-	source_close(source);
-	return reader && reader->reads_recordings ? status.size : UINT64_MAX;
-}
-
-/* Takes at least one of the files, if there are any. False if that one is too large to be read ahead of its turn. */
-static bool plan_wave(struct input_waves *waves, const struct input_file *files, size_t count)
-{
-	enum { MAX_INPUTS = 16, BYTES_PER_JOB = 64 << 20 };
-	unsigned jobs = waves->session->settings->jobs;
-	uint64_t most = (uint64_t)MIN(jobs, MAX_INPUTS) * BYTES_PER_JOB, bytes = 0;
-	size_t size = 0;
-	while (size < MIN(count, MAX_INPUTS) && (bytes = add_saturating(bytes, size_in_wave(&files[size]))) <= most)
-		size++;
-	size_t taken = size ? size : MIN(count, 1);
-	waves->reading.count = 0;
-	for (size_t i = 0; i < taken; i++)
-		vec_push(&waves->reading,
-			 (struct pending_input){&files[i], (unsigned)((jobs + taken - 1) / taken),
-						.is_only_input = !waves->loaded->has_many_inputs, .reads_ahead = true});
-	return size;
-}
-
-static bool read_in_waves(struct input_waves *waves, const struct input_list *list)
-{
-	struct session *session = waves->session;
-	for (size_t next = 0; waves->ok && next < list->files.count; next += waves->merging.count) {
-		if (!plan_wave(waves, list->files.items + next, list->files.count - next))
-			merge_wave(waves);
-		if (!waves->ok)
-			break;
-		size_t count = waves->reading.count;
-		struct turns turns;
-		turns_init(&turns, count);
-		for (size_t i = 0; i < count; i++)
-			waves->reading.items[i].turn = (struct turn){&turns, i};
-		parallel_for(count > 1 || waves->merging.count ? session->settings->jobs : 1, 1 + count, work_on_waves,
-			     waves);
-		turns_deinit(&turns);
-		vec_append(&waves->merging, waves->reading.items, count);
-		if (waves->loaded->has_many_inputs)
-			session->progress.advance(session->progress.context, next + count, list->files.count);
-	}
-	merge_wave(waves);
-	vec_free(&waves->merging);
-	vec_free(&waves->reading);
-	return waves->ok;
+	const struct merge_target *target = context;
+	return merge_input(target->session, target->loaded, input, err);
 }
 
 static bool read_list(struct session *session, const struct input_list *list, struct loaded_profile *loaded,
@@ -256,7 +172,7 @@ static bool read_list(struct session *session, const struct input_list *list, st
 		AUTO_FREE char *folder = path_directory(file->path);
 		binaries_add_input_folder(session->binaries, folder);
 	}
-	bool ok = read_in_waves(&(struct input_waves){session, loaded, .ok = true, .err = err}, list);
+	bool ok = input_schedule_run(session, list, merge_into_target, &(struct merge_target){session, loaded}, err);
 	binaries_end_unwinding(session->binaries);
 	text_inputs_warn_of_repeats(loaded, &session->warnings);
 	return ok;

@@ -9,6 +9,7 @@ sources += files(
   'input_archives.c',
   'input_copies.c',
   'input_list.c',
+  'input_schedule.c',
   'inputs.c',
   'list_file.c',
   'listing.c',

@@ -203,3 +203,14 @@ def test_no_name_from_a_library_that_may_be_another():
     apk_of("base.apk", large, first)
     result = convert(mapped(first, *starts), "-b", "base.apk")
     assert result.profile.leaves() == {None: 2} and "base.apk matched nothing" in result.stderr
+
+
+def test_which_recording_a_library_goes_to_does_not_depend_on_timing():
+    file = library("first", 0)
+    slow = Recording()
+    for index in range(40000):
+        slow.sample(index % 50)
+    slow.mmap(APK, BASE, 0x1000, 0x101000)
+    slow.sample(BASE + symbol_addresses(file)["first_leaf"] - 0x1000)
+    paths = slow.write("slow.data"), mapped(file, 0x100000, path="/data/app/other/base.apk").write("quick.data")
+    assert convert(*paths, "-b", file, "--jobs", 4).output == convert(*paths, "-b", file, "--jobs", 1).output

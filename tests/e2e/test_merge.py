@@ -1,4 +1,5 @@
 """Merging files, folders and lists, with and without weights."""
+import gzip
 import random
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 from support import BUILD, Profile, convert, fixup, run, tool
 from support.pprof import Location, Mapping
 from support.pprof_writer import Row, encode, named, random_locations, random_rows, simple, sums
-from support.scenes import APP, app_recording, in_app
+from support.scenes import APP, SIZE, app_recording, in_app
 
 
 def save(path, stacks, *args):
@@ -126,16 +127,25 @@ def test_inputs_that_are_not_there(argument, culprit):
     assert culprit in fixup(argument, status=1).stderr
 
 
-def test_memory_does_not_follow_the_number_of_inputs():
-    def peak_kilobytes(copies):
-        Path("list").write_text("one.pprof\n" * copies)
-        tool("time", "-f", "%M", "-o", "peak", BUILD / "pprof-fixup", "--jobs", 2, "@list", "-o", "out.pprof",
-             env={"ASAN_OPTIONS": "quarantine_size_mb=0"})
-        assert Profile.load("out.pprof").total() == 2000 * copies
-        return int(Path("peak").read_text())
+def peak_kilobytes(path, copies, samples_each, jobs=2):
+    Path("list").write_text(f"{path}\n" * copies)
+    tool("time", "-f", "%M", "-o", "peak", BUILD / "pprof-fixup", "--jobs", jobs, "@list", "-o", "out.pprof",
+         env={"ASAN_OPTIONS": "quarantine_size_mb=0"})
+    assert Profile.load("out.pprof").total() == samples_each * copies
+    return int(Path("peak").read_text())
 
+
+def test_memory_does_not_follow_the_number_of_inputs():
     save("one.pprof", {f"f{n} main": 1 for n in range(2000)})
-    assert peak_kilobytes(300) < 2 * peak_kilobytes(20)
+    assert peak_kilobytes("one.pprof", 300, 2000) < 2 * peak_kilobytes("one.pprof", 20, 2000)
+
+
+def test_small_files_that_unpack_to_much_are_not_all_held_at_once():
+    recording, chance = app_recording(), random.Random(1)
+    for _ in range(8000):
+        recording.sample(APP, [APP + chance.randrange(1, 3)] * 60 + [APP + chance.randrange(SIZE) for _ in range(60)])
+    Path("one.data.gz").write_bytes(gzip.compress(recording.to_bytes(), 1))
+    assert peak_kilobytes("one.data.gz", 16, 8000, jobs=1) < 1.5 * peak_kilobytes("one.data.gz", 2, 8000, jobs=1)
 
 
 @pytest.mark.parametrize("weight,expected", [("3", {"a": 3, "b": 5}), ("0.25", {"a": 1, "b": 20}),

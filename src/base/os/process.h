@@ -17,6 +17,9 @@ void process_forget_temporary(const void *path);
 /* Has the function called if the process is cut short. It may run in a signal handler. There is room for one. */
 void process_on_termination(void (*clean_up)(void));
 
+/* From now on, large blocks go back to the system when they are freed. That saves memory and costs page faults. */
+void process_return_large_blocks(void);
+
 /* Since an arbitrary moment. */
 double process_seconds(void);
 /* What all of its threads have used so far, in the kernel too. */

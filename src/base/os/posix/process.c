@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>
@@ -87,6 +88,14 @@ static double seconds_on(clockid_t clock)
 double process_seconds(void)
 {
 	return seconds_on(CLOCK_MONOTONIC);
+}
+
+/* glibc's threshold otherwise rises to 32 MiB, and what lies below it stays in the arena of the thread that had it. */
+void process_return_large_blocks(void)
+{
+#ifdef M_MMAP_THRESHOLD
+	mallopt(M_MMAP_THRESHOLD, 128 << 10);
+#endif
 }
 
 double process_cpu_seconds(void)

@@ -98,6 +98,11 @@ static double seconds_in(FILETIME time)
 	return (double)((uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime) / TICKS_PER_SECOND;
 }
 
+void process_return_large_blocks(void)
+{
+	/* Its heap does so by itself. */
+}
+
 double process_cpu_seconds(void)
 {
 	FILETIME created, exited, kernel = {0}, user = {0};

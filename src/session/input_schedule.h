@@ -1,0 +1,14 @@
+/*
+ * Reads a few inputs at once. The thread that has read one waits until those before it are merged, and then merges it,
+ * so no more profiles wait than there are threads reading.
+ */
+#pragma once
+
+#include "session/input_list.h"
+#include "session/pending_input.h"
+
+typedef bool input_merger(void *context, struct pending_input *input, struct error *err);
+
+/* Calls `merge` for one input at a time, in the list's order, until it fails. */
+bool input_schedule_run(struct session *session, const struct input_list *list, input_merger *merge, void *context,
+			struct error *err);
