@@ -1,5 +1,5 @@
 /*
- * Does the slowest parts of opening symbols while a recording is still being read: reading the running kernel's list,
+ * Does the slowest parts of opening symbols while a recording is still being read: reading the kernel's list,
  * and decompressing the local debug file of a build. It only fills caches, so no search can come out differently for
  * it. Threads may share it.
  */
