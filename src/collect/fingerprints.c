@@ -1,5 +1,7 @@
 #include "collect/fingerprints.h"
 
+#include "base/os/parallel.h"
+
 static struct fingerprint_slot *slot_of(const struct fingerprint_table *table, uint64_t low, uint32_t high)
 {
 	size_t mask = table->capacity - 1;
@@ -15,13 +17,22 @@ uint32_t fingerprint_table_find(const struct fingerprint_table *table, struct fi
 	return table->count ? slot_of(table, fingerprint.low, (uint32_t)fingerprint.high)->sample_plus_one - 1 : NO_ID;
 }
 
+/* Most of growing is the first touch of each page, which threads can share. */
+static void clear_slots(void *slots, size_t first, size_t end, unsigned worker)
+{
+	(void)worker;
+	memset((struct fingerprint_slot *)slots + first, 0, (end - first) * sizeof(struct fingerprint_slot));
+}
+
 static void grow(struct fingerprint_table *table)
 {
 	enum { FIRST_CAPACITY = 256 };
 	if (table->count >= NO_ID / 2)
 		require_memory(NULL);
-	struct fingerprint_table grown = {.count = table->count, .capacity = MAX(2 * table->capacity, FIRST_CAPACITY)};
-	grown.slots = xcalloc_resident(grown.capacity, sizeof *grown.slots);
+	struct fingerprint_table grown = *table;
+	grown.capacity = MAX(2 * table->capacity, FIRST_CAPACITY);
+	grown.slots = xreallocarray(NULL, grown.capacity, sizeof *grown.slots);
+	parallel_for_ranges(table->jobs, grown.capacity, clear_slots, grown.slots);
 	for (const struct fingerprint_slot *slot = table->slots; slot && slot < table->slots + table->capacity; slot++)
 		if (slot->sample_plus_one)
 			*slot_of(&grown, slot->low, slot->high) = *slot;

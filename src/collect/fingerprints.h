@@ -11,6 +11,7 @@ struct fingerprint_table {
 		uint32_t sample_plus_one;
 	} * slots;
 	size_t count, capacity;
+	unsigned jobs; /* that may help it grow */
 };
 
 static inline void fingerprint_table_prefetch(const struct fingerprint_table *table, struct fingerprint fingerprint)

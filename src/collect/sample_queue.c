@@ -9,6 +9,7 @@ enum { MAX_WORKERS = 16 };
 void sample_queue_init(struct sample_queue *queue, struct dsos *dsos, unsigned jobs)
 {
 	*queue = (struct sample_queue){.dsos = dsos, .jobs = MIN(jobs, MAX_WORKERS), .wave_size = FIRST_WAVE_SAMPLES};
+	queue->known.samples.jobs = queue->jobs;
 	queue->workers = xcalloc(queue->jobs, sizeof(struct batch_worker *));
 }
 
