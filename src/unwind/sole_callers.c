@@ -104,6 +104,7 @@ static void note_reference(const struct reference_search *s, const struct elf_se
 static void search_code(const struct reference_search *s, const struct section_part *part)
 {
 	enum { BLOCK_SIZE = 4096 };
+	uint16_t places[BLOCK_SIZE] = {0};
 	struct cursor rest = cursor_at(part->section->data, part->start);
 	struct cursor code = cursor_split(&rest, MIN(cursor_left(&rest), PART_SIZE));
 	while (cursor_left(&code)) {
@@ -111,7 +112,6 @@ static void search_code(const struct reference_search *s, const struct section_p
 		const uint8_t *bytes = cursor_take(&code, size);
 		/* Without a branch, as opcodes cannot be predicted. */
 		static const uint8_t is_opcode[UINT8_MAX + 1] = {[CALL] = 1, [JUMP] = 1, [LEA] = 1};
-		uint16_t places[BLOCK_SIZE];
 #pragma GCC unroll 4
 		for (size_t i = 0; i < size; i++) {
 			places[count] = (uint16_t)i;

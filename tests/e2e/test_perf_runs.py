@@ -5,7 +5,8 @@ from collections import Counter
 import pytest
 
 from support import Recording, convert
-from support.perf_data import COMPRESSED, CONTEXT_DEFERRED, CONTEXT_KERNEL, CONTEXT_USER, KERNEL_TEXT, PID, USUAL_FIELDS, Event, Field
+from support.perf_data import (COMPRESSED, CONTEXT_DEFERRED, CONTEXT_KERNEL, CONTEXT_USER, KERNEL_TEXT, PID,
+                               USUAL_FIELDS, Event, Field)
 from support.scenes import APP, APP_PATH, SIZE, app_recording, in_app
 
 T = 2 * 10**9
