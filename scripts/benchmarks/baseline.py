@@ -1,6 +1,7 @@
-"""This tree beside an earlier commit, on one core and on two: time, peak memory, and whether the stacks are the same."""
+"""This tree beside an earlier commit, on one core and on two: time, peak memory, and whether the stacks agree."""
 import os
 import shlex
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -8,10 +9,10 @@ from typing import Optional
 
 from .convert import build_floor
 from .etl import large_traces
-from .measure import Command, Setting, median_costs, on_cores, on_one_core
+from .measure import Command, Setting, costs_in_turn, median_cost, on_cores, on_one_core
 from .threads import CORES, PIPELINE, measure_parallelism
 
-ROUNDS = 7
+ROUNDS, COPIES = 11, 12
 ROOT = Path(__file__).parents[2]
 CORPUS = Path(os.environ.get("TOPPROF_CORPUS", ROOT.parent / "shared" / "corpus"))
 
@@ -43,25 +44,30 @@ def side_by_side(command: Command) -> Command:
     return ["sh", "-c", " & ".join(copies) + " && wait $!"]
 
 
-def compare_costs(setting: Setting, before: Path, data: Path, *options: str) -> None:
+def compare_costs(setting: Setting, before: Path, data: Path, *options: str, copies: int = 1) -> None:
     def converting(build: Path) -> Command:
-        return [build / "perf2pprof", "-q", "-o", "out.pprof", *options, data]
+        return [build / "perf2pprof", "-q", "-o", "out.pprof", *options, *[data] * copies]
 
     ours = converting(setting.build)
     commands: dict[str, Command] = {
         "old": on_cores(2, converting(before)), "new": on_cores(2, ours), "alone": on_one_core(ours),
         "twice": side_by_side(ours), "many": [*ours, "--jobs", "64"]}
-    if data.suffix == ".data":
+    if data.suffix == ".data" and copies == 1:
         commands["floor"] = [build_floor(setting), data]
-    costs = {name: cost for name, cost in median_costs(commands, setting.scratch, ROUNDS).items() if cost}
+    costs = costs_in_turn(commands, setting.scratch, ROUNDS)
     if len(costs) < len(commands):
         sys.exit(f"bench: {data} could not be converted")
-    new, alone, threads = costs["new"], costs["alone"], measure_parallelism(ours, setting.scratch)
-    floor = f"{new.seconds / costs['floor'].seconds:.1f}" if "floor" in costs else "-"
-    print(f"  {' '.join([data.name, *options]):<26} {new.seconds:8.2f} {costs['old'].seconds / new.seconds:8.2f} "
-          f"{floor:>8} {alone.seconds / new.seconds:8.2f} {2 * alone.seconds / costs['twice'].seconds:8.2f} "
-          f"{new.peak_bytes / 1e6:8.0f} {costs['many'].peak_bytes / 1e6:8.0f} {threads.alone:8.0%} "
-          f"{threads.in_pipeline:8.0%} {threads.speedup:8.1f}", flush=True)
+
+    def ratio(one: str, other: str) -> float:
+        return statistics.median(a.seconds / b.seconds for a, b in zip(costs[one], costs[other]))
+
+    new, many = median_cost(costs["new"]), median_cost(costs["many"])
+    threads = measure_parallelism(ours, setting.scratch)
+    title = f"{copies} x {data.name}" if copies > 1 else " ".join([data.name, *options])
+    floor = f"{ratio('new', 'floor'):.1f}" if "floor" in costs else "-"
+    print(f"  {title:<26} {new.seconds:8.2f} {ratio('old', 'new'):8.2f} {floor:>8} {ratio('alone', 'new'):8.2f} "
+          f"{2 * ratio('alone', 'twice'):8.2f} {new.peak_bytes / 1e6:8.0f} {many.peak_bytes / 1e6:8.0f} "
+          f"{threads.alone:8.0%} {threads.in_pipeline:8.0%} {threads.speedup:8.1f}", flush=True)
 
 
 def compare_corpus(setting: Setting, before: Path) -> None:
@@ -77,8 +83,8 @@ def compare(setting: Setting) -> None:
         sys.exit("bench: this section needs two cores")
     before = build_commit(setting.baseline, setting.inputs)
     headings = [("", "seconds"), ("as fast", "as old"), ("as slow", "as floor"), ("2 cores", "to 1"),
-                ("2 copies", "to 1"), ("peak", "MB"), ("with 64", "jobs"), ("1 can", "run"), (f"<={PIPELINE} can", "run"),
-                (f"{CORES} cores", "to 1")]
+                ("2 copies", "to 1"), ("peak", "MB"), ("with 64", "jobs"), ("1 can", "run"),
+                (f"<={PIPELINE} can", "run"), (f"{CORES} cores", "to 1")]
     print()
     for title, words in zip((f"median of {ROUNDS} on two cores,", f"against {setting.baseline}"), zip(*headings)):
         print(f"{title:<28}" + "".join(f"{word:>9}" for word in words))
@@ -87,6 +93,7 @@ def compare(setting: Setting) -> None:
     compare_costs(setting, before, go, "--pgo", "go")
     for data in setting.recording("cxx.data"), setting.recording("python-dwarf.data"), *large_traces(setting):
         compare_costs(setting, before, data)
+    compare_costs(setting, before, setting.recording("cxx-tenth.data"), copies=COPIES)
     print(f"  The last column is a projection from the threads that were ready to run with --jobs {CORES}.")
     if CORPUS.exists():
         compare_corpus(setting, before)

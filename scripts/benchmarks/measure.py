@@ -64,11 +64,19 @@ def on_one_core(command: Command) -> Command:
     return on_cores(1, command)
 
 
-def median_costs(commands: Mapping[str, Command], scratch: Path, rounds: int) -> dict[str, Optional[Cost]]:
-    """The commands take turns, so that a slow spell of the machine falls on all of them."""
+def costs_in_turn(commands: Mapping[str, Command], scratch: Path, rounds: int) -> dict[str, list[Cost]]:
+    """The commands take turns, so that a slow spell of the machine falls on all. One that fails is left out."""
     runs = [[measure(command, scratch) for command in commands.values()] for _ in range(rounds)]
-    return {name: Cost(statistics.median(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
-            if all(costs) else None for name, costs in zip(commands, zip(*runs))}
+    return {name: list(costs) for name, costs in zip(commands, zip(*runs)) if all(costs)}
+
+
+def median_cost(costs: Sequence[Cost]) -> Cost:
+    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
+
+
+def median_costs(commands: Mapping[str, Command], scratch: Path, rounds: int) -> dict[str, Optional[Cost]]:
+    costs = costs_in_turn(commands, scratch, rounds)
+    return {name: median_cost(costs[name]) if name in costs else None for name in commands}
 
 
 def print_comparison(title: str, commands: Mapping[str, Command], scratch: Path, rounds: int = 1) -> None:
