@@ -1,4 +1,4 @@
-"""topprof-fleet on two cores: how it grows with the number of inputs, and what a gigabyte costs."""
+"""A fleet on two cores: how topprof-fleet grows with the number of inputs, and what a gigabyte costs."""
 import contextlib
 import json
 import os
@@ -15,7 +15,8 @@ from .measure import Command, Setting
 
 CORES = 2
 DEMO = Path(__file__).parents[2] / "testdata/demo/demo.c"
-COUNTS = 1000, 10_000
+SSH_EXAMPLE = Path(__file__).parents[2] / "examples/fleet.sh"
+COUNTS = 1000, 10_000, 100_000
 COPIES = {"go-compile.data": 8, "cxx.data": 24, "python-dwarf.data": 64}
 GIGABYTES_A_DAY, DAY_SECONDS = 10_000, 86_400
 
@@ -109,21 +110,30 @@ def compare(setting: Setting) -> None:
         size = sum(path.stat().st_size for path in recordings) * count / len(recordings)
         print(f"  {count:<24} {size / 1e9:6.2f} {run.seconds:8.1f} {run.python_bytes / 1e6:26.0f} "
               f"{run.java_bytes / 1e6:4.0f} {run.heap_bytes / 1e6:10.0f}", flush=True)
-    if runs[1].samples * COUNTS[0] != runs[0].samples * COUNTS[1]:
-        sys.exit("bench: the fleet's samples did not grow with its inputs")
-    print(f"  Ten times the inputs take {runs[1].seconds / runs[0].seconds:.1f} times as long; each further input "
-          f"takes {1e3 * (runs[1].seconds - runs[0].seconds) / (COUNTS[1] - COUNTS[0]):.1f} ms.")
+    for count, fewer, more in zip(COUNTS, runs, runs[1:]):
+        if more.samples != 10 * fewer.samples:
+            sys.exit("bench: the fleet's samples did not grow with its inputs")
+        print(f"  Ten times {count} inputs take {more.seconds / fewer.seconds:.1f} times as long; each further input "
+              f"takes {1e3 * (more.seconds - fewer.seconds) / (9 * count):.1f} ms.")
 
 
-def cpu_seconds(setting: Setting, environment: dict[str, str], inputs: Path) -> float:
+def cpu_seconds(setting: Setting, environment: dict[str, str], command: Command) -> float:
     """Of all processes. Spark's Python workers are not waited for, so only perf sees their time."""
     counted = setting.scratch / "task-clock"
-    subprocess.run(["perf", "stat", "-x", ";", "-e", "task-clock", "-o", str(counted), "--",
-                    str(setting.build / "topprof-fleet"), "-q", f"--master=local[{CORES}]", "--min-inputs=100", "-o",
-                    "fleet.pprof", str(inputs)], check=True, cwd=setting.scratch,
-                   env={**environment, "LC_ALL": "C.UTF-8"})
+    subprocess.run(["perf", "stat", "-x", ";", "-e", "task-clock", "-o", counted, "--", *command], check=True,
+                   cwd=setting.scratch, env={**environment, "LC_ALL": "C.UTF-8"}, stderr=subprocess.DEVNULL)
     value, unit = counted.read_text().strip().splitlines()[-1].split(";")[:2]
     return float(value) / (1e3 if unit == "msec" else 1e9)
+
+
+def costs_both_ways(setting: Setting, environment: dict[str, str], inputs: Path) -> list[float]:
+    """On Spark, and with the ssh example, whose only host is this machine."""
+    (setting.scratch / "hosts").write_text(":\n")
+    commands: list[Command] = [
+        [setting.build / "topprof-fleet", f"--master=local[{CORES}]", "--min-inputs=100", "-o", "fleet.pprof", inputs],
+        [SSH_EXAMPLE, "hosts", setting.scratch, "fleet.pprof", *sorted(inputs.rglob("*.data"))]]
+    environment = {**environment, "PATH": f"{setting.build}{os.pathsep}{environment['PATH']}"}
+    return [cpu_seconds(setting, environment, command) for command in commands]
 
 
 def cost_per_gigabyte(setting: Setting) -> None:
@@ -132,13 +142,15 @@ def cost_per_gigabyte(setting: Setting) -> None:
     if not environment:
         return
     folder = setting.scratch / "fleet"
-    tiny = Path(shutil.copy(DEMO.with_suffix(".data"), setting.scratch))
-    fixed = cpu_seconds(setting, environment, linked_folder(folder, [tiny], 4))
-    print(f"\nA run on {CORES} local cores has a fixed cost of {fixed:.0f} s of CPU time. Beyond that:")
-    print(f"{'Copies of':<22} {'GB':>6} {'CPU seconds a GB':>18} {'cores for 10 TB a day':>22}")
+    tiny = record_builds(setting.scratch)
+    fixed = costs_both_ways(setting, environment, linked_folder(folder, tiny, 4))
+    print(f"\nA run has a fixed cost of {fixed[0]:.0f} CPU seconds on Spark, and {fixed[1]:.0f} with the ssh example.")
+    print(f"{'Copies of':<22} {'GB':>6}   CPU seconds a GB beyond that, and cores for 10 TB a day: Spark, ssh")
     for name, count in COPIES.items():
         recording = Path(shutil.copy(setting.recording(name), setting.scratch))  # a link cannot cross file systems
         gigabytes = recording.stat().st_size * count / 1e9
-        cost = (cpu_seconds(setting, environment, linked_folder(folder, [recording], count)) - fixed) / gigabytes
-        print(f"  {name:<20} {gigabytes:6.1f} {cost:18.1f} {cost * GIGABYTES_A_DAY / DAY_SECONDS:22.1f}", flush=True)
+        totals = costs_both_ways(setting, environment, linked_folder(folder, [recording], count))
+        costs = [(total - part) / gigabytes for total, part in zip(totals, fixed)]
+        print(f"  {name:<20} {gigabytes:6.1f}",
+              *(f"{cost:12.1f} {cost * GIGABYTES_A_DAY / DAY_SECONDS:6.1f}" for cost in costs), flush=True)
         recording.unlink()

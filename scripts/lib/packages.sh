@@ -33,5 +33,5 @@ fuzz_packages=(clang gcc-mingw-w64-x86-64-win32 'libclang-rt-dev|clang' lld llvm
 
 bench_packages=(
 	"${perf_packages[@]}" g++ 'llvm-19|llvm' python3 'python3.11-dbg|python3-dbg' time clang-19 gcc-12 libstb-dev
-	libc6-dbg bolt-19 duktape-dev g++-12 libclang-rt-19-dev libtomlplusplus-dev lld-19 valgrind
+	libc6-dbg bolt-19 duktape-dev g++-12 libclang-rt-19-dev libtomlplusplus-dev lld-19 parallel valgrind
 )
