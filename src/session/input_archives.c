@@ -34,6 +34,13 @@ static bool is_named_as_bundle(const char *name)
 	       text_ends_with_any_case(name, ".vspx");
 }
 
+bool member_is_named_as_recording(const char *path)
+{
+	AUTO_FREE char *name = compression_plain_path(path_base_name(path));
+	return *name != '.' && (text_starts_with(name, "perf.data") || text_ends_with(name, ".data") ||
+				text_ends_with_any_case(name, ".etl"));
+}
+
 struct survey {
 	bool is_bundle, needs_unpacking;
 	uint64_t size; /* that the members claim */

@@ -18,6 +18,9 @@ struct input_archive {
 	VEC(struct archive_item) items;
 };
 
+/* For one whose content does not tell, such as the empty file of a recorder that failed. */
+bool member_is_named_as_recording(const char *path);
+
 /* Fills a zeroed result, which needs deinit also on failure. ERR_NOT_FOUND means that the archive is encrypted. */
 bool input_archive_open(struct input_archive *archive, struct unpacker *unpacker, struct source *source,
 			struct error *err);

@@ -116,7 +116,8 @@ static bool add_members(struct input_walk *walk, const struct input_archive *arc
 	vec_each (item, &archive->items) {
 		if (!item->why_skipped)
 			add_input(walk, item->path, true, NULL);
-		else if (archive->has_inputs || text_equal(item->why_skipped, "hidden"))
+		else if (archive->has_inputs || text_equal(item->why_skipped, "hidden") ||
+			 (archive->has_symbols && member_is_named_as_recording(item->path)))
 			skip_file(walk->skipped, walk->warnings, item->path, item->why_skipped);
 	}
 	note_origin(walk, first, source, archive->damage);

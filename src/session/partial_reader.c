@@ -7,6 +7,7 @@
 #include "base/os/output.h"
 #include "readers/reader.h"
 #include "session/archive_names.h"
+#include "session/input_archives.h"
 #include "session/inputs.h"
 #include "session/partial.h"
 #include "session/text_inputs.h"
@@ -267,24 +268,6 @@ static bool read_list(struct partial_reader *reader, struct input_list *list, cJ
 	return ok;
 }
 
-static bool is_named_as_recording(const char *path)
-{
-	AUTO_FREE char *name = compression_plain_path(path_base_name(path));
-	return *name != '.' && (text_starts_with(name, "perf.data") || text_ends_with(name, ".data") ||
-				text_ends_with_any_case(name, ".etl"));
-}
-
-/* An archive with symbols and no input says nothing of its other members, though one may be a host's empty recording.
- */
-static void skip_unwritten_recordings(struct partial_reader *reader, size_t first_archive, skipped_file_vec *skipped)
-{
-	const struct unpacker *unpacker = unpacker_of(reader);
-	for (size_t i = first_archive; i < unpacker->archives.count; i++)
-		vec_each (member, &unpacker->archives.items[i]->members)
-			if (member->use == MEMBER_USELESS && is_named_as_recording(member->path))
-				skip_file(skipped, &reader->session.warnings, member->path, "no recording or profile");
-}
-
 /* Of what listing skipped. Archives also carry notes, such as perf's lists of probes, so a member's name must tell. */
 static bool is_lost(const struct skipped_file *file, const input_spec_vec *paths)
 {
@@ -295,7 +278,7 @@ static bool is_lost(const struct skipped_file *file, const input_spec_vec *paths
 	vec_each (input, paths)
 		if (text_equal(input->path, file->path))
 			return true;
-	return is_named_as_recording(file->path);
+	return member_is_named_as_recording(file->path);
 }
 
 static void add_skipped(struct partial_reader *reader, const skipped_file_vec *skipped, const input_spec_vec *paths,
@@ -313,13 +296,11 @@ static bool list_and_read(struct partial_reader *reader, const input_spec_vec *p
 {
 	struct session *session = &reader->session;
 	struct symbol_archives *archives = binaries_archives(session->binaries);
-	size_t known_symbols = archives->files->list.count, known_archives = archives->unpacker.archives.count;
+	size_t known_symbols = archives->files->list.count;
 	cJSON *inputs = json_add_array(answer, "inputs"), *symbols = json_add_array(answer, "symbols");
 	struct input_list list = {0};
 	skipped_file_vec skipped = {0};
 	bool ok = input_list_build(&list, paths, session->settings, archives, &skipped, &session->warnings, err);
-	if (ok && !list.files.count && !skipped.count)
-		skip_unwritten_recordings(reader, known_archives, &skipped);
 	move_warnings(reader, answer);
 	if (ok) {
 		ok = read_list(reader, &list, inputs, symbols, err) &&

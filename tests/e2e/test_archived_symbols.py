@@ -214,3 +214,10 @@ def test_which_recording_a_library_goes_to_does_not_depend_on_timing():
     slow.sample(BASE + symbol_addresses(file)["first_leaf"] - 0x1000)
     paths = slow.write("slow.data"), mapped(file, 0x100000, path="/data/app/other/base.apk").write("quick.data")
     assert convert(*paths, "-b", file, "--jobs", 4).output == convert(*paths, "-b", file, "--jobs", 1).output
+
+
+def test_an_empty_recording_beside_symbols_is_not_passed_over_in_silence():
+    file = library("first", 0)
+    Path("host.tar").write_bytes(tar_of([("perf.data", b""), ("notes", b""), (file.name, file.read_bytes())]))
+    result = convert(mapped(file, 0).write("good.data"), "host.tar")
+    assert "perf.data: skipped" in result.stderr and "notes" not in result.stderr
