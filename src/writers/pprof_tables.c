@@ -121,7 +121,8 @@ void pprof_tables_pack_locations(const struct pprof_tables *tables, size_t first
 	enum { ID = 1, MAPPING_ID, ADDRESS, LINE, IS_FOLDED };
 	enum { FUNCTION_ID = 1, LINE_NUMBER, COLUMN };
 	const struct profile *profile = tables->profile;
-	for (const uint32_t *index = tables->locations.used.items + first; first < end; first++, index++) {
+	for (; first < end; first++) {
+		const uint32_t *index = &tables->locations.used.items[first];
 		prefetch_lines(tables, index);
 		const struct location *location = &profile->locations.items[*index];
 		const struct module *module = profile_module_of(profile, *index);
