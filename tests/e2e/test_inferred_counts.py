@@ -57,7 +57,7 @@ FUNCTION choose(unsigned x, unsigned i) { // @choose
 }
 int main(void) { // @main
     unsigned x = sink + 1;
-    for (unsigned i = 0; i < 2000000; i++) {
+    for (unsigned i = 0; i < 5000000; i++) {
         x = quick(x); // @call_quick
         x = table[i % 4](x); // @call_table
         x = choose(x, i);
@@ -65,6 +65,7 @@ int main(void) { // @main
         if (i % 64 == 0) {
             x = slow(x); // @call_slow
             x = descend(x, 49); // @call_descend
+            rounds = 144 + (x >> 23); // a fixed rhythm can lock on to the sampling timer
         }
     }
     sink = x;
