@@ -7,8 +7,12 @@ from .tools import BUILD
 
 
 @functools.lru_cache(maxsize=None)
+def has_symbol(name):
+    return name in (BUILD / "perf2pprof").read_bytes()
+
+
 def is_sanitized():
-    return b"__asan_init" in (BUILD / "perf2pprof").read_bytes()
+    return has_symbol(b"__asan_init")
 
 
 def asan_options(**options):
@@ -18,6 +22,8 @@ def asan_options(**options):
 
 def memory_cap(megabytes):
     """Options for run(). ASan reserves terabytes of addresses, so it keeps the cap itself, and reports a breach."""
+    if has_symbol(b"__tsan_init"):  # it cannot start under a cap, and keeps none
+        return {}
     if is_sanitized():
         return {"env": asan_options(hard_rss_limit_mb=megabytes, max_allocation_size_mb=megabytes)}
     return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))}
