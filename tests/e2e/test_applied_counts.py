@@ -281,6 +281,8 @@ def test_gcc_with_openmp(release):
 @both_languages
 def test_gcc_makes_an_indirect_call_direct(release, is_cpp):
     source, compiler = (CPP_PROGRAM, gcc(release, "g++")) if is_cpp else (C_PROGRAM, gcc(release))
+    # GCC's hot threshold is the lowest count that matters. Without a lukewarm target, that is the call's own.
+    source = source.replace("steps[i % 64 == 0]", "steps[i % 10 == 0]")
     profile_of(compile_c("app", source, compiler=compiler), "gcc")
 
     def compares_with_target(*flags):
