@@ -132,17 +132,11 @@ void binaries_add_input_folder(struct binaries *binaries, const char *folder)
 	locator_add_input_folder(&binaries->locator, folder);
 }
 
-static bool accept_path(void *context, const char *path)
-{
-	*(char **)context = xstrdup(path);
-	return true;
-}
-
 char *binaries_find_jit_file(const struct binaries *binaries, const char *recorded, const char *beside)
 {
 	char *found = NULL;
 	locate_jit_file(&binaries->locator, recorded, beside,
-			&(struct search){.accept = accept_path, .context = &found});
+			&(struct search){.accept = search_copy_path, .context = &found});
 	return found;
 }
 

@@ -80,18 +80,12 @@ static void load_dwarf(struct read_ahead *ahead, struct expected_build *build)
 	condition_wake_all(&ahead->loaded);
 }
 
-static bool take_path(void *context, const char *path)
-{
-	*(char **)context = xstrdup(path);
-	return true;
-}
-
 /* In the order of kallsyms_choose. The caller has the lock here too, and both let go of it for their slow part. */
 static void load_kallsyms(struct read_ahead *ahead, const char *build_id)
 {
 	AUTO_FREE char *cached = NULL;
 	locate_in_perf_cache(ahead->locator, build_id, "kallsyms",
-			     &(struct search){.accept = take_path, .context = &cached});
+			     &(struct search){.accept = search_copy_path, .context = &cached});
 	mutex_unlock(&ahead->lock);
 	struct error ignored;
 	AUTO_FREE char *running_id = running_kernel_build_id(NULL);

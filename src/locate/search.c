@@ -2,6 +2,12 @@
 
 #include "base/os/file.h"
 
+bool search_copy_path(void *context, const char *path)
+{
+	*(char **)context = xstrdup(path);
+	return true;
+}
+
 bool search_is_over(const struct search *search)
 {
 	return search->has_enough ? search->has_enough(search->context) : search->has_accepted;

@@ -24,6 +24,9 @@ struct search {
 	bool has_accepted;
 };
 
+/* An `accept` that takes the first file. Its context is a `char *`, which gets a copy of the path. */
+bool search_copy_path(void *context, const char *path);
+
 bool search_is_over(const struct search *search);
 /* True only the first time that it is asked about this path or URL. */
 bool search_is_first_try(struct search *search, const char *name);
