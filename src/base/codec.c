@@ -1,14 +1,6 @@
 #include "base/codec.h"
 
-enum { LONGEST_VARINT = 10 };
-
-static uint8_t *put_number(uint8_t *next, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*next++ = (uint8_t)(value | 0x80);
-	*next++ = (uint8_t)value;
-	return next;
-}
+#include "base/varint.h"
 
 static uint8_t *room_for(byte_vec *out, size_t numbers)
 {
@@ -21,7 +13,7 @@ uint64_t codec_number(struct codec *c, uint64_t value)
 	if (!c->out)
 		return cursor_uleb(&c->in);
 	uint8_t *start = room_for(c->out, 1);
-	c->out->count += (size_t)(put_number(start, value) - start);
+	c->out->count += (size_t)(put_varint(start, value) - start);
 	return value;
 }
 
@@ -30,7 +22,7 @@ void codec_numbers(struct codec *c, uint32_t *values, size_t count)
 	if (c->out) {
 		uint8_t *start = room_for(c->out, count), *next = start;
 		for (size_t i = 0; i < count; i++)
-			next = put_number(next, values[i]);
+			next = put_varint(next, values[i]);
 		c->out->count += (size_t)(next - start);
 		return;
 	}

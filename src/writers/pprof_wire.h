@@ -2,18 +2,11 @@
  */
 #pragma once
 
+#include "base/varint.h"
 #include "base/vec.h"
 #include "profile/pprof_schema.h"
 
-enum { LENGTH_DELIMITED = 2, LONGEST_VARINT = 10, LONGEST_FIELD = 1 + LONGEST_VARINT };
-
-static inline uint8_t *put_varint(uint8_t *next, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*next++ = (uint8_t)(value | 0x80);
-	*next++ = (uint8_t)value;
-	return next;
-}
+enum { LENGTH_DELIMITED = 2, LONGEST_FIELD = 1 + LONGEST_VARINT };
 
 /* 0 is left out. */
 static inline uint8_t *put_number(uint8_t *next, unsigned field, uint64_t value)
