@@ -1,7 +1,5 @@
 #include "session/partial_state.h"
 
-#include "readers/text/text.h"
-
 static void serialize_tables(struct codec *c, struct tally *tally)
 {
 	CODEC_LENGTH(c, &tally->events, 3);
@@ -50,19 +48,11 @@ static void serialize_tally(struct codec *c, struct tally *tally)
 		CODEC_FIELD(c, tally->unwound[i]);
 }
 
-/* text_inputs_warn_of_repeats knows a format by the address of its name. */
-static const char *own_name_of(const char *format)
-{
-	if (text_equal(format, perf_script_reader.name))
-		return perf_script_reader.name;
-	return text_equal(format, folded_reader.name) ? folded_reader.name : format;
-}
-
 static void serialize_input(struct codec *c, struct input_outcome *input, struct arena *storage)
 {
 	codec_owned_text(c, &input->path);
 	const char *format = codec_text(c, input->format, storage);
-	input->format = format ? own_name_of(format) : "";
+	input->format = format ? format : "";
 	CODEC_FIELD(c, input->damaged);
 	CODEC_FIELD(c, input->is_traced);
 	CODEC_FIELD(c, input->samples_written);

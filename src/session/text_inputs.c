@@ -44,8 +44,9 @@ void text_inputs_warn_of_repeats(const struct loaded_profile *loaded, struct war
 {
 	const char *script = NULL, *folded = NULL;
 	vec_each (input, &loaded->inputs) {
-		script = input->format == perf_script_reader.name ? input->path : script;
-		folded = input->format == folded_reader.name ? input->path : folded;
+		const char *format = input->format ? input->format : "";
+		script = text_equal(format, perf_script_reader.name) ? input->path : script;
+		folded = text_equal(format, folded_reader.name) ? input->path : folded;
 	}
 	if (script && folded)
 		warning_add(warnings, "if %s was folded from %s, its samples count twice", folded, script);
