@@ -10,7 +10,7 @@ struct schedule {
 	struct session *session;
 	const struct input_list *list;
 	input_merger *merge;
-	void *context;
+	struct loaded_profile *loaded;
 	struct error *err;
 	atomic_bool has_failed;
 
@@ -30,7 +30,7 @@ static void read_and_merge(void *context, size_t task, unsigned worker)
 	if (!s->has_failed)
 		pending_input_read(&input, s->session);
 	turn_wait(input.turn);
-	if (!s->has_failed && !s->merge(s->context, &input, s->err))
+	if (!s->has_failed && !s->merge(s->session, s->loaded, &input, s->err))
 		s->has_failed = true;
 	if (count > 1)
 		s->session->progress.advance(s->session->progress.context, index + 1, count);
@@ -66,10 +66,10 @@ static size_t count_side_by_side(const struct schedule *s)
 	return MAX(end - s->first, 1);
 }
 
-bool input_schedule_run(struct session *session, const struct input_list *list, input_merger *merge, void *context,
-			struct error *err)
+bool input_schedule_run(struct session *session, const struct input_list *list, input_merger *merge,
+			struct loaded_profile *loaded, struct error *err)
 {
-	struct schedule s = {session, list, merge, context, .err = err};
+	struct schedule s = {session, list, merge, loaded, .err = err};
 	unsigned jobs = MAX(session->settings->jobs, 1U);
 	while (!s.has_failed && s.first < list->files.count) {
 		size_t count = count_side_by_side(&s);

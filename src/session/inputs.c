@@ -154,17 +154,6 @@ bool inputs_read_file(struct session *session, const struct input_file *file, st
 	return ok;
 }
 
-struct merge_target {
-	struct session *session;
-	struct loaded_profile *loaded;
-};
-
-static bool merge_into_target(void *context, struct pending_input *input, struct error *err)
-{
-	const struct merge_target *target = context;
-	return merge_input(target->session, target->loaded, input, err);
-}
-
 static bool read_list(struct session *session, const struct input_list *list, struct loaded_profile *loaded,
 		      struct error *err)
 {
@@ -172,7 +161,7 @@ static bool read_list(struct session *session, const struct input_list *list, st
 		AUTO_FREE char *folder = path_directory(file->path);
 		binaries_add_input_folder(session->binaries, folder);
 	}
-	bool ok = input_schedule_run(session, list, merge_into_target, &(struct merge_target){session, loaded}, err);
+	bool ok = input_schedule_run(session, list, merge_input, loaded, err);
 	binaries_end_unwinding(session->binaries);
 	text_inputs_warn_of_repeats(loaded, &session->warnings);
 	return ok;
