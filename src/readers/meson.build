@@ -58,4 +58,5 @@ sources += files(
   'text/script_frame.c',
   'text/script_header.c',
   'text/script_samples.c',
+  'text/script_survey.c',
 )

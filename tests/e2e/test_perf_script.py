@@ -15,7 +15,7 @@ volatile unsigned long sink;
 static inline __attribute__((always_inline)) void step(int i) { sink += i; }
 namespace {
 template <class T> struct Job {
-    __attribute__((noinline)) void operator()(T) { for (int i = 0; i < 9000000; i++) step(i); }
+    __attribute__((noinline)) void operator()(T) { for (int i = 0; i < 30000000; i++) step(i); }
 };
 }
 extern "C" void *work(void *) {
@@ -167,6 +167,24 @@ def test_what_cannot_be_shown_is_said():
     text = b"worker   123  5.000000: cpu-clock:\n\t 10 f\n\n"
     stderr = fixup(text, "--label", "cpu,process").stderr
     assert "no cpu field" in stderr and "a thread's name stands for its process's" in stderr
+
+
+@pytest.mark.parametrize("name", ["w 12 [3] x:", "sshd:", "tmux: server", "pool 10000", "queue [001]"])
+@pytest.mark.parametrize("layout", ["{} \n\t 10 f (/a)\n\t 20 g (/a)\n\n", "{:>16}                10 f (/a)\n"],
+                         ids=["chains", "flat"])
+def test_a_name_that_reads_as_other_fields(name, layout):
+    """Whichever thread is sampled first, and also if it fills all that is read to tell the format by."""
+    for before, run_length in (1, 2), (0, 2), (0, 500):
+        names = ["app"] * before + [name] * run_length + ["app"] * 9
+        text = "".join(map(layout.format, names)).encode()
+        result = convert("-", "--strict", "--group-by", "thread", stdin=text)
+        assert result.profile.columns == ["samples/count"]
+        assert result.profile.tally(lambda sample: sample.functions[-1]) == Counter(names)
+
+
+def test_short_headers_keep_their_events():
+    result = convert("-", "--strict", stdin=b"ls cycles: \n\t 10 f\n\nls faults: \n\t 20 g\n\n" * 300)
+    assert {event["name"]: event["samples"] for event in result.report["events"]} == {"cycles": 300, "faults": 300}
 
 
 def test_no_local_binary_changes_a_name():

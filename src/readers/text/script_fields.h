@@ -20,7 +20,8 @@ struct script_header {
 	char *comm, *comm_end, *event, *event_end;
 	int32_t pid, tid, cpu;
 	uint64_t time, period;
-	char *frame; /* the sampled address and what follows it, if the line has that; or NULL */
+	char *frame;      /* the sampled address and what follows it, if the line has that; or NULL */
+	bool may_be_name; /* the fields are so short that all of them could be a thread's name, as in "sshd:" */
 };
 
 struct script_frame {

@@ -193,7 +193,7 @@ void script_read_samples(struct script_text *text, script_sample_handler *handle
 {
 	struct assembler a = {.text = text, .handle = handle, .context = context};
 	close_sample(&a, AT_START);
-	for (char *line; (line = lines_next(&text->lines));) {
+	for (char *line; !text->is_done && (line = lines_next(&text->lines));) {
 		if (!*line)
 			close_sample(&a, AFTER_GAP);
 		else if (*line == '\t')

@@ -19,6 +19,7 @@ struct script_text {
 	uint64_t samples, lost;
 	unsigned fields; /* that any sample has */
 	bool has_names;  /* of a function or a module */
+	bool is_done;    /* set by a handler that needs no more samples */
 };
 
 typedef void script_sample_handler(void *context, const struct script_sample *sample);
