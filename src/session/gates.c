@@ -26,7 +26,7 @@ static bool check_all_contribute(const struct loaded_profile *loaded, struct err
 {
 	if (loaded->skipped.count)
 		return error_set(err, ERR_GATE, "--strict: %s was skipped, as it is %s", loaded->skipped.items[0].path,
-				 loaded->skipped.items[0].reason);
+				 skip_reason_text(loaded->skipped.items[0].reason));
 	vec_each (input, &loaded->inputs)
 		if (input_contributes_nothing(input))
 			return error_set(err, ERR_GATE, "--strict: %s contributes no samples to the output",

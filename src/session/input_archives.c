@@ -82,12 +82,10 @@ static char *entry_beside(const char *path)
 /* As in a folder, hidden files are passed over. Only one that would be an input is worth a word. */
 static void add_item(struct input_archive *archive, const struct unpacked_member *member, bool hidden)
 {
-	static const char *const reasons[MEMBER_DAMAGED + 1] = {
-		[MEMBER_PART] = "part of a recording whose file `data` is missing",
-		[MEMBER_USELESS] = "no recording or profile",
-		[MEMBER_SPECIAL] = "a link or a device in an archive",
-		[MEMBER_REPLACED] = "replaced by a later member of its name",
-		[MEMBER_DAMAGED] = "damaged",
+	static const enum skip_reason reasons[MEMBER_DAMAGED + 1] = {
+		[MEMBER_PART] = SKIP_PART_WITHOUT_HEADER, [MEMBER_USELESS] = SKIP_UNKNOWN_FORMAT,
+		[MEMBER_SPECIAL] = SKIP_SPECIAL_MEMBER,   [MEMBER_REPLACED] = SKIP_REPLACED_MEMBER,
+		[MEMBER_DAMAGED] = SKIP_DAMAGED,
 	};
 	bool is_input = member->use == MEMBER_RECORDING || member->use == MEMBER_PROFILE;
 	archive->has_inputs |= is_input && !hidden;
@@ -100,7 +98,7 @@ static void add_item(struct input_archive *archive, const struct unpacked_member
 		return;
 	vec_push(&archive->items,
 		 (struct archive_item){is_folder ? path_directory(member->path) : xstrdup(member->path),
-				       hidden ? "hidden" : reasons[member->use]});
+				       hidden ? SKIP_HIDDEN : reasons[member->use]});
 }
 
 static int compare_members(const void *a, const void *b)
@@ -120,7 +118,7 @@ static bool add_contents(struct input_archive *archive, struct unpacker *unpacke
 	archive->has_inputs |= survey.is_bundle;
 	archive->is_bundle |= survey.is_bundle && !parent;
 	if (survey.is_bundle && parent)
-		vec_push(&archive->items, (struct archive_item){xstrdup(source->path), NULL});
+		vec_push(&archive->items, (struct archive_item){xstrdup(source->path), NOT_SKIPPED});
 	if (!survey.needs_unpacking)
 		return !parent || unpacked_archive_charge(parent, survey.size, err);
 	struct member_filter filter = {survey.is_bundle ? is_no_trace : NULL, use_of};
@@ -152,7 +150,7 @@ static bool add_nested(struct input_archive *archive, struct unpacker *unpacker,
 	source_close(source);
 	if (ok || err->kind != ERR_NOT_FOUND)
 		return ok;
-	vec_push(&archive->items, (struct archive_item){xstrdup(path), "encrypted"});
+	vec_push(&archive->items, (struct archive_item){xstrdup(path), SKIP_ENCRYPTED});
 	return true;
 }
 

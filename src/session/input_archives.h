@@ -2,11 +2,12 @@
 #pragma once
 
 #include "binaries/symbol_archives.h"
+#include "session/skipped_files.h"
 
 /* A member that is an input, or of which the user should hear that it is not. */
 struct archive_item {
 	char *path;
-	const char *why_skipped; /* static, and follows "it is"; or NULL */
+	enum skip_reason why_skipped;
 };
 
 struct input_archive {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/source.h"
+#include "session/skipped_files.h"
 
 struct input_file {
 	char *path;
@@ -13,6 +14,6 @@ struct input_file {
 	struct source *source;  /* of a pipe, which was opened to see whether it brings an archive; or NULL */
 	/* Of an archive's member: the outermost archive as it was named, and both together with no link in the path. */
 	char *archive, *real_path;
-	const char *why_skip_text; /* if it turns out to be text; follows "it is". Or NULL */
-	bool is_damaged;           /* or its archive is */
+	enum skip_reason why_skip_text; /* if it turns out to be text */
+	bool is_damaged;                /* or its archive is */
 };

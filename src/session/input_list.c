@@ -23,12 +23,6 @@ struct input_walk {
 
 static bool add_path(struct input_walk *walk, const char *path, bool is_from_folder);
 
-void skip_file(skipped_file_vec *skipped, struct warnings *warnings, const char *path, const char *reason)
-{
-	warning_add(warnings, "%s: skipped, as it is %s", path, reason);
-	vec_push(skipped, (struct skipped_file){xstrdup(path), reason});
-}
-
 static bool add_entry(struct input_walk *walk, const char *folder, const char *real_folder, const char *name)
 {
 	AUTO_FREE char *path = path_join(folder, name);
@@ -116,7 +110,7 @@ static bool add_members(struct input_walk *walk, const struct input_archive *arc
 	vec_each (item, &archive->items) {
 		if (!item->why_skipped)
 			add_input(walk, item->path, true, NULL);
-		else if (archive->has_inputs || text_equal(item->why_skipped, "hidden") ||
+		else if (archive->has_inputs || item->why_skipped == SKIP_HIDDEN ||
 			 (archive->has_symbols && member_is_named_as_recording(item->path)))
 			skip_file(walk->skipped, walk->warnings, item->path, item->why_skipped);
 	}
@@ -126,7 +120,7 @@ static bool add_members(struct input_walk *walk, const struct input_archive *arc
 	if (!is_from_folder)
 		return error_set(walk->err, ERR_NOT_FOUND, "%s: this archive holds no recording or profile",
 				 source->name);
-	skip_file(walk->skipped, walk->warnings, source->name, "no recording or profile");
+	skip_file(walk->skipped, walk->warnings, source->name, SKIP_UNKNOWN_FORMAT);
 	return true;
 }
 
@@ -140,7 +134,7 @@ static bool add_archive(struct input_walk *walk, struct source *source, bool is_
 	if (ok) {
 		ok = add_members(walk, &archive, source, is_from_folder);
 	} else if (is_from_folder && !archive.has_inputs && walk->err->kind == ERR_NOT_FOUND) {
-		skip_file(walk->skipped, walk->warnings, source->name, "encrypted");
+		skip_file(walk->skipped, walk->warnings, source->name, SKIP_ENCRYPTED);
 		ok = true;
 	}
 	input_archive_deinit(&archive);
@@ -209,7 +203,7 @@ static bool add_path(struct input_walk *walk, const char *path, bool is_from_fol
 		return ok;
 	}
 	if (is_from_folder && !recording && status.kind != FILE_REGULAR)
-		skip_file(walk->skipped, walk->warnings, path, "not a regular file");
+		skip_file(walk->skipped, walk->warnings, path, SKIP_NOT_REGULAR);
 	else if (is_from_folder && is_own_output(walk->settings, path))
 		warning_add(walk->warnings, "%s: skipped, as it is this run's own output", path);
 	else
@@ -268,7 +262,7 @@ static void drop_packed_copies(struct input_list *list, skipped_file_vec *skippe
 			list->files.items[kept++] = *file;
 			continue;
 		}
-		skip_file(skipped, warnings, file->path, "a copy of another input, packed otherwise");
+		skip_file(skipped, warnings, file->path, SKIP_PACKED_COPY);
 		input_file_deinit(file);
 	}
 	list->files.count = kept;

@@ -12,9 +12,6 @@ struct input_list {
 	uint64_t weight_scale; /* what all weights were multiplied by to make them whole */
 };
 
-/* Notes, and warns, that a file of a folder is not read. `reason` is static, and follows "it is". */
-void skip_file(skipped_file_vec *skipped, struct warnings *warnings, const char *path, const char *reason);
-
 bool input_list_build(struct input_list *list, const input_spec_vec *inputs, const struct settings *settings,
 		      struct symbol_archives *archives, skipped_file_vec *skipped, struct warnings *warnings,
 		      struct error *err);

@@ -8,7 +8,6 @@
 #include "profile/event_name.h"
 #include "profile/merge.h"
 #include "profile/samples.h"
-#include "readers/redirection.h"
 #include "session/accounts.h"
 #include "session/input_list.h"
 #include "session/input_schedule.h"
@@ -124,7 +123,7 @@ static bool merge_input(struct session *session, struct loaded_profile *loaded, 
 		!input->ok && (!input->reader || input->result.is_foreign) && input->error.kind == ERR_UNSUPPORTED;
 	if (is_foreign && input->file->is_from_folder) {
 		skip_file(&loaded->skipped, &session->warnings, path,
-			  input->was_redirected ? REDIRECTION_DAMAGE " (use `-o FILE`)" : "no recording or profile");
+			  input->was_redirected ? SKIP_REDIRECTED : SKIP_UNKNOWN_FORMAT);
 		return true;
 	}
 	uint32_t index = list_input(loaded, input);

@@ -5,9 +5,7 @@ void loaded_profile_deinit(struct loaded_profile *loaded)
 	vec_each (input, &loaded->inputs)
 		free(input->path);
 	vec_free(&loaded->inputs);
-	vec_each (file, &loaded->skipped)
-		free(file->path);
-	vec_free(&loaded->skipped);
+	skipped_files_deinit(&loaded->skipped);
 	arena_deinit(&loaded->origin_storage);
 	profile_destroy(loaded->profile);
 	free(loaded->program);

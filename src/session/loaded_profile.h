@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "collect/tally.h"
 #include "pgo/fit/fit.h"
+#include "session/skipped_files.h"
 #include "session/statistics.h"
 #include "transform/rates.h"
 #include "transform/trim.h"
@@ -23,14 +24,6 @@ static inline bool input_contributes_nothing(const struct input_outcome *input)
 {
 	return !input->samples_written && !input->is_companion;
 }
-
-/* A file of a folder that was not read. */
-struct skipped_file {
-	char *path;
-	const char *reason;
-};
-
-typedef VEC(struct skipped_file) skipped_file_vec;
 
 /* A zeroed one is empty. */
 struct loaded_profile {

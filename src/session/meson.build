@@ -22,6 +22,7 @@ sources += files(
   'report.c',
   'session.c',
   'settings.c',
+  'skipped_files.c',
   'stage_check.c',
   'statistics.c',
   'symbol_warnings.c',

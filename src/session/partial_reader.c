@@ -237,8 +237,8 @@ static bool read_file(struct partial_reader *reader, struct input_file file, cJS
 		json_add_bool(item, "damaged", loaded.inputs.items[0].damaged);
 	}
 	if (loaded.skipped.count) {
-		const char *reason = loaded.skipped.items[0].reason;
-		json_add_text(item, "skipped", reason);
+		enum skip_reason reason = loaded.skipped.items[0].reason;
+		json_add_text(item, "skipped", skip_reason_text(reason));
 		/* A recording that was never written looks like a file of no known format. */
 		json_add_bool(item, "is_lost", reason != file.why_skip_text && !holds_symbols(file.path));
 	} else if (ok && loaded.profile) {
@@ -271,9 +271,9 @@ static bool read_list(struct partial_reader *reader, struct input_list *list, cJ
 /* Of what listing skipped. Archives also carry notes, such as perf's lists of probes, so a member's name must tell. */
 static bool is_lost(const struct skipped_file *file, const input_spec_vec *paths)
 {
-	if (text_equal(file->reason, "encrypted") || text_starts_with(file->reason, "part of a recording"))
+	if (file->reason == SKIP_ENCRYPTED || file->reason == SKIP_PART_WITHOUT_HEADER)
 		return true;
-	if (!text_equal(file->reason, "no recording or profile") && !text_equal(file->reason, "damaged"))
+	if (file->reason != SKIP_UNKNOWN_FORMAT && file->reason != SKIP_DAMAGED)
 		return false;
 	vec_each (input, paths)
 		if (text_equal(input->path, file->path))
@@ -287,7 +287,7 @@ static void add_skipped(struct partial_reader *reader, const skipped_file_vec *s
 	vec_each (file, skipped) {
 		cJSON *item = json_append_object(inputs);
 		add_shown_text(reader, item, "path", file->path);
-		json_add_text(item, "skipped", file->reason);
+		json_add_text(item, "skipped", skip_reason_text(file->reason));
 		json_add_bool(item, "is_lost", is_lost(file, paths));
 	}
 }
@@ -312,9 +312,7 @@ static bool list_and_read(struct partial_reader *reader, const input_spec_vec *p
 		ok = true;
 	}
 	add_skipped(reader, &skipped, paths, inputs);
-	vec_each (file, &skipped)
-		free(file->path);
-	vec_free(&skipped);
+	skipped_files_deinit(&skipped);
 	input_list_deinit(&list);
 	return ok;
 }

@@ -15,8 +15,8 @@ struct pending_input {
 	bool reads_ahead;   /* this process will symbolize it */
 
 	bool was_redirected, ok;
-	const char *why_skipped;     /* although it could be read; or NULL */
-	const struct reader *reader; /* NULL if it could not be opened or recognised */
+	enum skip_reason why_skipped; /* although it could be read */
+	const struct reader *reader;  /* NULL if it could not be opened or recognised */
 	struct read_result result;
 	struct warnings warnings;
 	struct error error;

@@ -20,7 +20,7 @@ static void add_inputs(cJSON *report, const struct loaded_profile *loaded)
 	vec_each (input, &loaded->inputs)
 		add_input(inputs, input, NULL);
 	vec_each (file, &loaded->skipped)
-		add_input(inputs, &(struct input_outcome){.path = file->path}, file->reason);
+		add_input(inputs, &(struct input_outcome){.path = file->path}, skip_reason_text(file->reason));
 }
 
 static void add_counts(cJSON *report, const struct loaded_profile *loaded)

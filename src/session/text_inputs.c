@@ -18,14 +18,14 @@ static bool is_other_than_text(const char *path)
 }
 
 /* Beside a recording, text was usually printed from it, and its samples would count twice. */
-static const char *why_skip(const struct settings *settings, const struct input_file *files, size_t count)
+static enum skip_reason why_skip(const struct settings *settings, const struct input_file *files, size_t count)
 {
 	if (is_for_compiler(settings))
-		return "text, which lacks what a compiler needs";
+		return SKIP_TEXT_FOR_COMPILER;
 	for (size_t i = 0; i < count; i++)
 		if (is_other_than_text(files[i].path))
-			return "text that may repeat a recording or profile beside it (name it to merge it)";
-	return NULL;
+			return SKIP_TEXT_BESIDE_RECORDING;
+	return NOT_SKIPPED;
 }
 
 void text_inputs_choose(const struct settings *settings, struct input_list *list)
@@ -34,7 +34,8 @@ void text_inputs_choose(const struct settings *settings, struct input_list *list
 	for (size_t first = 0, end = 0; first < list->files.count; first = end) {
 		while (end < list->files.count && files[end].named == files[first].named)
 			end++;
-		const char *why = files[first].is_from_folder ? why_skip(settings, files + first, end - first) : NULL;
+		enum skip_reason why =
+			files[first].is_from_folder ? why_skip(settings, files + first, end - first) : NOT_SKIPPED;
 		for (size_t i = first; i < end; i++)
 			files[i].why_skip_text = why;
 	}
