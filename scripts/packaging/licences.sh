@@ -35,5 +35,5 @@ write_sources() {
 # write_own_source TARBALL: all that scripts/package needs.
 write_own_source() {
 	tar -czf "$1" --owner=0 --group=0 --sort=name --exclude=__pycache__ --transform "s,^,topprof-$version/,S" \
-		-C "$root" LICENSE README.md docs meson.build meson_options.txt scripts src tests
+		-C "$root" LICENSE README.md docs examples meson.build meson_options.txt scripts src tests
 }

@@ -62,7 +62,8 @@ make_static_tarball() {
 	rm -rf "$stage"
 	quietly meson install -C "$folder" --no-rebuild --destdir "$stage"
 	find "$stage"/bin "$stage"/libexec -type f -not -name topprof-fleet -exec "$triple-strip" {} +
-	cp -r --no-preserve=mode LICENSE docs "$stage"
+	cp --no-preserve=mode LICENSE "$stage"
+	copy_manual "$stage"
 	cp --no-preserve=mode "$packaging/static-readme.txt" "$stage/README"
 	write_licences "$stage/licences"
 	write_own_source "$stage/licences/topprof-source.tar.gz"

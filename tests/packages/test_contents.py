@@ -1,4 +1,6 @@
 """What a static tarball holds."""
+import os
+import re
 import tarfile
 
 from support import TESTDATA, tool
@@ -20,6 +22,13 @@ def test_commands_are_static_and_have_every_feature(tarball):
         assert tarball.run_alone(command, "--version").stdout.startswith(command.encode())
         assert (tarball.folder / f"share/man/man1/{command}.1").exists()
     assert b"features: libarchive libcurl msvc-demangle\n" in tarball.run("perf2pprof", "--version").stdout
+
+
+def test_the_manual_has_what_it_links_to():
+    links = [link for page in (NATIVE.folder / "docs").glob("*.md")
+             for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text())]
+    assert "../examples/fleet.sh" in links and os.access(NATIVE.folder / "examples/fleet.sh", os.X_OK)
+    assert [link for link in links if not (NATIVE.folder / "docs" / link).exists()] == []
 
 
 def test_the_fleet_ships_the_static_commands():

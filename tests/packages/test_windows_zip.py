@@ -34,7 +34,7 @@ def folder(zip_path, tmp_path_factory):
 def test_one_folder_has_the_commands_and_documents(zip_path, folder):
     assert re.fullmatch(r"topprof-[\d.]+-windows-x64", folder.name) and zip_path.stem == folder.name
     assert {path.name for path in folder.iterdir()} == {
-        *(f"{command}.exe" for command in COMMANDS), "LICENSE.txt", "README.txt", "docs", "licences"}
+        *(f"{command}.exe" for command in COMMANDS), "LICENSE.txt", "README.txt", "docs", "examples", "licences"}
 
 
 def test_windows_can_hold_every_name(zip_path):

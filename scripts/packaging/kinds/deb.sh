@@ -15,7 +15,8 @@ install_files() {
 	# Debian's zsh keeps site-functions for /usr/local.
 	mv "$stage"/usr/share/zsh/{site-functions,vendor-completions}
 	mkdir -p "$docs" "$stage/DEBIAN"
-	cp -r --no-preserve=mode README.md docs "$docs"
+	cp --no-preserve=mode README.md "$docs"
+	copy_manual "$docs"
 	cat >"$docs/copyright" <<-END
 		Copyright the topprof authors. Licensed under the Apache License, Version 2.0, which is in
 		/usr/share/common-licenses/Apache-2.0.

@@ -20,7 +20,7 @@ rm -rf "$installed" "$stage" "$stage.zip"
 quietly meson install -C "$windows_build" --no-rebuild --destdir "$installed"
 install -D -t "$stage" "$installed"/bin/*.exe
 SOURCE_DATE_EPOCH=0 "$triple-strip" "$stage"/*.exe
-cp -r --no-preserve=mode docs "$stage"
+copy_manual "$stage"
 with_crlf LICENSE >"$stage/LICENSE.txt"
 with_crlf "$packaging/windows/readme.txt" >"$stage/README.txt"
 write_licences "$stage/licences"
