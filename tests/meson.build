@@ -6,6 +6,7 @@ unit_tests = [
   'collect',
   'instructions',
   'locate',
+  'mapped_file',
   'merge',
   'parallel',
   'pdb',

@@ -71,6 +71,25 @@ def test_at_equal_times_the_order_of_the_file_decides(mapping_first):
         (APP_PATH, 1), ("/missing/new" if mapping_first else APP_PATH, 2), ("/missing/new", 3)}
 
 
+def test_a_mapping_that_comes_too_late_is_warned_of():
+    """Each round ends in a run of two samples, and the mapping's time lies between them."""
+    rounds, each, warned = 12, 500, set()
+    for mapped_at in range(5, 10 * (rounds + 1), 10):
+        recording = app_recording()
+        for step in range(rounds):
+            for _ in range(each):
+                recording.sample(APP + 1, [APP + 9] * 100, time=T + 10 * step, cpu=0)
+            recording.sample(APP + 2, time=T + 10 * step, cpu=1)
+            recording.sample(APP + 2, time=T + 10 * step + 9, cpu=1)
+            recording.round()
+        recording.mmap("/missing/new", APP, SIZE, time=T + mapped_at)
+        result = convert(recording)
+        is_right = result.profile.leaf_places()[APP_PATH, 2] == min(mapped_at // 5, 2 * rounds)
+        assert is_right != ("1 record about processes came too far out of order" in result.stderr), mapped_at
+        warned.add(not is_right)
+    assert warned == {True, False}
+
+
 @pytest.mark.parametrize("is_open_already", [False, True])
 def test_an_exec_ends_at_the_time_of_its_first_sample_in_user_mode(is_open_already):
     recording = app_recording()
