@@ -127,7 +127,7 @@ TEST(nested_work_finishes)
 	atomic_uint done = 0;
 	parallel_for(JOBS, WIDTH, nest, &done);
 	assert_int_equal(done, WIDTH * (WIDTH + 1) * WIDTH);
-	assert_in_range(threads_seen, 1, MAX_POOL_SIZE);
+	assert_true(threads_seen >= 1 && threads_seen <= MAX_POOL_SIZE);
 }
 
 static void hold_thread(void *barrier)
