@@ -62,7 +62,7 @@ SHAPES = """
 namespace {
 struct Shape { virtual ~Shape() {} virtual unsigned area(unsigned x) const = 0; };
 template <unsigned N> struct Polygon : Shape {
-    unsigned area(unsigned x) const override {
+    __attribute__((noinline)) unsigned area(unsigned x) const override {
         if (x % 50021 == 0)
             throw std::runtime_error("flat");
         return x / (x % N + 1) + N;

@@ -67,7 +67,8 @@ def test_tables_and_calls(target, compiler, flag):
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_unoptimized_tables(compiler):
-    assert table_sizes(graphs(switches.build(switches.TARGETS[0], "-O0", compiler=compiler))["checked"]) == [9]
+    program = switches.build(switches.TARGETS[0], "-O0", "-fjump-tables", compiler=compiler)  # GCC 16 must be asked
+    assert table_sizes(graphs(program)["checked"]) == [9]
 
 
 @pytest.mark.parametrize("target", ["x86_64", "aarch64"])

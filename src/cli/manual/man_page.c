@@ -100,7 +100,9 @@ static void print_environment(void)
 void print_man_page(const struct documented_command *documented)
 {
 	const struct command *command = documented->command;
-	print_roff(".TH ", command->name, " 1 \"\" \"topprof " TOPPROF_VERSION "\" \"User Commands\"\n.nh\n.ad l\n");
+	print_roff(".TH ", command->name, " 1 \"\" \"topprof " TOPPROF_VERSION "\" \"User Commands\"\n");
+	/* No hyphenation or justification. groff 1.24 goes back to HY and AD at each paragraph. */
+	puts(".nh\n.ad l\n.nr HY 0\n.ds AD l");
 	print_roff(".SH NAME\n", command->name, " \\- ");
 	print_roff("", command->summary, "\n");
 	print_roff(".SH SYNOPSIS\n.B ", command->name, documented->uses_option_table ? "\n[options] " : "\n");
