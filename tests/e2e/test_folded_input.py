@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support import compile_c, convert, corpus, fixup, tool
+from support import compile_c, convert, corpus, fixup, need, tool
 from support.memory import memory_cap
 
 
@@ -108,14 +108,15 @@ def test_other_profiles_are_refused_by_name(data, name):
 
 
 def test_the_files_of_compilers_are_refused_by_name():
+    clang, profdata = need("clang-19", "clang"), need("llvm-profdata-19", "llvm-profdata")
     Path("sample.txt").write_text("main:300:1\n 1: 100\n 2.1: 200 f:7\n")
     for layout in "binary", "extbinary":
-        tool("llvm-profdata-19", "merge", "--sample", f"--{layout}", "sample.txt", "-o", layout)
+        tool(profdata, "merge", "--sample", f"--{layout}", "sample.txt", "-o", layout)
     source = "int main(void) { return 0; }"
-    tool(compile_c("app", source, "-fprofile-generate", compiler="clang-19"), env={"LLVM_PROFILE_FILE": "raw"})
+    tool(compile_c("app", source, "-fprofile-generate", compiler=clang), env={"LLVM_PROFILE_FILE": "raw"})
     tool(compile_c("counted", source, "-fprofile-arcs"))
-    tool("llvm-profdata-19", "merge", "raw", "-o", "indexed")
-    tool("llvm-profdata-19", "merge", "--text", "raw", "-o", "text")
+    tool(profdata, "merge", "raw", "-o", "indexed")
+    tool(profdata, "merge", "--text", "raw", "-o", "text")
     for path, name in {"sample.txt": "sample profile in text", "binary": "sample profile in binary",
                        "extbinary": "sample profile in binary", "raw": ".profraw", "indexed": ".profdata",
                        "text": "instrumentation profile in text", next(Path().glob("*.gcda")): "(.gcda)"}.items():
