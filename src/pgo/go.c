@@ -99,8 +99,12 @@ static bool is_usable_call(const struct go_call_filter *filter, const struct sam
 		return false;
 	if (!innermost_line(filter->profile, caller)->line)
 		return false;
-	/* A frame-pointer walk can skip only the caller of the innermost user frame. */
-	return !is_innermost_user_frame(filter->profile, sample, leaf) ||
+	/*
+	 * A frame-pointer walk skips the caller of the innermost user frame. If that frame is the program's but not Go,
+	 * it may be the runtime's glue, called from a frame that was preempted and whose own caller was skipped too.
+	 */
+	uint32_t walked = leaf && filter->kinds[sample->frames[leaf - 1]] == FRAME_NATIVE ? leaf - 1 : leaf;
+	return !is_innermost_user_frame(filter->profile, sample, walked) ||
 	       !labels_say_caller_is_skipped(filter->profile, sample->labels);
 }
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import compile_go, convert, fixup, go, perf_record, tool
+from support.binaries import recording_of
 
 PROGRAM = """package main
 
@@ -117,15 +118,35 @@ def test_hot_functions_have_their_one_true_caller(recorded, build, mode):
         ("main.work", "main.(*square).area", offset_in_work("sink += s.area"))}
 
 
+def with_unknown_tables(program):
+    future = Path(program.name)
+    future.write_bytes(program.read_bytes().replace(b"\xf1\xff\xff\xff\0\0\1\x08", b"\xf2" + bytes(7)))
+    return future
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_without_tables_calls_are_lost_but_none_is_false(built, recorded, mode):
-    future = Path(built("normal").name)
-    future.write_bytes(built("normal").read_bytes().replace(b"\xf1\xff\xff\xff\0\0\1\x08", b"\xf2" + bytes(7)))
-    result = convert("--pgo", "go", "-b", future, recorded("normal", mode))
+    result = convert("--pgo", "go", "-b", with_unknown_tables(built("normal")), recorded("normal", mode))
     assert result.module(built("normal"))["symbols"] == "dwarf"
     found = {(caller, callee) for caller, callee, _ in edges(result) if callee.startswith("main.")}
     frameless = {("main.work", "main.mix"), ("main.work", "main.(*square).area")} if mode == "dwarf" else set()
     assert found - {("runtime.main", "main.main")} == {("main.main", "main.work"), *frameless}
+
+
+def test_without_tables_preempting_a_frameless_function_gives_no_false_call(built):
+    """Its leaf has no debug information, and passes its time to the preempted function, whose caller was skipped."""
+    program = built("normal")
+    code = {name: re.findall(r"^ +(\w+):\t(.*)", body, re.M) for name, body in re.findall(
+        r"<(\S+)>:\n(.*?)\n\n", tool("objdump", "-d", "--no-show-raw-insn", program), re.S)}
+    after_call = next(int(code["main.main"][i + 1][0], 16) for i, (_, text) in enumerate(code["main.main"])
+                      if "<main.work>" in text)
+    preempted = int(code["main.mix"][5][0], 16)
+    recording = recording_of(program, [])
+    for address, _ in code["main.work"]:
+        recording.sample(int(address, 16), [after_call])
+    recording.sample(int(code["runtime.asyncPreempt2.abi0"][0][0], 16), [preempted, after_call])
+    found = edges(convert("--pgo", "go", "-b", with_unknown_tables(program), recording))
+    assert {edge[:2] for edge in found} == {("main.main", "main.work")}
 
 
 def test_a_raw_walk_has_the_false_edge(recorded):

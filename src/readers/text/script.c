@@ -7,7 +7,6 @@
 #include "profile/event_name.h"
 #include "profile/labels.h"
 #include "readers/text/script_samples.h"
-#include "readers/text/script_survey.h"
 #include "readers/text/text.h"
 
 enum { MAX_EVENTS = 8192 };
@@ -25,7 +24,7 @@ struct script_file {
 static bool script_probe(struct cursor head)
 {
 	enum { MOST_STRAY_LINES = 4 };
-	struct script_text text = {.lines = lines_of_head(head), .fields = script_survey_head(head)};
+	struct script_text text = {.lines = lines_of_head(head)};
 	/* What --header prints can be longer than the head. */
 	bool has_header =
 		cursor_find(cursor_over(head.data, MIN(head.size, 64)), "# captured on").size &&
@@ -218,8 +217,7 @@ static bool script_read(struct source *input, const struct read_request *request
 								   .jobs = request->jobs,
 								   .keep_idle = true});
 	text_frames_init(&file.text.frames);
-	bool ok = script_survey(input, request, &file.text.fields, err) &&
-		  (!needs_process_names(request->selection) || find_process_names(&file, input, err));
+	bool ok = !needs_process_names(request->selection) || find_process_names(&file, input, err);
 	file.text.lines = lines_of_source(input, request, err);
 	if (ok)
 		script_read_samples(&file.text, collect_sample, &file);
