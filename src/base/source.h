@@ -16,6 +16,8 @@ struct source_gap {
 };
 typedef VEC(struct source_gap) source_gaps;
 
+enum { SOURCE_HEAD_SIZE = 4096 };
+
 struct source {
 	char *name;             /* for messages */
 	char *path;             /* NULL unless it was opened by one */
@@ -34,7 +36,7 @@ struct source {
 	struct source *container; /* what the stream is decompressed from, or NULL */
 	uint64_t position;        /* of the stream */
 	uint64_t compressed_size; /* of what `owned_memory` was decompressed from */
-	uint8_t head[4096];
+	uint8_t head[SOURCE_HEAD_SIZE];
 	size_t head_size;
 };
 

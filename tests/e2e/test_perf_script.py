@@ -174,17 +174,35 @@ def test_what_cannot_be_shown_is_said():
                          ids=["chains", "flat"])
 def test_a_name_that_reads_as_other_fields(name, layout):
     """Whichever thread is sampled first, and also if it fills all that is read to tell the format by."""
-    for before, run_length in (1, 2), (0, 2), (0, 500):
-        names = ["app"] * before + [name] * run_length + ["app"] * 9
+    for before, run_length in ([], 2), (["app"], 2), ([], 500), (["named:"], 500):
+        names = before + [name] * run_length + ["app"] * 9
         text = "".join(map(layout.format, names)).encode()
         result = convert("-", "--strict", "--group-by", "thread", stdin=text)
         assert result.profile.columns == ["samples/count"]
         assert result.profile.tally(lambda sample: sample.functions[-1]) == Counter(names)
 
 
-def test_short_headers_keep_their_events():
-    result = convert("-", "--strict", stdin=b"ls cycles: \n\t 10 f\n\nls faults: \n\t 20 g\n\n" * 300)
-    assert {event["name"]: event["samples"] for event in result.report["events"]} == {"cycles": 300, "faults": 300}
+def test_names_are_found_after_a_long_header():
+    text = "# ========\n# captured on    : today\n" + "# node\n" * 1000 + "".join(
+        f"{name} \n\t 10 f\n\n" for name in ["sshd:", "app", "app"])
+    assert convert("-", "--strict", stdin=text.encode()).profile.total() == 3
+
+
+@pytest.mark.parametrize("end", ["", "ls \n\t 10 f\n\n", "ls cycles: \nKilled\n\t 10 f\n\n" * 5], ids=range(3))
+def test_short_headers_keep_their_fields(end):
+    """A few damaged headers among them change nothing, and a pipe needs no temporary copy."""
+    def read(first, second, *options):
+        text = f"{first} \n\t 10 f\n\n{second} \n\t 20 g\n\n" * 300 + end
+        return convert("-", *options, stdin=text.encode(), env={"TMPDIR": "/missing"})
+
+    events = {event["name"]: event["samples"] for event in read("ls cycles:", "ls faults:").report["events"]}
+    assert (events["cycles"], events["faults"]) == (300, 300)
+    assert read("ls  1234", "cc  1235", "--tid", 1235).profile.leaves() == {"g": 300}
+
+
+def test_a_first_header_that_was_cut_hides_no_ids():
+    text = b"34 \n\t 10 f\n\n" + b"cc  1235 \n\t 20 g\n\n" * 300
+    assert convert("-", "--tid", 1235, stdin=text).profile.leaves() == {"g": 300}
 
 
 def test_no_local_binary_changes_a_name():

@@ -9,15 +9,20 @@ struct lines lines_of_source(struct source *source, const struct read_request *r
 	return (struct lines){.source = source, .request = request, .err = err};
 }
 
-struct lines lines_of_head(struct cursor head)
+/* If more text follows, the last line is not whole and is left out. */
+static struct lines lines_of_copy(const uint8_t *data, size_t size, bool has_more)
 {
 	struct lines lines = {.is_exhausted = true};
-	size_t size = memchr(head.data, 0, head.size) ? 0 : head.size;
-	if (size == sizeof lines.source->head)
-		while (size && head.data[size - 1] != '\n' && head.data[size - 1] != '\r')
-			size--;
-	vec_append(&lines.window, head.data, size);
+	while (has_more && size && data[size - 1] != '\n' && data[size - 1] != '\r')
+		size--;
+	vec_append(&lines.window, data, size);
 	return lines;
+}
+
+struct lines lines_of_head(struct cursor head)
+{
+	size_t size = memchr(head.data, 0, head.size) ? 0 : head.size;
+	return lines_of_copy(head.data, size, size == SOURCE_HEAD_SIZE);
 }
 
 void lines_deinit(struct lines *lines)
@@ -55,6 +60,13 @@ static void refill(struct lines *lines)
 	if (lines->request->progress)
 		lines->request->progress(lines->request->progress_context, lines->offset,
 					 lines->source->seekable ? lines->source->size : 0);
+}
+
+struct lines lines_ahead(struct lines *lines, size_t size)
+{
+	while (lines->window.count < size && !lines->is_exhausted && !lines->failed)
+		refill(lines);
+	return lines_of_copy(lines->window.items, lines->window.count, !lines->is_exhausted);
 }
 
 static bool take_line(struct lines *lines, struct cursor *line)

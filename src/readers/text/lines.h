@@ -22,6 +22,8 @@ struct lines {
 struct lines lines_of_source(struct source *source, const struct read_request *request, struct error *err);
 /* For a probe. A line that the head cuts off is left out, and a head with a NUL has no lines. */
 struct lines lines_of_head(struct cursor head);
+/* A copy of about the first `size` bytes of `lines`, of which none has been taken yet. */
+struct lines lines_ahead(struct lines *lines, size_t size);
 void lines_deinit(struct lines *lines);
 
 /* Without a byte order mark and the blanks at its end; the caller may change it. NULL at the end or on failure. */

@@ -7,6 +7,7 @@
 #include "profile/event_name.h"
 #include "profile/labels.h"
 #include "readers/text/script_samples.h"
+#include "readers/text/script_survey.h"
 #include "readers/text/text.h"
 
 enum { MAX_EVENTS = 8192 };
@@ -21,14 +22,10 @@ struct script_file {
 	bool lacks_periods, lacks_process_names;
 };
 
-static bool script_probe(struct cursor head)
+static bool reads_as_script(struct cursor head, bool has_only_comm)
 {
 	enum { MOST_STRAY_LINES = 4 };
-	struct script_text text = {.lines = lines_of_head(head)};
-	/* What --header prints can be longer than the head. */
-	bool has_header =
-		cursor_find(cursor_over(head.data, MIN(head.size, 64)), "# captured on").size &&
-		cursor_starts_with(cursor_at(head, text_byte_order_mark_size(head.data, head.size)), "# ===", 5);
+	struct script_text text = {.lines = lines_of_head(head), .has_only_comm = has_only_comm};
 	text_frames_init(&text.frames);
 	script_read_samples(&text, NULL, NULL);
 	bool is_script = text.samples && (text.has_names || text.fields & FIELD_TIME) &&
@@ -36,7 +33,24 @@ static bool script_probe(struct cursor head)
 			 text.lines.skipped * 3 < text.lines.number;
 	lines_deinit(&text.lines);
 	text_frames_deinit(&text.frames);
-	return has_header || is_script;
+	return is_script;
+}
+
+static bool script_probe(struct cursor head)
+{
+	/* What --header prints can be longer than the head. */
+	bool has_header =
+		cursor_find(cursor_over(head.data, MIN(head.size, 64)), "# captured on").size &&
+		cursor_starts_with(cursor_at(head, text_byte_order_mark_size(head.data, head.size)), "# ===", 5);
+	return has_header || reads_as_script(head, false) || reads_as_script(head, true);
+}
+
+static void read_samples(struct script_file *file, struct source *input, script_sample_handler *handle,
+			 struct error *err)
+{
+	file->text.lines = lines_of_source(input, file->request, err);
+	file->text.has_only_comm = script_has_only_comm(&file->text.lines);
+	script_read_samples(&file->text, handle, file);
 }
 
 static const char *string_of(const struct script_file *file, uint32_t id)
@@ -62,8 +76,7 @@ static bool find_process_names(struct script_file *file, struct source *input, s
 {
 	if (!input->seekable && !source_make_seekable(input, err))
 		return false;
-	file->text.lines = lines_of_source(input, file->request, err);
-	script_read_samples(&file->text, note_main_thread, file);
+	read_samples(file, input, note_main_thread, err);
 	lines_deinit(&file->text.lines);
 	file->text.samples = file->text.lost = 0;
 	return !file->text.lines.failed;
@@ -218,9 +231,8 @@ static bool script_read(struct source *input, const struct read_request *request
 								   .keep_idle = true});
 	text_frames_init(&file.text.frames);
 	bool ok = !needs_process_names(request->selection) || find_process_names(&file, input, err);
-	file.text.lines = lines_of_source(input, request, err);
 	if (ok)
-		script_read_samples(&file.text, collect_sample, &file);
+		read_samples(&file, input, collect_sample, err);
 	collector_tally_events(file.collector);
 	ok = ok && !file.text.lines.failed && finish(&file, input, result, err);
 	collector_destroy(file.collector);

@@ -37,10 +37,10 @@ struct script_source_line {
 };
 
 /*
- * `known` has the fields of earlier samples. Leaves the line as it is, so `comm` and `event` are not terminated until
- * script_header_cut.
+ * `known` has the fields of earlier samples. With `prefers_name`, what may be a name alone is read as one. Leaves the
+ * line as it is, so `comm` and `event` are not terminated until script_header_cut.
  */
-bool script_header_parse(char *line, unsigned known, struct script_header *header);
+bool script_header_parse(char *line, unsigned known, bool prefers_name, struct script_header *header);
 void script_header_cut(struct script_header *header);
 bool script_frame_parse(char *text, struct script_frame *frame);
 struct script_source_line script_source_line_parse(char *text);

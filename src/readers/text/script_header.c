@@ -179,9 +179,10 @@ static bool takes_name_for_event(const char *line, unsigned known, const struct 
 	return (reading->comm && *line == ' ') || (known & FIELD_COMM && !(known & FIELD_EVENT));
 }
 
-bool script_header_parse(char *line, unsigned known, struct script_header *header)
+bool script_header_parse(char *line, unsigned known, bool prefers_name, struct script_header *header)
 {
 	unsigned best = 0;
+	struct script_header name_alone = {0};
 	struct word word = word_at(line, true);
 	char *comm = word.start, *comm_end = NULL;
 	for (size_t words = 0; words <= MAX_COMM_WORDS; words++) {
@@ -192,6 +193,8 @@ bool script_header_parse(char *line, unsigned known, struct script_header *heade
 		/* Only Android's names are longer than perf's column. */
 		if (words && comm_end - line > COMM_WIDTH && !(reading.fields & FIELD_TIME))
 			score = 0;
+		if (score && reading.fields == FIELD_COMM)
+			name_alone = reading;
 		if (score > best && !takes_name_for_event(line, known, &reading)) {
 			best = score;
 			*header = reading;
@@ -201,6 +204,10 @@ bool script_header_parse(char *line, unsigned known, struct script_header *heade
 		comm_end = word.end;
 		word = word_after(word);
 	}
+	if (name_alone.comm && prefers_name)
+		*header = name_alone;
+	else if (name_alone.comm)
+		header->may_be_name = header->fields != FIELD_COMM;
 	return best > 0;
 }
 

@@ -174,7 +174,7 @@ static bool is_comment(const char *line)
 static void read_unindented_line(struct assembler *a, char *line)
 {
 	struct script_header header;
-	bool is_header = script_header_parse(line, a->text->fields, &header);
+	bool is_header = script_header_parse(line, a->text->fields, a->text->has_only_comm, &header);
 	bool is_plain = is_header && is_plainly_header(&header);
 	bool is_in_chain = a->place == IN_CHAIN || (a->place == AFTER_HEADER && is_plainly_header(&a->sample.header));
 	bool is_cut_short = is_header && !header.frame && a->text->lines.is_unterminated && a->text->has_names;

@@ -17,9 +17,10 @@ struct script_text {
 	struct lines lines;
 	struct text_frames frames;
 	uint64_t samples, lost;
-	unsigned fields; /* that any sample has */
-	bool has_names;  /* of a function or a module */
-	bool is_done;    /* set by a handler that needs no more samples */
+	unsigned fields;    /* that any sample has */
+	bool has_names;     /* of a function or a module */
+	bool has_only_comm; /* in its headers; set before reading */
+	bool is_done;       /* set by a handler that needs no more samples */
 };
 
 typedef void script_sample_handler(void *context, const struct script_sample *sample);
