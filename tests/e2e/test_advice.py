@@ -50,7 +50,7 @@ def one_sample(path=None, lost=0):
 
 def test_a_good_recording_gets_none():
     app = compile_c("app", PROGRAM, "-O0")
-    result = convert(perf_record("perf.data", app, "-g", event="cpu-clock:u"))
+    result = convert(perf_record("perf.data", app, "-g", event="cpu-clock:u", frequency=10000))
     assert result.profile.total() > 100 and not advice(result, "")
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from support import compile_go, convert, need, perf_record
+from support.stacks import with_stacks
 
 PROGRAM = """package main
 
@@ -96,9 +97,13 @@ def record(mode, options, *flags, define=""):
     return perf_record("perf.data", [app, mode], *options, frequency=1000, env={"GODEBUG": "asyncpreemptoff=1"})
 
 
+def samples_in(profile, leaf):
+    return with_stacks(sample for sample in profile.samples if sample.functions[:1] == (leaf,))
+
+
 def stacks_of(profile, leaf):
     return {tuple(name.removesuffix(".abi0") for name in sample.functions)
-            for sample in profile.samples if sample.functions[:1] == (leaf,)}
+            for sample in samples_in(profile, leaf)}
 
 
 def ends(profile, leaf, count):
@@ -129,8 +134,7 @@ def test_a_walk_regains_a_caller_that_was_called_indirectly(flags):
     profile = convert(record("go", ["-g"], *flags)).profile
 
     def callers(leaf):
-        return {(sample.functions[1], sample.labels.get("stack")) for sample in profile.samples
-                if sample.functions[:1] == (f"main.{leaf}",)}
+        return {(sample.functions[1], sample.labels.get("stack")) for sample in samples_in(profile, f"main.{leaf}")}
 
     assert callers("underMain") == {("main.main", None)}
     assert callers("underExport") == {("main.exported", None)}

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.commands import convert
+from support.stacks import with_stacks
 from support.tools import BUILD, CACHE, TESTDATA, need, perf_record, tool
 
 SOURCE = TESTDATA / "inlining.cc"
@@ -166,6 +167,6 @@ def test_another_release_of_libdw(name, command, other_libdw):
 def test_call_frame_information_with_another_release_of_libdw(flags, other_libdw):
     program = build("g++-dwarf5", *flags)
     recording = perf_record("perf.data", program, "--call-graph", "dwarf", frequency=1000)
-    stacks = convert(recording, env=other_libdw).profile.stacks()
-    inside = {stack: count for stack, count in stacks.items() if "(anonymous namespace)::Mixer::stir" in stack}
-    assert inside and all({"main", "_start"} <= set(stack) for stack in inside)
+    inside = with_stacks(sample for sample in convert(recording, env=other_libdw).profile.samples
+                         if "(anonymous namespace)::Mixer::stir" in sample.functions)
+    assert inside and all({"main", "_start"} <= set(sample.functions) for sample in inside)

@@ -161,7 +161,8 @@ def test_a_merged_pprof_gives_the_same_counts(app, recording, real):
     Path("stored.pprof").write_bytes(convert(recording).output)
     merged = Counts(fixup("stored.pprof", "--format", "llvm", "-b", app))
     assert merged.counts.keys() == real.counts.keys() and merged.targets.keys() == real.targets.keys()
-    assert all(abs(merged.counts[key] - count) <= 2 + count / 50 for key, count in real.counts.items())
+    assert {key: (count, merged.counts[key]) for key, count in real.counts.items()
+            if abs(merged.counts[key] - count) > 2 + count / 50} == {}
 
 
 def test_large_values_stay_within_clangs_branch_weights(app, recording, real):
