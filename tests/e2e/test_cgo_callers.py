@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support import compile_go, convert, need, perf_record
-from support.stacks import with_stacks
+from support.chance import with_stacks
 
 PROGRAM = """package main
 

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from support import compile_c, convert, fixup, perf_record
+from support.chance import EVEN_PERIODS
 from support.flame_page import samples_in_flamegraph
 from support.pprof import Frame, Location, Mapping, Profile
 from support.pprof_writer import Row, encode, simple
@@ -38,7 +39,7 @@ def real(tmp_path_factory):
     go = compile_go(folder / "gopher", GO_PROGRAM)
 
     def record(name, script):
-        return perf_record(folder / name, ["sh", "-c", script], "-g", event="cpu-clock:u")
+        return perf_record(folder / name, ["sh", "-c", script], "-g", EVEN_PERIODS, event="cpu-clock:u")
 
     return SimpleNamespace(service=service, go=go, alone=record("alone.data", f"{load} 50000"),
                            mixed=record("mixed.data", f"{load} 150000; {service} 20000; {go}"))

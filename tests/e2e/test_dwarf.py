@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from support.chance import with_stacks
 from support.commands import convert
-from support.stacks import with_stacks
 from support.tools import BUILD, CACHE, TESTDATA, need, perf_record, tool
 
 SOURCE = TESTDATA / "inlining.cc"

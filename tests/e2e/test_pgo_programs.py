@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import compile_c, convert, fixup, go, perf_record
+from support.chance import EVEN_PERIODS
 from support.pprof import Frame, Location
 from support.pprof_writer import Row, encode
 
@@ -64,7 +65,8 @@ def c_program(path, name, *flags, rounds=30000000, **options):
 
 
 def record(output, *programs, **options):
-    return perf_record(output, ["sh", "-c", "; ".join(map(str, programs))], "-g", "--buildid-all", **options)
+    return perf_record(output, ["sh", "-c", "; ".join(map(str, programs))], "-g", "--buildid-all", EVEN_PERIODS,
+                       **options)
 
 
 def hot(result):
@@ -151,7 +153,8 @@ def test_one_profile_covers_a_program_and_its_named_library():
 
 def test_go_inputs_weigh_by_cpu_time(servers):
     billing, _, later, _ = servers
-    inputs = perf_record("slow.data", billing, "-g", frequency=200), perf_record("fast.data", later, "-g")
+    inputs = (perf_record("slow.data", billing, "-g", EVEN_PERIODS, frequency=200),
+              perf_record("fast.data", later, "-g", EVEN_PERIODS))
     slow, fast = (convert("--pgo", "go", data) for data in inputs)
     direct = convert("--pgo", "go", *inputs)
     for result in (direct, convert("--pgo", "go", *inputs[::-1]), fixup("--pgo", "go", convert(*inputs).output)):

@@ -1,4 +1,7 @@
-"""What chance does to the stacks of a real recording."""
+"""What chance does to a real recording."""
+
+# For perf record. A kernel may add the time of lost samples to the next one, which then weighs more in a PGO profile.
+EVEN_PERIODS = "--no-period"
 
 
 def with_stacks(samples):
