@@ -9,6 +9,7 @@ import pytest
 
 from support import compile_go, convert, fixup, go, perf_record, tool
 from support.binaries import recording_of
+from support.walks import disassemble
 
 PROGRAM = """package main
 
@@ -136,15 +137,15 @@ def test_without_tables_calls_are_lost_but_none_is_false(built, recorded, mode):
 def test_without_tables_preempting_a_frameless_function_gives_no_false_call(built):
     """Its leaf has no debug information, and passes its time to the preempted function, whose caller was skipped."""
     program = built("normal")
-    code = {name: re.findall(r"^ +(\w+):\t(.*)", body, re.M) for name, body in re.findall(
-        r"<(\S+)>:\n(.*?)\n\n", tool("objdump", "-d", "--no-show-raw-insn", program), re.S)}
-    after_call = next(int(code["main.main"][i + 1][0], 16) for i, (_, text) in enumerate(code["main.main"])
-                      if "<main.work>" in text)
-    preempted = int(code["main.mix"][5][0], 16)
+    code = disassemble(program)
+    work, mix, glue = ([each.address for each in code if each.function == name]
+                       for name in ("main.work", "main.mix", "runtime.asyncPreempt2.abi0"))
+    after_call = next(following.address for call, following in zip(code, code[1:])
+                      if (call.function, call.target) == ("main.main", work[0]))
     recording = recording_of(program, [])
-    for address, _ in code["main.work"]:
-        recording.sample(int(address, 16), [after_call])
-    recording.sample(int(code["runtime.asyncPreempt2.abi0"][0][0], 16), [preempted, after_call])
+    for address in work:
+        recording.sample(address, [after_call])
+    recording.sample(glue[0], [mix[5], after_call])
     found = edges(convert("--pgo", "go", "-b", with_unknown_tables(program), recording))
     assert {edge[:2] for edge in found} == {("main.main", "main.work")}
 
