@@ -27,7 +27,8 @@ test_packages=(
 	chromium chromium-driver firefox-esr python3-selenium
 )
 
-wine_packages=(wine wine64 openssl unzip)
+# Without its preloader, wine fails about one start in 7,000: Linux may put the heap on a page that Windows fixes.
+wine_packages=(wine wine64 wine64-preloader openssl unzip)
 
 fuzz_packages=(clang gcc-mingw-w64-x86-64-win32 'libclang-rt-dev|clang' lld llvm python3-pytest zstd)
 

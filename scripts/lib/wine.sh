@@ -8,7 +8,9 @@ stop_wine() {
 
 # The prefix is kept for later runs. One run uses it at a time, since each stops its server.
 start_wine() {
-	export WINEPREFIX=$cache/wine WINEARCH=win64 WINEDEBUG=-all
+	export WINEPREFIX=$cache/wine WINEARCH=win64
+	# Tests read stderr, so wine says only why it cannot start a program.
+	export WINEDEBUG=-all,err+module,err+virtual
 	# No offers to download Mono and Gecko, no entries in the desktop's menus, and no debugger that waits after a crash.
 	export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe='
 	unset DISPLAY WAYLAND_DISPLAY
