@@ -125,6 +125,12 @@ class Cluster:
         self.hadoop.configuration.writeXml(text)
         return HadoopSetup(text.toString(), self.spark.getConf().get("spark.executor.extraClassPath", ""))
 
+    def task_attempts(self) -> int:
+        """A local master ignores the property."""
+        if local := re.fullmatch(r"local(?:\[[^,]+(?:,\s*([0-9]+))?\])?", master_of(self.request)):
+            return int(local[1] or 1)
+        return int(self.spark.getConf().get("spark.task.maxFailures", "4"))
+
     def ship(self, own_archive: Path, has_urls: bool) -> Setup:
         self.spark.addPyFile(str(shutil.copy(own_archive, self.scratch / "topprof_fleet.zip")))
         self.ship_copy(self.request.program, PROGRAM)
@@ -135,5 +141,5 @@ class Cluster:
             files[path] = ShippedFile(f"topprof-file-{number}", found.st_size, found.st_mtime_ns)
             self.ship_copy(path, files[path].name)
         environment = {name: os.environ[name] for name in FORWARDED_VARIABLES if name in os.environ}
-        return Setup(options, files, os.getcwd(), environment, self.request.is_static,
+        return Setup(options, files, os.getcwd(), environment, self.request.is_static, self.task_attempts(),
                      self.hadoop_setup() if has_urls else None)

@@ -38,12 +38,18 @@ class Setup:
     driver_folder: str
     environment: dict[str, str]  # for the variables that the executor lacks
     is_static: bool
+    attempts: int  # that Spark makes at a task
     hadoop: HadoopSetup | None  # if any input has a URL
 
 
 def shipped_path(name: str) -> str:
     from pyspark import SparkFiles
     return os.path.abspath(str(SparkFiles.get(name)))
+
+
+def is_last_attempt(setup: Setup) -> bool:
+    from pyspark import TaskContext
+    return int(TaskContext.get().attemptNumber()) + 1 >= setup.attempts
 
 
 @contextlib.contextmanager

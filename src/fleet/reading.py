@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import chunks
-from .executor import Setup, hadoop_here, scratch_folder, shipped_path, steps_here
+from .executor import Setup, hadoop_here, is_last_attempt, scratch_folder, shipped_path, steps_here
 from .model import Answer, BadInput, Entry, FleetError, Outcome, Row, SymbolFile, Unit
 from .steps import Crash, Steps
-from .storage import HadoopStorage, is_url, local_errors
+from .storage import HadoopStorage, LocalStorage, Storage, is_url, local_errors
 
 # One process reads this much, with its binaries open all the while. Copies from other file systems take that much disk.
 BATCH_UNITS, BATCH_BYTES = 256, 1 << 30
@@ -115,6 +115,34 @@ def failure_of(unit: Unit, cause: object) -> Answer:
                                 for entry in unit.entries], {}, [])
 
 
+def read_error_of(setup: Setup, entry: Entry) -> BadInput | None:
+    """Why a file that is still listed cannot be read by itself, as with a lost block."""
+    storage: Storage = hadoop_here(setup.hadoop) if setup.hadoop and is_url(entry.location) else LocalStorage()
+    try:
+        found = storage.status(entry.location)
+        parts = list(storage.children(entry.location)) if found.is_folder else [found]
+    except BadInput:  # its mount may be gone
+        return None
+    try:
+        for part in parts:
+            if part.is_file:
+                storage.check_content(part.location)
+    except BadInput as cause:
+        return cause
+    return None
+
+
+def blame(setup: Setup, unit: Unit, error: Exception, scratch: Path) -> Answer:
+    """
+    An error may pass or be this machine's, so it fails the attempt. Only after the last is the input tried by itself,
+    unless it is a copy on this machine's disk.
+    """
+    for entry in unit.entries if is_last_attempt(setup) else []:
+        if not Path(entry.location).is_relative_to(scratch) and (cause := read_error_of(setup, entry)):
+            return failure_of(unit, cause)
+    raise FleetError(f"while reading {unit.entries[0].shown}: {renamer(unit.entries)(str(error))}") from None
+
+
 def rows_of(answer: Answer, folder: Path, sent_symbols: set[tuple[str, str]]) -> Iterator[Row]:
     """Many archives bring the same binary, which is kept once for each task."""
     symbols = []
@@ -131,7 +159,7 @@ def rows_of(answer: Answer, folder: Path, sent_symbols: set[tuple[str, str]]) ->
             yield from chunks.take_file(folder / str(number), (answer.unit, number))
 
 
-def read_units(steps: Steps, units: Sequence[Unit], folder: Path) -> Iterator[Answer]:
+def read_units(setup: Setup, steps: Steps, units: Sequence[Unit], folder: Path) -> Iterator[Answer]:
     """An input that crashes the converter is bad if it does so again, as the first of a new process."""
     done, suspect = 0, None
     while done < len(units):
@@ -142,9 +170,9 @@ def read_units(steps: Steps, units: Sequence[Unit], folder: Path) -> Iterator[An
         except FleetError as error:
             unit = units[min(done, len(units) - 1)]
             if not isinstance(error, Crash) or error.signal not in OWN_SIGNALS:
-                cause = renamer(unit.entries)(str(error))
-                raise FleetError(f"while reading {unit.entries[0].shown}: {cause}") from None
-            if suspect == done:
+                yield blame(setup, unit, error, folder)
+                done += 1
+            elif suspect == done:
                 yield failure_of(unit, f"{error} twice while reading it")
                 done += 1
             else:
@@ -159,7 +187,9 @@ def read_batch(setup: Setup, steps: Steps, batch: Sequence[Unit], scratch: Path)
                                                  for index, entry in enumerate(unit.entries))))
         except BadInput as cause:
             yield failure_of(unit, cause)
-    for unit, answer in zip(units, read_units(steps, units, scratch), strict=True):
+        except (FleetError, OSError) as error:
+            yield blame(setup, unit, error, scratch)
+    for unit, answer in zip(units, read_units(setup, steps, units, scratch), strict=True):
         if any(outcome.error for outcome in answer.outcomes):
             with contextlib.suppress(BadInput):  # raises if the cause was a mount that went away meanwhile
                 check_in_place(unit.entries[0].location)

@@ -22,6 +22,8 @@ LASTING_JAVA_ERRORS = {
     "java.nio.file.AccessDeniedException": "Permission denied",
     "org.apache.hadoop.security.AccessControlException": "Permission denied",
 }
+# In the text of an exception: the network or the server failed, which says nothing of the file.
+OUTAGE = re.compile(r"java\.net\.|HTTP response code: (429|50[234])")
 
 
 class Status(NamedTuple):
@@ -93,6 +95,15 @@ class LocalStorage:
     def normalized(self, location: str) -> str:
         return os.path.realpath(location)
 
+    def check_content(self, location: str) -> None:
+        """Raises BadInput if the file cannot be read to its end."""
+        try:
+            with open(location, "rb") as file:
+                while file.read(COPY_BUFFER_SIZE):
+                    pass
+        except OSError as error:
+            raise BadInput(error.strerror) from error
+
 
 class HadoopStorage:
     def __init__(self, gateway: Any, configuration: Any) -> None:
@@ -157,6 +168,24 @@ class HadoopStorage:
                 raise FleetError(f"{location}: the transfer ended after {size} of {expected} bytes")
             os.utime(temporary, ns=(found.getModificationTime() * 1_000_000,) * 2)
         temporary.rename(target)
+
+    def check_content(self, location: str) -> None:
+        """Raises BadInput if the store answers, but does not give the whole file."""
+        from py4j.java_gateway import is_instance_of
+        from py4j.protocol import Py4JJavaError
+        with self.opened(location) as (system, path):
+            found = system.getFileStatus(path)
+            try:
+                stream, expected = self.open_with_size(system, path, found)
+                with contextlib.closing(stream):
+                    size = stream.transferTo(self.jvm.java.io.OutputStream.nullOutputStream())
+            except Py4JJavaError as error:
+                cause = error.java_exception
+                if OUTAGE.search(cause.toString()) or not is_instance_of(self.gateway, cause, "java.io.IOException"):
+                    raise
+                raise BadInput(cause.toString()) from None
+        if size < expected:
+            raise BadInput(f"the transfer ends after {size} of {expected} bytes")
 
     @staticmethod
     def open_with_size(system: Any, path: Any, found: Any) -> tuple[Any, int]:

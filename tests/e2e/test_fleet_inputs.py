@@ -23,6 +23,8 @@ from test_etl_container import split_recording
 from test_etl_symbols import sampled
 
 NAMES = ["a b", "a,b", "[ab]", "a*", "{a,b}", "büro 工具", "50%20", "a#b?c", "@a", "new\nline", os.fsdecode(b"\xff")]
+# A regular file whose first page gives an I/O error, as a bad sector does.
+UNREADABLE_FILE = "/proc/self/mem"
 
 
 @pytest.fixture(scope="module")
@@ -251,6 +253,29 @@ def test_a_forbidden_input_costs_only_itself():
         Path("in", name).chmod(0)
     assert errors_of(fleet("in", command=Path("denied").absolute())) == {
         f"in/{name}": f"in/{name}: Permission denied" for name in ("file", "folder", "threads")}
+
+
+def test_an_input_that_its_disk_cannot_read_costs_only_itself():
+    good = [put(f"in/{name}", small(number)) for number, name in enumerate("az")]
+    threads = small(layout="directory")
+    threads.part(0)
+    threads.sample(APP)
+    threads.write("in/threads")
+    Path("in/threads/data.0").unlink()
+    for name in "in/file", "in/threads/data.0":
+        Path(name).symlink_to(UNREADABLE_FILE)
+    result = fleet("in", "--min-inputs", 50)
+    assert_same(result, convert(*good))
+    assert errors_of(result) == {name: f"{name}: Input/output error" for name in ("in/file", "in/threads")}
+    assert list(errors_of(fleet(good[0], "in/file"))) == ["in/file"]
+
+
+def test_an_io_error_that_passes_before_the_last_attempt_costs_nothing():
+    Path("input").symlink_to(UNREADABLE_FILE)
+    command = beside_a_faulty_converter(f"""
+        [[ $2 != read ]] || echo >>'{Path.cwd()}/attempts'
+        [[ $2 != read || $(wc -l <attempts) != 4 ]] || ln -sf {put("mended", small())} input""")
+    assert_same(fleet("input", command=command), convert("mended"))
 
 
 def test_an_input_without_the_chosen_event_costs_only_itself():

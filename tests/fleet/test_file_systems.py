@@ -6,6 +6,8 @@ import threading
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 from spark import TWO_EXECUTORS, installed_spark, on_spark, run_on_spark
 from support import convert, tool
 from support.containers import compressed, tar_of
@@ -17,6 +19,12 @@ STORE = "viewfs://fleet/store"
 CONNECTOR = """
 public class Connector extends org.apache.hadoop.fs.RawLocalFileSystem {
     public java.net.URI getUri() { return java.net.URI.create("connector:///"); }
+    public org.apache.hadoop.fs.FSDataInputStream open(org.apache.hadoop.fs.Path path, int size)
+            throws java.io.IOException {
+        if (path.getName().equals("lost.data"))
+            throw new java.io.IOException("Could not obtain block");
+        return super.open(path, size);
+    }
 }
 """
 
@@ -39,7 +47,8 @@ def test_folders_globs_lists_and_outputs():
              "globbed/1.data": release.recording(3).to_bytes(), "globbed/2.data": release.recording(4).to_bytes(),
              "globbed/.unfinished.data": release.recording(7).to_bytes(),
              "globbed/other": release.recording(5).to_bytes(), "listed/[1] *.data": release.recording(6).to_bytes(),
-             "listed/list": b"[1] *.data\nmissing.data\n", "out/all.pprof": b"older"}
+             "listed/list": b"[1] *.data\nmissing.data\nlost.data\n",
+             "listed/lost.data": release.recording(8).to_bytes(), "out/all.pprof": b"older"}
     for name, content in files.items():
         Path("store", name).parent.mkdir(parents=True, exist_ok=True)
         Path("store", name).write_bytes(content)
@@ -59,12 +68,15 @@ def test_folders_globs_lists_and_outputs():
     assert not list(Path("store/out").glob("*topprof*"))
     inputs = json.loads(Path("store/out/report.json").read_text())["inputs"]
     assert [entry["error"] for entry in inputs if entry["error"]] == [
-        f"{STORE}/listed/missing.data: No such file or directory"]
+        f"{STORE}/listed/missing.data: No such file or directory",
+        f"{STORE}/listed/lost.data: java.io.IOException: Could not obtain block"]
     assert [entry["path"] for entry in inputs if not entry["error"]] == [
         f"viewfs://fleet/{entry['path']}" for entry in local.report["inputs"]]
 
 
-def test_a_server_that_fails_for_a_while_costs_no_input():
+@pytest.fixture
+def server():
+    """Gives its URL and the requests for each path. The path says how it is answered."""
     recording, requests = app_recording(), Counter()
     recording.sample(APP)
     content = recording.to_bytes()
@@ -73,22 +85,42 @@ def test_a_server_that_fails_for_a_while_costs_no_input():
         def do_GET(self):
             requests[self.path] += 1
             is_first = requests[self.path] == 1
-            if error := {"/gone": 404, "/forbidden": 403, "/flaky": is_first and 503}.get(self.path):
+            errors = {"/gone": 404, "/forbidden": 403, "/flaky": is_first and 503, "/down": 503, "/corrupt": 500}
+            if error := errors.get(self.path):
                 return self.send_error(error)
             self.send_response(200)
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
-            self.wfile.write(content[:-9] if self.path == "/breaking" and is_first else content)
+            breaks = self.path == "/short" or self.path == "/breaking" and is_first
+            self.wfile.write(content[:-9] if breaks else content)
 
         def log_message(self, *_):
             pass
 
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        base = f"http://127.0.0.1:{server.server_port}"
-        result = on_spark(*(f"{base}/{name}" for name in ("steady", "flaky", "breaking", "gone", "forbidden")))
-        server.shutdown()
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
+        threading.Thread(target=running.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{running.server_port}", requests
+        running.shutdown()
+
+
+def test_a_server_that_fails_for_a_while_costs_no_input(server):
+    base, requests = server
+    result = on_spark(*(f"{base}/{name}" for name in ("steady", "flaky", "breaking", "gone", "forbidden")))
     assert result.profile.total() == 3 and not any(entry["damaged"] for entry in result.report["inputs"])
     assert requests["/flaky"] > 1 and requests["/breaking"] > 1
     assert errors_of(result) == {f"{base}/gone": f"{base}/gone: No such file or directory",
                                  f"{base}/forbidden": f"{base}/forbidden: Permission denied"}
+
+
+def test_a_file_that_never_comes_whole_costs_only_itself(server):
+    base, _ = server
+    result = on_spark(*(f"{base}/{name}" for name in ("corrupt", "steady", "short")), "--master", "local[1]")
+    errors = errors_of(result)
+    assert result.profile.total() == 1 and list(errors) == [f"{base}/corrupt", f"{base}/short"]
+    assert "response code: 500" in errors[f"{base}/corrupt"] and "the transfer ends" in errors[f"{base}/short"]
+
+
+def test_an_outage_fails_the_run(server):
+    base, _ = server
+    result = on_spark(f"{base}/steady", f"{base}/down", "--master", "local[1,2]", status=1)
+    assert "response code: 503" in result.report["error"] and not errors_of(result)

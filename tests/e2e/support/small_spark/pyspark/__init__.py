@@ -22,7 +22,8 @@ from py4j.protocol import Py4JError
 _FILES = tempfile.TemporaryDirectory(prefix="small-spark-")
 StorageLevel = SimpleNamespace(DISK_ONLY="disk")
 SparkFiles = SimpleNamespace(get=lambda name: os.path.join(_FILES.name, name))
-TaskContext = SimpleNamespace(get=lambda: SimpleNamespace(cpus=lambda: 1))
+_TASK = SimpleNamespace(attempt=0, cpus=lambda: 1, attemptNumber=lambda: _TASK.attempt)
+TaskContext = SimpleNamespace(get=lambda: _TASK)
 
 
 def _sent(value):
@@ -78,6 +79,9 @@ class SparkContext:
         self.conf, self.jobs = conf, 0
         self.defaultParallelism = int(conf.get("spark.default.parallelism", 1))
 
+    def getConf(self):
+        return self.conf
+
     def addFile(self, path):
         shutil.copy(path, _FILES.name)
 
@@ -88,10 +92,11 @@ class SparkContext:
         return RDD(self, count, lambda index: iter([_sent(items[index])]))
 
     def run_task(self, rdd, function, index):
+        _TASK.attempt = 0
         if "test.abandon" in self.conf:
             with contextlib.suppress(Exception):
                 list(itertools.islice(rdd.compute(index), 2))
-        for _ in range(4):
+        for _TASK.attempt in range(4):
             try:
                 return _sent(list(function(rdd.part(index))))
             except Exception:
