@@ -61,8 +61,5 @@ struct reader {
 /* NULL, with an error that says what the input seems to be, if no reader takes it. */
 const struct reader *reader_for(const struct source *input, struct error *err);
 
-/* Leaves `span` zeroed unless the file may be part of a split recording. */
-void reader_span_of(const char *path, struct recording_span *span);
-
 /* If the folder is one recording, the file in it to open, for the caller to free. Otherwise NULL. */
 char *reader_folder_entry(const char *folder);

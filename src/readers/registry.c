@@ -59,16 +59,6 @@ const struct reader *reader_for(const struct source *input, struct error *err)
 	return NULL;
 }
 
-void reader_span_of(const char *path, struct recording_span *span)
-{
-	struct error ignored;
-	struct source *source = file_status_of(path).kind == FILE_REGULAR ? source_peek(path, &ignored) : NULL;
-	const struct reader *reader = source ? reader_for(source, &ignored) : NULL;
-	if (!reader || !reader->span_of || !reader->span_of(source_head(source), span))
-		*span = (struct recording_span){0};
-	source_close(source);
-}
-
 char *reader_folder_entry(const char *folder)
 {
 	return perf_folder_entry(folder);

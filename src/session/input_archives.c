@@ -46,14 +46,14 @@ struct survey {
 	uint64_t size; /* that the members claim */
 };
 
-/* One that cannot be listed counts as a bundle, whose reader says why. */
+/* One that is too damaged to be listed counts as a bundle, whose reader says why. */
 static bool take_survey(struct survey *survey, struct source *source, struct error *err)
 {
 	if (!source_make_seekable(source, err))
 		return false;
 	archive_members members = {0};
-	struct error ignored;
-	bool is_listed = archive_list_members(source, &members, &ignored), has_more = false, is_package = false;
+	struct error cause;
+	bool is_listed = archive_list_members(source, &members, &cause), has_more = false, is_package = false;
 	vec_each (member, &members) {
 		bool is_trace = bundle_member_is_trace(member);
 		survey->is_bundle |= is_trace;
@@ -64,7 +64,7 @@ static bool take_survey(struct survey *survey, struct source *source, struct err
 	survey->is_bundle |= !is_listed && !members.count;
 	survey->needs_unpacking = !survey->is_bundle || (has_more && !is_package && !is_named_as_bundle(source->name));
 	archive_members_deinit(&members);
-	return true;
+	return is_listed || cause.kind != ERR_IO || error_set(err, ERR_IO, "%s", cause.text);
 }
 
 static bool is_hidden(const struct unpacked_archive *unpacked, const char *path)

@@ -12,25 +12,27 @@ static uint32_t packing_of(const struct input_file *file)
 }
 
 /* Of the decompressed bytes, or those of the file that opens a folder. 0 if it cannot be read. */
-static uint64_t hash_of_content(const char *path)
+static uint64_t hash_of_content(struct input_file *file)
 {
-	struct error ignored;
-	AUTO_FREE char *entry = reader_folder_entry(path);
-	struct source *source = source_open(entry ? entry : path, &ignored);
+	struct error err;
+	AUTO_FREE char *entry = reader_folder_entry(file->path);
+	struct source *source = source_open(entry ? entry : file->path, &err);
 	AUTO_FREE uint8_t *chunk = xmalloc(CHUNK_SIZE);
 	bool ok = source;
 	uint64_t hash = 0, offset = 0;
 	for (size_t got = CHUNK_SIZE; ok && got == CHUNK_SIZE; offset += got) {
-		ok = source_read(source, offset, chunk, CHUNK_SIZE, &got, &ignored);
+		ok = source_read(source, offset, chunk, CHUNK_SIZE, &got, &err);
 		hash = hash_bytes(chunk, ok ? got : 0, hash);
 	}
 	source_close(source);
+	if (!ok)
+		input_file_keep_io_error(file, &err);
 	return ok ? hash : 0;
 }
 
 /* Only files of one name that are packed in several ways are read. Copies that are packed alike were made on purpose.
  */
-bool *input_copies_find(const struct input_file *files, size_t count)
+bool *input_copies_find(struct input_file *files, size_t count)
 {
 	struct intern_table names = {0};
 	AUTO_FREE uint32_t *name_of = xcalloc(count, sizeof *name_of);
@@ -45,7 +47,7 @@ bool *input_copies_find(const struct input_file *files, size_t count)
 	struct pair_map first_packing = {0};
 	for (size_t i = 0; i < count; i++) {
 		uint32_t packing = packing_of(&files[i]);
-		uint64_t hash = packings_of_name[name_of[i]] == packing ? 0 : hash_of_content(files[i].path);
+		uint64_t hash = packings_of_name[name_of[i]] == packing ? 0 : hash_of_content(&files[i]);
 		uint32_t first = pair_map_get(&first_packing, name_of[i], hash);
 		if (hash && first == NO_ID)
 			pair_map_put(&first_packing, name_of[i], hash, packing);

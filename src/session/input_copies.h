@@ -5,4 +5,4 @@
 
 /* For each file of the list, whether it repeats one that came with it, but is packed otherwise. For the caller to free.
  */
-bool *input_copies_find(const struct input_file *files, size_t count);
+bool *input_copies_find(struct input_file *files, size_t count);

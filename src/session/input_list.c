@@ -75,15 +75,27 @@ static bool add_list(struct input_walk *walk, const char *path)
 		      error_set(walk->err, ERR_NOT_FOUND, "%s: this list names no files", path));
 }
 
-/* Takes over the source, which may be NULL. */
-static void add_input(struct input_walk *walk, const char *path, bool is_from_folder, struct source *source)
+static void input_file_deinit(struct input_file *file)
 {
-	vec_push(&walk->list->files, (struct input_file){.path = xstrdup(path),
-							 .weight = walk->weight,
-							 .is_from_folder = is_from_folder,
-							 .named = walk->named,
-							 .is_linked = walk->is_linked,
-							 .source = source});
+	free(file->path);
+	free(file->io_error);
+	free(file->archive);
+	free(file->real_path);
+	source_close(file->source);
+	string_list_deinit(&file->companions);
+}
+
+static struct input_file describe_input(const struct input_walk *walk, const char *path, bool is_from_folder)
+{
+	struct input_file file = {.path = xstrdup(path),
+				  .weight = walk->weight,
+				  .is_from_folder = is_from_folder,
+				  .named = walk->named,
+				  .is_linked = walk->is_linked};
+	struct error err;
+	if (!input_head_read(&file.head, path, &err))
+		input_file_keep_io_error(&file, &err);
+	return file;
 }
 
 static void note_origin(struct input_walk *walk, size_t first, const struct source *source, bool is_damaged)
@@ -109,7 +121,7 @@ static bool add_members(struct input_walk *walk, const struct input_archive *arc
 	size_t first = walk->list->files.count;
 	vec_each (item, &archive->items) {
 		if (!item->why_skipped)
-			add_input(walk, item->path, true, NULL);
+			vec_push(&walk->list->files, describe_input(walk, item->path, true));
 		else if (archive->has_inputs || item->why_skipped == SKIP_HIDDEN ||
 			 (archive->has_symbols && member_is_named_as_recording(item->path)))
 			skip_file(walk->skipped, walk->warnings, item->path, item->why_skipped);
@@ -151,7 +163,7 @@ static bool may_open_pipe(const struct input_walk *walk, const char *path)
 	return walk->is_only_input || text_starts_with(path, "/dev/") || text_starts_with(path, "/proc/");
 }
 
-/* Looking for an archive leaves errors to the reader, but to that a file that has shrunk would look merely short. */
+/* The first look leaves damage to the reader, but to that a file that has shrunk would look merely short. */
 static bool check_not_shrunk(const char *path, struct file_status before, struct error *err)
 {
 	return before.kind != FILE_REGULAR || file_status_of(path).size >= before.size ||
@@ -161,20 +173,25 @@ static bool check_not_shrunk(const char *path, struct file_status before, struct
 static bool add_file(struct input_walk *walk, const char *path, enum file_kind kind, bool is_from_folder)
 {
 	bool is_pipe = kind == FILE_OTHER && may_open_pipe(walk, path);
-	if (!is_pipe && !file_is_archive(path)) {
-		add_input(walk, path, is_from_folder, NULL);
+	struct input_file file = describe_input(walk, path, is_from_folder);
+	if (!is_pipe && !file.head.is_archive) {
+		vec_push(&walk->list->files, file);
 		return true;
 	}
 	struct source *source = source_open(path, walk->err);
 	bool is_input = true;
 	bool ok = source && (archive_probe(source_head(source)) == NOT_AN_ARCHIVE ||
 			     add_archive(walk, source, is_from_folder, &is_input));
-	if (ok && is_input)
-		add_input(walk, path, is_from_folder, is_pipe ? source : NULL);
-	if (ok && is_input && is_pipe)
+	if (ok && is_input && is_pipe) {
+		file.source = source;
 		walk->open_pipes++;
-	else
+	} else {
 		source_close(source);
+	}
+	if (ok && is_input)
+		vec_push(&walk->list->files, file);
+	else
+		input_file_deinit(&file);
 	return ok;
 }
 
@@ -209,15 +226,6 @@ static bool add_path(struct input_walk *walk, const char *path, bool is_from_fol
 	else
 		return add_file(walk, path, status.kind, is_from_folder) && check_not_shrunk(path, status, walk->err);
 	return true;
-}
-
-static void input_file_deinit(struct input_file *file)
-{
-	free(file->path);
-	free(file->archive);
-	free(file->real_path);
-	source_close(file->source);
-	string_list_deinit(&file->companions);
 }
 
 /* Whether no earlier call had a path that leads to the same place. */
@@ -289,7 +297,8 @@ static void join_split_recordings(struct input_list *list)
 	AUTO_FREE struct recording_span *spans = xcalloc(count, sizeof *spans);
 	AUTO_FREE size_t *leaders = xcalloc(count, sizeof *leaders);
 	for (size_t i = 0; i < count; i++)
-		reader_span_of(files[i].path, &spans[i]);
+		if (!files[i].io_error)
+			spans[i] = files[i].head.span;
 	recording_spans_group(spans, count, leaders);
 	for (size_t i = 0; i < count; i++) {
 		struct input_file *leader = &files[leaders[i]];

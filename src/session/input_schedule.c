@@ -46,13 +46,8 @@ static bool may_share_cores(const struct input_file *file)
 	if (text_equal(file->path, "-") || status.kind != FILE_REGULAR || file->companions.count ||
 	    status.size > SMALL_RECORDING)
 		return false;
-	if (status.size <= SMALL_FILE)
-		return true;
-	struct error ignored;
-	struct source *source = source_peek(file->path, &ignored);
-	const struct reader *reader = source && source->seekable ? reader_for(source, &ignored) : NULL;
-	source_close(source);
-	return reader && reader->reads_recordings;
+	const struct input_head *head = &file->head;
+	return status.size <= SMALL_FILE || (head->is_seekable && head->reader && head->reader->reads_recordings);
 }
 
 /* At least one. */

@@ -8,6 +8,7 @@ sources += files(
   'gates.c',
   'input_archives.c',
   'input_copies.c',
+  'input_head.c',
   'input_list.c',
   'input_schedule.c',
   'inputs.c',

@@ -175,22 +175,19 @@ static bool store_profile(struct partial_reader *reader, struct loaded_profile *
 	return ok && partial_write(loaded, &(struct warnings){0}, path, err);
 }
 
-static void describe_content(cJSON *item, const char *path)
+static void describe_content(cJSON *item, const struct input_file *file)
 {
-	struct error ignored;
-	struct source *source = file_status_of(path).kind == FILE_REGULAR ? source_peek(path, &ignored) : NULL;
-	const struct reader *format = source ? reader_for(source, &ignored) : NULL;
+	const struct reader *format = file->head.reader;
 	json_add_bool(item, "is_text", format && format->text_name);
-	json_add_bool(item, "is_known", format || file_status_of(path).kind == FILE_DIRECTORY);
-	struct recording_span span = {0};
-	if (format && format->span_of && format->span_of(source_head(source), &span) && span.start) {
-		AUTO_FREE char *clock = text_format("%" PRIu64 " %" PRIu32 " %" PRIu64, span.boot_time, span.clock,
-						    span.ticks_per_second);
-		json_add_text(item, "clock", clock);
-		json_add_count(item, "start", span.start);
-		json_add_count(item, "end", span.end);
-	}
-	source_close(source);
+	json_add_bool(item, "is_known", format || file_status_of(file->path).kind == FILE_DIRECTORY);
+	const struct recording_span *span = &file->head.span;
+	if (!span->start)
+		return;
+	AUTO_FREE char *clock =
+		text_format("%" PRIu64 " %" PRIu32 " %" PRIu64, span->boot_time, span->clock, span->ticks_per_second);
+	json_add_text(item, "clock", clock);
+	json_add_count(item, "start", span->start);
+	json_add_count(item, "end", span->end);
 }
 
 static void describe_file(struct partial_reader *reader, cJSON *item, const struct input_file *file, uint64_t scale)
@@ -200,7 +197,7 @@ static void describe_file(struct partial_reader *reader, cJSON *item, const stru
 	json_add_count(item, "packing", 2 * compression_by_suffix(file->path) + (file->archive != NULL));
 	AUTO_FREE char *plain = compression_plain_path(path_base_name(file->path));
 	json_add_text(item, "plain_name", plain);
-	describe_content(item, file->path);
+	describe_content(item, file);
 	cJSON *companions = json_add_array(item, "companions");
 	vec_each (path, &file->companions) {
 		AUTO_FREE char *shown = unpacker_restore_names(unpacker_of(reader), *path);

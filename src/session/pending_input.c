@@ -5,8 +5,13 @@
 #include "symbolize/demangle.h"
 #include "unwind/unwinder.h"
 
-static struct source *open_input(const struct settings *settings, const char *path, struct error *err)
+static struct source *open_input(const struct settings *settings, const struct input_file *file, struct error *err)
 {
+	const char *path = file->path;
+	if (file->io_error) {
+		error_set(err, ERR_IO, "%s", file->io_error);
+		return NULL;
+	}
 	if (text_equal(path, "-") && settings->stdin_is_terminal) {
 		error_set(err, ERR_USAGE, "standard input is a terminal; name a file, or pipe one in");
 		return NULL;
@@ -101,7 +106,7 @@ static bool read_source(struct session *session, struct source *source, struct p
 void pending_input_read(struct pending_input *input, struct session *session)
 {
 	struct source *opened = input->file->source;
-	struct source *source = opened ? opened : open_input(session->settings, input->file->path, &input->error);
+	struct source *source = opened ? opened : open_input(session->settings, input->file, &input->error);
 	input->reader = source ? reader_for(source, &input->error) : NULL;
 	input->was_redirected = source && !input->reader && redirection_has_damaged(source_head(source));
 	if (input->reader && input->reader->text_name)

@@ -7,14 +7,9 @@ static bool is_for_compiler(const struct settings *settings)
 	return settings->for_go_pgo || (settings->writer->describes_one_program && !settings->listing);
 }
 
-static bool is_other_than_text(const char *path)
+static bool is_other_than_text(const struct input_file *file)
 {
-	struct error ignored;
-	enum file_kind kind = file_status_of(path).kind;
-	struct source *source = kind == FILE_REGULAR ? source_peek(path, &ignored) : NULL;
-	const struct reader *reader = source ? reader_for(source, &ignored) : NULL;
-	source_close(source);
-	return kind == FILE_DIRECTORY || (reader && !reader->text_name);
+	return file->head.reader ? !file->head.reader->text_name : file_status_of(file->path).kind == FILE_DIRECTORY;
 }
 
 /* Beside a recording, text was usually printed from it, and its samples would count twice. */
@@ -23,7 +18,7 @@ static enum skip_reason why_skip(const struct settings *settings, const struct i
 	if (is_for_compiler(settings))
 		return SKIP_TEXT_FOR_COMPILER;
 	for (size_t i = 0; i < count; i++)
-		if (is_other_than_text(files[i].path))
+		if (is_other_than_text(&files[i]))
 			return SKIP_TEXT_BESIDE_RECORDING;
 	return NOT_SKIPPED;
 }

@@ -39,9 +39,10 @@ char *perf_folder_entry(const char *folder)
 	for (size_t i = 0; i < ARRAY_SIZE(compression_suffixes); i++) {
 		AUTO_FREE char *name = text_format("data%s", compression_suffixes[i]);
 		AUTO_FREE char *path = path_join(folder, name);
-		struct error ignored;
-		struct source *source = file_status_of(path).kind == FILE_REGULAR ? source_peek(path, &ignored) : NULL;
-		bool is_recording = source && perf_probe(source_head(source));
+		struct error err = {0};
+		struct source *source = file_status_of(path).kind == FILE_REGULAR ? source_peek(path, &err) : NULL;
+		/* Opening one that cannot be read will say why. */
+		bool is_recording = source ? perf_probe(source_head(source)) : err.kind == ERR_IO;
 		source_close(source);
 		if (is_recording)
 			return xstrdup(path);
