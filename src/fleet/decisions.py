@@ -33,6 +33,7 @@ class Decisions:
 class Census:
     succeeded: int = 0
     failed: int = 0
+    read_errors: int = 0  # among those that failed
     samples: int = 0
     receipt: int = 0
     totals: Totals = Totals()
@@ -88,6 +89,7 @@ def take_census(ledger: Ledger, decisions: Decisions) -> Census:
     for unit, outcome in ledger.outcomes():
         outcome = decisions.settle(outcome)
         census.failed += outcome.has_failed
+        census.read_errors += outcome.is_read_error
         if outcome.is_used:
             census.succeeded += 1
             census.samples += outcome.samples

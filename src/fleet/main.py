@@ -23,6 +23,8 @@ from .request import Request, parse
 from .steps import Crash, Partial, Steps
 from .storage import is_url, location_of, plain
 
+READ_ERROR_PERCENT = 1
+
 
 @dataclass
 class Merge:
@@ -43,6 +45,16 @@ def failed_gate(request: Request, findings: Findings) -> FleetError | None:
             return FleetError(f"--strict: {outcome.error or f'{outcome.path} was skipped, as it is {outcome.skipped}'}",
                               GATE)
     return None
+
+
+def outage(request: Request, findings: Findings) -> FleetError | None:
+    """To one task, a store that is down looks like a file that is lost. Only their number tells them apart."""
+    census = findings.census
+    total = census.succeeded + census.failed
+    if request.has("min-inputs") or census.read_errors <= max(1, total * READ_ERROR_PERCENT // 100):
+        return None
+    return FleetError(f"{census.read_errors} of {total} inputs could not be read, so their storage may be down; "
+                      "--min-inputs sets how many may be left out")
 
 
 def outputs_of(request: Request) -> list[str]:
@@ -66,7 +78,7 @@ def read_and_merge(request: Request, cluster: Cluster, findings: Findings, own_a
     job = Job(cluster, cluster.ship(own_archive, ledger.has_urls()), ledger)
     findings.decisions = job.read(Decisions(divisor), steps)
     findings.census = take_census(ledger, findings.decisions)
-    failure = failed_gate(request, findings)
+    failure = outage(request, findings) or failed_gate(request, findings)
     if not findings.census.succeeded:
         return Merge(failure=failure or FleetError("no input holds a recording or profile that could be read"))
     return Merge(job.merge(findings.decisions, findings.census), None if failure else job.fetch_symbols(), failure)

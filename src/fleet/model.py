@@ -44,6 +44,7 @@ class Outcome:
     path: str
     warnings: dict[str, int] = field(default_factory=dict)
     error: str | None = None
+    is_read_error: bool = False  # the storage did not give its bytes
     skipped: str | None = None
     is_lost: bool = False  # it was skipped, but may have been meant as a recording
     format: str | None = None

@@ -110,9 +110,9 @@ def answer_of(unit: Unit, printed: dict[str, Any], folder: Path) -> Answer:
     return Answer(unit.number, outcomes, warnings_of(printed), symbols)
 
 
-def failure_of(unit: Unit, cause: object) -> Answer:
-    return Answer(unit.number, [Outcome(entry.shown, error=f"{entry.shown}: {cause}", folder=entry.folder)
-                                for entry in unit.entries], {}, [])
+def failure_of(unit: Unit, cause: object, is_read_error: bool = False) -> Answer:
+    return Answer(unit.number, [Outcome(entry.shown, error=f"{entry.shown}: {cause}", is_read_error=is_read_error,
+                                        folder=entry.folder) for entry in unit.entries], {}, [])
 
 
 def read_error_of(setup: Setup, entry: Entry) -> BadInput | None:
@@ -134,13 +134,14 @@ def read_error_of(setup: Setup, entry: Entry) -> BadInput | None:
 
 def blame(setup: Setup, unit: Unit, error: Exception, scratch: Path) -> Answer:
     """
-    An error may pass or be this machine's, so it fails the attempt. Only after the last is the input tried by itself,
-    unless it is a copy on this machine's disk.
+    An error may pass or be this machine's, so it fails the attempt. Only after the last is the input tried by itself.
+    That is not done for a copy on this machine's disk, or for inputs that were read well before they were regrouped.
     """
-    for entry in unit.entries if is_last_attempt(setup) else []:
-        if not Path(entry.location).is_relative_to(scratch) and (cause := read_error_of(setup, entry)):
-            return failure_of(unit, cause)
-    raise FleetError(f"while reading {unit.entries[0].shown}: {renamer(unit.entries)(str(error))}") from None
+    entry = unit.entries[0]
+    if is_last_attempt(setup) and len(unit.entries) == 1 and not Path(entry.location).is_relative_to(scratch):
+        if cause := read_error_of(setup, entry):
+            return failure_of(unit, cause, is_read_error=True)
+    raise FleetError(f"while reading {entry.shown}: {renamer(unit.entries)(str(error))}") from None
 
 
 def rows_of(answer: Answer, folder: Path, sent_symbols: set[tuple[str, str]]) -> Iterator[Row]:

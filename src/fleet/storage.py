@@ -17,13 +17,13 @@ from .model import BadInput, FleetError
 
 COPY_BUFFER_SIZE = 1 << 20
 LASTING_ERRORS = {errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG}
+# As against those of a mount or of this machine. File systems give the last two for a wrong checksum or structure.
+MEDIUM_ERRORS = {errno.EIO, errno.EBADMSG, errno.EUCLEAN}
 LASTING_JAVA_ERRORS = {
     "java.io.FileNotFoundException": "No such file or directory",
     "java.nio.file.AccessDeniedException": "Permission denied",
     "org.apache.hadoop.security.AccessControlException": "Permission denied",
 }
-# In the text of an exception: the network or the server failed, which says nothing of the file.
-OUTAGE = re.compile(r"java\.net\.|HTTP response code: (429|50[234])")
 
 
 class Status(NamedTuple):
@@ -50,11 +50,11 @@ def location_of(path: str) -> str:
 
 
 @contextlib.contextmanager
-def local_errors() -> Iterator[None]:
+def local_errors(lasting: Container[int | None] = LASTING_ERRORS) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno not in LASTING_ERRORS:
+        if error.errno not in lasting:
             raise
         raise BadInput(error.strerror) from error
 
@@ -97,12 +97,9 @@ class LocalStorage:
 
     def check_content(self, location: str) -> None:
         """Raises BadInput if the file cannot be read to its end."""
-        try:
-            with open(location, "rb") as file:
-                while file.read(COPY_BUFFER_SIZE):
-                    pass
-        except OSError as error:
-            raise BadInput(error.strerror) from error
+        with local_errors(MEDIUM_ERRORS), open(location, "rb") as file:
+            while file.read(COPY_BUFFER_SIZE):
+                pass
 
 
 class HadoopStorage:
@@ -170,7 +167,7 @@ class HadoopStorage:
         temporary.rename(target)
 
     def check_content(self, location: str) -> None:
-        """Raises BadInput if the store answers, but does not give the whole file."""
+        """Raises BadInput if the store knows the file, but does not give all of it."""
         from py4j.java_gateway import is_instance_of
         from py4j.protocol import Py4JJavaError
         with self.opened(location) as (system, path):
@@ -180,10 +177,9 @@ class HadoopStorage:
                 with contextlib.closing(stream):
                     size = stream.transferTo(self.jvm.java.io.OutputStream.nullOutputStream())
             except Py4JJavaError as error:
-                cause = error.java_exception
-                if OUTAGE.search(cause.toString()) or not is_instance_of(self.gateway, cause, "java.io.IOException"):
+                if not is_instance_of(self.gateway, error.java_exception, "java.io.IOException"):
                     raise
-                raise BadInput(cause.toString()) from None
+                raise BadInput(error.java_exception.toString()) from None
         if size < expected:
             raise BadInput(f"the transfer ends after {size} of {expected} bytes")
 

@@ -270,6 +270,29 @@ def test_an_input_that_its_disk_cannot_read_costs_only_itself():
     assert list(errors_of(fleet(good[0], "in/file"))) == ["in/file"]
 
 
+@pytest.mark.parametrize("unreadable, others, status", [(2, 197, 1), (2, 198, 0), (3, 198, 1)])
+def test_many_unreadable_inputs_are_an_outage_unless_the_gate_allows_them(unreadable, others, status):
+    words = others * [put("good", simple({"f": 1}))] + unreadable * [UNREADABLE_FILE]
+    result = fleet(*words, status=status)
+    assert ("their storage may be down" in result.stderr) == bool(status)
+    assert fleet(*words, "--min-inputs", 98).report["fleet"] == {"succeeded": others, "failed": unreadable}
+
+
+def test_an_input_that_becomes_unreadable_is_not_blamed_on_its_copy():
+    put("in/a.data", small()), put("in/a.data.gz", gzip.compress(small().to_bytes())), put("in/b", small(2))
+    change = f"test.command=[ $JOB = 1 ] || ln -sf {UNREADABLE_FILE} in/a.data.gz"
+    result = fleet("in", "--conf", change, "--min-inputs", 1, status=1)
+    assert "in/a.data.gz: Input/output error" in result.report["error"] and not errors_of(result)
+
+
+@pytest.mark.parametrize("options, attempts", [([], 4), (["--master=local"], 1), (["--master=local[2, 3]"], 3),
+                                               (["--master=yarn", "--conf=spark.task.maxFailures=2"], 2)])
+def test_an_io_error_counts_only_at_the_last_attempt(options, attempts):
+    command = beside_a_faulty_converter(f"[[ $2 != read ]] || ! grep -q {UNREADABLE_FILE} $words || echo >>attempts")
+    assert list(errors_of(fleet(put("good", small()), UNREADABLE_FILE, *options, command=command))) == [UNREADABLE_FILE]
+    assert len(Path("attempts").read_text()) == attempts
+
+
 def test_an_io_error_that_passes_before_the_last_attempt_costs_nothing():
     Path("input").symlink_to(UNREADABLE_FILE)
     command = beside_a_faulty_converter(f"""

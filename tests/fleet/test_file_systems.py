@@ -85,7 +85,7 @@ def server():
         def do_GET(self):
             requests[self.path] += 1
             is_first = requests[self.path] == 1
-            errors = {"/gone": 404, "/forbidden": 403, "/flaky": is_first and 503, "/down": 503, "/corrupt": 500}
+            errors = {"/gone": 404, "/forbidden": 403, "/flaky": is_first and 503, "/corrupt": 500}
             if error := errors.get(self.path):
                 return self.send_error(error)
             self.send_response(200)
@@ -114,13 +114,8 @@ def test_a_server_that_fails_for_a_while_costs_no_input(server):
 
 def test_a_file_that_never_comes_whole_costs_only_itself(server):
     base, _ = server
-    result = on_spark(*(f"{base}/{name}" for name in ("corrupt", "steady", "short")), "--master", "local[1]")
+    inputs = [f"{base}/{name}" for name in ("corrupt", "steady", "short")]
+    result = on_spark(*inputs, "--master", "local[1,2]", "--min-inputs", 33)
     errors = errors_of(result)
     assert result.profile.total() == 1 and list(errors) == [f"{base}/corrupt", f"{base}/short"]
     assert "response code: 500" in errors[f"{base}/corrupt"] and "the transfer ends" in errors[f"{base}/short"]
-
-
-def test_an_outage_fails_the_run(server):
-    base, _ = server
-    result = on_spark(f"{base}/steady", f"{base}/down", "--master", "local[1,2]", status=1)
-    assert "response code: 503" in result.report["error"] and not errors_of(result)
