@@ -16,10 +16,11 @@ template <> inline word scramble<0>(word value)
 	return value ^ (value >> 29);
 }
 
-// Both units have a copy, of which the linker keeps one.
+// Both units have a copy, of which the linker keeps one. It is long because on some CPUs samples fall on few
+// instructions, and after GCC's LTO llvm-symbolizer has no start line for most of the other code.
 inline __attribute__((noinline)) word shared(word value)
 {
-	return scramble<3>(value) + 1;
+	return scramble<5>(value) + 1;
 }
 } // namespace rounds
 
